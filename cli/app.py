@@ -1,0 +1,26 @@
+"""The `queuespec` command: its subcommands, and the exit code of an error."""
+
+import sys
+
+import typer
+
+from ..conformance.errors import QueuespecError
+from .terminal import plain
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def queuespec() -> None:
+    """Hold a job queue to an executable specification.
+
+    Exit codes: 0 conforms, 1 a rule is broken, 2 bad usage, bad input or a broken adapter, 3 inconclusive.
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="queuespec")
+    except QueuespecError as error:
+        print(f"error: {plain(str(error))}", file=sys.stderr)
+        sys.exit(2)

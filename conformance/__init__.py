@@ -1,0 +1,1 @@
+"""Holding a queue, a history or a log to the model."""

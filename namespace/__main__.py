@@ -1,0 +1,5 @@
+"""`python -m queuespec`."""
+
+from importlib import import_module
+
+import_module("queuespec.cli").main()
