@@ -1,0 +1,69 @@
+"""Running the ops of an asyncio queue, each as a task on a loop that the kit owns."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Coroutine
+
+from .adapter import Adapter
+from .description import Description
+from .gates import Emit, Line
+from .replies import raised, returned
+
+CANCELLING_TIME = 1.0
+"""How many seconds the tasks of a discarded queue get to end."""
+
+
+class LoopRunner:
+    def __init__(self, description: Description, emit: Emit) -> None:
+        self._description = description
+        self._emit = emit
+        self._loop = asyncio.SelectorEventLoop()
+        self._tasks: set[asyncio.Task[None]] = set()  # The loop itself holds tasks only weakly.
+        self._thread = threading.Thread(target=self._loop.run_forever, name="queuespec-loop", daemon=True)
+        self._thread.start()
+
+    def run(self, adapter: Adapter | None, calls: list[Line]) -> None:
+        self._loop.call_soon_threadsafe(self._start, adapter, calls)
+
+    def complete(self, adapter: Adapter, call: Line) -> None:
+        self._await(self._answer(adapter, call))
+
+    def discard(self, adapter: Adapter) -> None:
+        self._await(self._discard(adapter))
+
+    def close(self) -> None:
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def _await(self, work: Coroutine[None, None, None]) -> None:
+        asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    def _start(self, adapter: Adapter | None, calls: list[Line]) -> None:
+        for call in calls:
+            task = self._loop.create_task(self._answer(adapter, call))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.remove)
+
+    async def _answer(self, adapter: Adapter | None, call: Line) -> None:
+        try:
+            line = returned(call, await _value_of(self._description.invoke(adapter, call)))
+        except BaseException as error:
+            line = raised(call, error)
+        if not (adapter and adapter.kit.gates.released):
+            self._emit(line)
+
+    async def _discard(self, adapter: Adapter) -> None:
+        try:
+            await _value_of(adapter.close())
+        finally:
+            if left := asyncio.all_tasks() - {asyncio.current_task()}:
+                for task in left:
+                    task.cancel()
+                await asyncio.wait(left, timeout=CANCELLING_TIME)
+
+
+async def _value_of(result: object) -> object:
+    """Await what an `async def` gave, but not a task or a future that a plain method happens to return."""
+    return await result if inspect.iscoroutine(result) else result
