@@ -62,7 +62,8 @@ def visible_waits(adapter: Adapter) -> Generator[None]:
 
 def _waits(adapter: Adapter) -> dict[threading.Thread, object] | None:
     """What each thread of the queue is waiting for, or None if any can still move."""
-    threads = {*threading.enumerate()} - adapter.kit.strangers | adapter.kit.callers
+    younger = {*threading.enumerate()} - adapter.kit.strangers
+    threads = {thread for thread in younger if not thread.name.startswith("queuespec-")} | adapter.kit.callers
     frames = sys._current_frames()  # pyright: ignore[reportPrivateUsage]
     waits: dict[threading.Thread, object] = {}
     for thread in threads:

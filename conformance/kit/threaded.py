@@ -74,7 +74,6 @@ class ThreadedRunner:
             if then:
                 then()
 
-        adapter.kit.strangers.add(caller)
         adapter.kit.callers.add(caller)
         caller.work.put(serve)
 

@@ -1,0 +1,110 @@
+"""How a library is pinned, installed and started, for each language."""
+
+import importlib.util
+import json
+import shutil
+import sys
+import sysconfig
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..conformance.target import Command
+from .tools import find_tool, run_tool
+
+NODE = Path(__file__).parent / "node"
+NODE_KIT = NODE / "queuespec-kit.mjs"
+GO = Path(__file__).parent / "go"
+
+
+@dataclass(frozen=True)
+class PythonPackage:
+    """Installed in a folder that goes first on the adapter's path, so that it hides any release that the user has."""
+
+    name: str
+    pin: str
+
+    def pinned_version(self) -> str:
+        return self.pin
+
+    def ingredients(self) -> Iterable[bytes]:
+        return [f"{sys.implementation.cache_tag} {sysconfig.get_platform()}".encode()]
+
+    def install(self, folder: Path, version: str) -> None:
+        requirements = (f"{self.name}=={version}", "redis[hiredis]")
+        run_tool(*_pip_install(), "--quiet", "--target", str(folder), *requirements, folder=folder)
+
+    def command(self, folder: Path, arguments: Sequence[str]) -> Command:
+        adapter = f"{__package__}.python.{self.name}_adapter"
+        return Command([sys.executable, "-P", "-m", adapter, *arguments], {"PYTHONPATH": str(folder)})
+
+
+@dataclass(frozen=True)
+class NpmPackage:
+    """Pinned by node/NAME/package.json. The first argument names the adapter's file."""
+
+    name: str
+
+    def pinned_version(self) -> str:
+        return json.loads((NODE / self.name / "package.json").read_bytes())["dependencies"][self.name]
+
+    def ingredients(self) -> Iterable[bytes]:
+        return [source.read_bytes() for source in self._sources()]
+
+    def install(self, folder: Path, version: str) -> None:
+        find_tool("node")
+        for source in self._sources():
+            shutil.copyfile(source, folder / source.name)
+        quietly = ("--no-audit", "--no-fund", "--loglevel=error")
+        run_tool(find_tool("npm"), "install", "--ignore-scripts", *quietly, f"{self.name}@{version}", folder=folder)
+
+    def command(self, folder: Path, arguments: Sequence[str]) -> Command:
+        return Command([find_tool("node"), str(folder / arguments[0]), *arguments[1:]])
+
+    def _sources(self) -> list[Path]:
+        return [NODE_KIT, *files_in(NODE / self.name)]
+
+
+@dataclass(frozen=True)
+class GoModule:
+    """Pinned by go/NAME/go.mod, and built into one program."""
+
+    name: str
+    path: str
+
+    def pinned_version(self) -> str:
+        words = (GO / self.name / "go.mod").read_text().split()
+        return words[words.index(self.path) + 1].removeprefix("v")
+
+    def ingredients(self) -> Iterable[bytes]:
+        return [source.read_bytes() for source in self._sources()]
+
+    def install(self, folder: Path, version: str) -> None:
+        go, module = find_tool("go"), folder / self.name
+        for source in self._sources():
+            copy = folder / source.relative_to(GO)
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copyfile(source, copy)
+        if version != self.pinned_version():
+            run_tool(go, "get", f"{self.path}@v{version}", folder=module)
+        run_tool(go, "build", "-mod=mod", "-buildvcs=false", "-o", str(folder / "adapter"), ".", folder=module)
+
+    def command(self, folder: Path, arguments: Sequence[str]) -> Command:
+        return Command([str(folder / "adapter"), *arguments])
+
+    def _sources(self) -> list[Path]:
+        return [*files_in(GO / "kit"), *files_in(GO / self.name)]
+
+
+def files_in(folder: Path) -> list[Path]:
+    """A folder's own source files, without tests."""
+    return sorted(path for path in folder.iterdir() if path.is_file() and not path.name.endswith("_test.go"))
+
+
+def _pip_install() -> list[str]:
+    """The command that installs for this interpreter. Environments made by uv or pipx have no pip of their own."""
+    if importlib.util.find_spec("pip"):
+        return [sys.executable, "-m", "pip", "install", "--disable-pip-version-check", "--no-warn-conflicts"]
+    if uv := shutil.which("uv"):
+        return [uv, "pip", "install", "--compile-bytecode", "--python", sys.executable]
+    return [find_tool("pip"), "--python", sys.executable, "install"]

@@ -1,0 +1,92 @@
+"""The bundled targets, and turning a name such as `rq@1.10.0` into a command."""
+
+import difflib
+import re
+import sys
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from ..conformance.errors import InputError
+from ..conformance.target import Command
+from .installation import Library, installed
+from .libraries import GoModule, NpmPackage, PythonPackage
+from .redis_server import private_redis, reachable_redis
+
+_RELEASE = re.compile(r"v?(\d[0-9A-Za-z.+-]{0,63})")
+
+
+@dataclass(frozen=True)
+class Target:
+    description: str
+    library: Library | None = None
+    """What must be installed first. None for the reference, which is part of queuespec."""
+    arguments: tuple[str, ...] = ()
+    needs_redis: bool = False
+
+    @property
+    def version(self) -> str | None:
+        """The release that is checked unless another is asked for."""
+        return self.library.pinned_version() if self.library else None
+
+
+_BULLMQ = NpmPackage("bullmq")
+
+TARGETS = {
+    "reference": Target("queuespec's own queue, in memory"),
+    "reference-batched": Target("queuespec's own queue, taking jobs in batches", arguments=("batched",)),
+    "reference-redis": Target("queuespec's own queue, on Redis", arguments=("redis",), needs_redis=True),
+    "p-queue": Target("p-queue (Node)", NpmPackage("p-queue"), ("adapter.mjs",)),
+    "bullmq": Target("BullMQ (Node), pausing the queue", _BULLMQ, ("adapter.mjs",), needs_redis=True),
+    "bullmq-worker": Target("BullMQ (Node), pausing the worker", _BULLMQ, ("worker-adapter.mjs",), needs_redis=True),
+    "varmq": Target("VarMQ (Go)", GoModule("varmq", "github.com/goptics/varmq")),
+    "asynq": Target("Asynq (Go)", GoModule("asynq", "github.com/hibiken/asynq"), needs_redis=True),
+    "rq": Target("RQ (Python)", PythonPackage("rq", "3.1.0"), needs_redis=True),
+    "dramatiq": Target("Dramatiq (Python)", PythonPackage("dramatiq", "2.2.1"), needs_redis=True),
+    "huey": Target("Huey (Python)", PythonPackage("huey", "3.6.1"), needs_redis=True),
+}
+
+
+def _to_stderr(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def open_target(
+    spelling: str, *, redis_url: str | None = None, say: Callable[[str], None] = _to_stderr
+) -> Generator[Command]:
+    """The command for `NAME` or `NAME@VERSION`, which works until the block ends.
+
+    The library is installed on first use, and `say` is told so. A target that needs Redis gets a private server,
+    unless `redis_url` names one.
+    """
+    name, version = _parse(spelling)
+    target = TARGETS[name]
+    with ExitStack() as stack:
+        env: dict[str, str] = {}
+        if target.needs_redis:
+            url = reachable_redis(redis_url) if redis_url else stack.enter_context(private_redis())
+            env["QUEUESPEC_REDIS_URL"] = url
+        if library := target.library:
+            folder = installed(library, version or library.pinned_version(), say)
+            command = library.command(folder, target.arguments)
+        else:
+            command = Command([sys.executable, "-P", "-m", f"{__package__}.reference", *target.arguments])
+        yield Command(command.argv, {**command.env, **env}, name=f"{name}@{version}" if version else name)
+
+
+def _parse(spelling: str) -> tuple[str, str | None]:
+    typed, at, version = spelling.strip().partition("@")
+    name = typed.lower()
+    if name not in TARGETS:
+        close = difflib.get_close_matches(name, TARGETS, n=1)
+        hint = f"Did you mean {close[0]}? " if close else ""
+        raise InputError(f"there is no target named {typed!r}. {hint}The targets are {', '.join(TARGETS)}")
+    if not at:
+        return name, None
+    pinned = TARGETS[name].version
+    if pinned is None:
+        raise InputError(f"{name} is part of queuespec and has no other release: leave out @{version}")
+    if not (release := _RELEASE.fullmatch(version)):
+        raise InputError(f"{version!r} is not a release of {name}: give an exact one, such as {name}@{pinned}")
+    return name, release[1]

@@ -1,0 +1,34 @@
+"""Finding and running the programs that targets need."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from ..conformance.errors import InputError
+
+REMEDIES = {
+    "node": "Install Node.js 20 or later",
+    "npm": "Install Node.js 20 or later, with npm",
+    "go": "Install Go 1.25 or later",
+    "pip": "Run `python -m ensurepip`, or install uv",
+    "redis-server": "Install Redis (`apt-get install redis-server`, `brew install redis`), or pass --redis URL",
+}
+
+
+def find_tool(name: str) -> str:
+    if path := shutil.which(name):
+        return path
+    raise InputError(f"this target needs {name}, which is not on PATH. {REMEDIES[name]}")
+
+
+def run_tool(*argv: str, folder: Path) -> None:
+    """Run quietly. A failure raises `CalledProcessError` with all that the tool printed."""
+    subprocess.run(
+        argv,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+        check=True,
+    )
