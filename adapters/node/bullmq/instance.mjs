@@ -1,0 +1,145 @@
+// One BullMQ queue with its worker, on keys of its own. docs/targets/bullmq.md says how the ops map.
+
+import { randomUUID } from "node:crypto";
+import bullmq from "bullmq";
+import { busyUntil, control, settled, WatchedRedis } from "./connection.mjs";
+import { nextTurn, Refused } from "./queuespec-kit.mjs";
+
+export const RETRY_DELAY = 3600;
+const DAY_MS = 86_400_000;
+const STATES = { waiting: "pending", prioritized: "pending", failed: "archived", unknown: "deleted" };
+
+// Shared by every instance, because connecting and loading BullMQ's scripts would be most of a reset.
+const producer = new WatchedRedis();
+const consumer = new WatchedRedis();
+
+class Worker extends bullmq.Worker {
+  /** A back-off after a connection error is work still to come: keep it short, and let `settle` wait for it. */
+  delay() {
+    return busyUntil(nextTurn());
+  }
+}
+
+export class Instance {
+  /** BullMQ's ID for each job. */
+  #ids = new Map();
+  #succeeded = new Set();
+
+  constructor(concurrency, handle) {
+    this.concurrency = concurrency;
+    this.handle = handle;
+    this.queue = new bullmq.Queue(randomUUID(), {
+      prefix: "queuespec",
+      connection: producer,
+      // No job asks for these, so they show if a job's own are ignored.
+      defaultJobOptions: { attempts: 77, delay: DAY_MS, backoff: 7 * DAY_MS, removeOnComplete: false },
+    });
+    this.#startWorker();
+  }
+
+  #startWorker() {
+    const process = (job) =>
+      this.handle(job.name).catch((error) => {
+        throw error.outcome === "skip_retry" ? new bullmq.UnrecoverableError(error.message) : error;
+      });
+    this.worker = new Worker(this.queue.name, process, {
+      prefix: this.queue.opts.prefix,
+      connection: consumer,
+      concurrency: this.concurrency,
+      // Long enough that no lock lapses, and no poll hides a missed wake-up, in the real time of a check.
+      lockDuration: DAY_MS,
+      stalledInterval: DAY_MS,
+      drainDelay: DAY_MS / 1000,
+      maxStalledCount: 1000,
+    });
+    this.worker.on("completed", (job) => this.#succeeded.add(job.name));
+    this.worker.on("error", (error) => console.error(error));
+  }
+
+  async add({ job, key, priority, delay = 0, max_retry = 0 }) {
+    const { id } = await this.queue.add(job, null, {
+      jobId: key && `key-${key}`,
+      priority,
+      delay: delay * 1000,
+      attempts: max_retry + 1,
+      backoff: RETRY_DELAY * 1000,
+      removeOnComplete: true,
+    });
+    if (key && !(await this.#wasAdded(job))) throw new Refused();
+    this.#ids.set(job, id);
+  }
+
+  /** BullMQ drops a duplicate in silence. Only its event stream tells. */
+  async #wasAdded(job) {
+    const events = await control.xrange(this.queue.keys.events, "-", "+");
+    return events.some(([, [, event, , , , name]]) => event === "added" && name === job);
+  }
+
+  /** The stored job, unless it is gone, in which case a later job may have its ID. */
+  async #find(job) {
+    const stored = await this.queue.getJob(this.#ids.get(job));
+    return stored?.name === job ? stored : undefined;
+  }
+
+  async runNow({ job }) {
+    const stored = await this.#find(job);
+    if (!stored) throw new Refused("not_found");
+    await ((await stored.isFailed()) ? stored.retry() : stored.promote()).catch((error) => {
+      throw /not in (the|a) delayed state/.test(error.message) ? new Refused("wrong_state") : error;
+    });
+  }
+
+  async delete({ job }) {
+    const stored = await this.#find(job);
+    if (!stored) throw new Refused("not_found");
+    if (!(await this.queue.remove(stored.id))) throw new Refused("wrong_state");
+    // BullMQ also reports success for a job that is gone, as this one is if it succeeded since it was found.
+    await settled();
+    if (this.#succeeded.has(job)) throw new Refused("not_found");
+  }
+
+  async observe() {
+    const [pending, processing, ...jobs] = await Promise.all([
+      this.queue.getJobCountByTypes("waiting", "prioritized"),
+      this.queue.getActiveCount(),
+      ...[...this.#ids.keys()].map(async (job) => [job, await this.#stateOf(job)]),
+    ]);
+    return { pending, processing, jobs: Object.fromEntries(jobs) };
+  }
+
+  async #stateOf(job) {
+    const state = await this.queue.getJobState(this.#ids.get(job));
+    const stored = await this.#find(job);
+    if (!stored) return "deleted";
+    if (state === "delayed") return stored.attemptsMade > 0 ? "retry" : "scheduled";
+    return STATES[state] ?? state;
+  }
+
+  /** Abandon the worker, let its locks lapse, and have the next one make the two passes that find a stalled job. */
+  async crash() {
+    await this.#abandonWorker();
+    const stalledCheck = this.queue.keys["stalled-check"];
+    await control.del(stalledCheck, ...this.#lockKeys());
+    this.#startWorker();
+    await settled();
+    await control.del(stalledCheck);
+    await this.worker.moveStalledJobsToWait();
+  }
+
+  async close() {
+    await this.#abandonWorker();
+    await this.queue.close();
+    const jobKeys = [...this.#ids.values()].map((id) => this.queue.toKey(id));
+    await control.del(...Object.values(this.queue.keys), ...jobKeys, ...this.#lockKeys());
+  }
+
+  async #abandonWorker() {
+    await settled();
+    this.worker.close(true);
+    await settled();
+  }
+
+  #lockKeys() {
+    return [...this.#ids.values()].map((id) => this.queue.toKey(`${id}:lock`));
+  }
+}

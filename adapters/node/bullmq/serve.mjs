@@ -1,0 +1,52 @@
+// What the two BullMQ targets share: every op but those that pause.
+
+import { settled, timeOutBlockedReads } from "./connection.mjs";
+import { Instance, RETRY_DELAY } from "./instance.mjs";
+import { serve } from "./queuespec-kit.mjs";
+
+// BullMQ reads the time here and passes it to its scripts, so this is the queue's clock.
+let now = Date.now();
+Date.now = () => now;
+
+/** The instance that the last `reset` made. */
+export let instance;
+
+// Some ops are a read and then a write, which another op must not come between. The worker still races with them.
+let lastOp = Promise.resolve();
+const inTurn = (op) => (call) => {
+  const result = lastOp.then(() => op(call));
+  lastOp = result.catch(() => {});
+  return result;
+};
+
+async function advance({ seconds }) {
+  await settled();
+  now += Math.round(seconds * 1000);
+  await timeOutBlockedReads();
+}
+
+export function serveBullMQ(particulars) {
+  serve({
+    parallel: true,
+    add_fields: ["delay", "max_retry", "priority", "key"],
+    skip_retry: true,
+    retry_delay: RETRY_DELAY,
+    lease: 0,
+
+    async reset({ concurrency }, handle) {
+      instance = new Instance(concurrency, handle);
+      await settled();
+    },
+    close: inTurn(() => instance.close()),
+    add: inTurn((call) => instance.add(call)),
+    run_now: inTurn((call) => instance.runNow(call)),
+    delete: inTurn((call) => instance.delete(call)),
+    purge: inTurn(() => instance.queue.drain(true)),
+    observe: inTurn(() => instance.observe()),
+    crash: inTurn(() => instance.crash()),
+    advance: inTurn(advance),
+    settle: inTurn(settled),
+    tune: ({ concurrency }) => (instance.worker.concurrency = concurrency),
+    ...particulars,
+  });
+}
