@@ -1,0 +1,3 @@
+module queuespec/kit
+
+go 1.25

@@ -1,0 +1,10 @@
+module queuespec/varmq
+
+go 1.25
+
+require (
+	github.com/goptics/varmq v1.7.1
+	queuespec/kit v0.0.0
+)
+
+replace queuespec/kit => ../kit
