@@ -1,0 +1,124 @@
+"""Dramatiq: its own threaded `Worker`, on the Redis broker."""
+
+import logging
+import queue
+import time
+from importlib import import_module
+from typing import Any
+
+from ...conformance.kit import Adapter, JobFailed, serve, settle_threads
+from .polling import Bell, NappingTime
+from .store import PREFIX, client, remove_own_keys
+
+dramatiq: Any = import_module("dramatiq")
+brokers: Any = import_module("dramatiq.brokers.redis")
+results: Any = import_module("dramatiq.results")
+backends: Any = import_module("dramatiq.results.backends")
+
+HOUR = 3600
+
+bell = Bell()
+
+
+class Permanent(Exception):
+    """A failure that the actor is declared to throw, and so is not retried."""
+
+
+class WorkQueue(queue.PriorityQueue[object]):
+    """The worker's queue of fetched messages. Its threads time out of `get` to see whether they must pause or stop."""
+
+    def put(self, item: object, block: bool = True, timeout: float | None = None) -> None:
+        bell.ringing(super().put)(item)
+
+    def get(self, block: bool = True, timeout: float | None = None) -> object:
+        try:
+            return super().get(block=False)
+        except queue.Empty:
+            if block:
+                bell.nap()
+            raise
+
+
+class Ringer(dramatiq.Middleware):
+    after_enqueue = after_ack = after_nack = bell.ring
+
+
+class Dramatiq(Adapter):
+    name = "dramatiq"
+    results = True
+    skip_retry = True
+    retry_delay = HOUR
+    parallel = True
+    settle = settle_threads
+
+    def reset(self, concurrency: int) -> None:
+        self.advanced = 0.0
+        dramatiq.common.time = lambda: time.time() + self.advanced
+        self.backend = backends.RedisBackend(client=client, namespace=f"{PREFIX}-results")
+        retries = dramatiq.middleware.Retries(max_retries=7, min_backoff=HOUR * 1000, max_backoff=HOUR * 1000)
+        middleware = [Ringer(), results.Results(backend=self.backend, result_ttl=24 * HOUR * 1000), retries]
+        # Maintenance would take a jump of the clock for the death of this worker.
+        self.broker = brokers.RedisBroker(client=client, namespace=PREFIX, middleware=middleware, maintenance_chance=0)
+        self.actor = dramatiq.actor(
+            self._run, actor_name="run", broker=self.broker, max_retries=5, throws=Permanent, store_results=True
+        )
+        self.messages: dict[str, Any] = {}
+        self.worker = dramatiq.Worker(self.broker, worker_threads=concurrency)
+        self.worker.work_queue = WorkQueue()
+        self.worker.start()
+        for thread in (*self.worker.workers, *self.worker.consumers.values()):
+            for signal in ("pause", "resume", "stop"):
+                setattr(thread, signal, bell.ringing(getattr(thread, signal)))
+        self.settle()  # A thread that has yet to run would forget that it was stopped.
+
+    def close(self) -> None:
+        self.worker.stop()
+        remove_own_keys()
+        self.messages.clear()
+        bell.ring()
+
+    def add(self, job: str, delay: float = 0, max_retry: int = 0) -> None:
+        milliseconds = int(delay * 1000) or None
+        self.messages[job] = self.actor.send_with_options(args=(job,), delay=milliseconds, max_retries=max_retry)
+
+    def pause_and_wait(self) -> None:
+        self.worker.pause()
+
+    def resume(self) -> None:
+        self.worker.resume()
+
+    def stop_and_wait(self) -> None:
+        self.worker.stop()
+
+    def wait_until_idle(self) -> None:
+        self.broker.join(self.actor.queue_name)
+
+    def wait_job(self, job: str) -> dict[str, str]:
+        while message := self.messages.get(job):
+            try:
+                return {"result": message.get_result(backend=self.backend)}
+            except results.ResultFailure as failure:
+                return {"failure": str(failure)}
+            except results.ResultMissing:
+                bell.nap()
+        return {}
+
+    def advance(self, seconds: float) -> None:
+        self.advanced += seconds
+        bell.ring()
+
+    def _run(self, job: str) -> str:
+        try:
+            return self.handle(job)
+        except JobFailed as failure:
+            if failure.outcome == "skip_retry":
+                raise Permanent(failure) from None
+            raise
+
+
+if __name__ == "__main__":
+    logging.disable()
+    dramatiq.worker.time = brokers.time = NappingTime(bell.nap)
+    dramatiq.worker.CONSUMER_RESTART_DELAY_SECS = 0
+    dramatiq.common.uniform = max  # No jitter, so that the back-off is the one declared.
+    serve(Dramatiq)

@@ -1,0 +1,208 @@
+"""RQ: one `SimpleWorker` on a thread for each slot, and RQ's scheduler on another."""
+
+import logging
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext
+from datetime import timedelta
+from importlib import import_module
+from typing import Any
+
+from ...conformance.kit import Adapter, Refused, serve, settle_threads
+from .polling import Bell, NappingTime, Turn
+from .rq_keys import rq
+from .store import PREFIX, client, remove_own_keys
+
+HOUR = 3600
+STATES = {"queued": "pending", "started": "active", "failed": "archived", "finished": "completed"}
+REGISTRIES = {"scheduled": "scheduled", "retry": "scheduled", "archived": "failed", "completed": "finished"}
+
+bell, turn = Bell(), Turn()
+
+
+def nap() -> None:
+    with turn.given_up():
+        bell.nap()
+
+
+def run(name: str) -> str:
+    with turn.given_up():
+        return RQ.current.handle(name)
+
+
+class Queue(rq.Queue):
+    @classmethod
+    def dequeue_any(cls, queues: Any, timeout: Any, **options: Any) -> Any:
+        """Block until there is a job, as RQ's blocking pop does."""
+        while not RQ.current.closing:
+            if taken := rq.Queue.dequeue_any(queues, None, **options):
+                return taken
+            nap()
+        return None
+
+
+class Worker(rq.SimpleWorker):
+    """A worker without what needs the main thread (signals) or listens for ever (remote commands)."""
+
+    queue_class = Queue
+
+    def death_penalty_class(self, *_: object, **__: object) -> nullcontext[None]:
+        return nullcontext()
+
+    def execute_job(self, job: Any, queue: Any) -> None:
+        bell.ringing(super().execute_job)(job, queue)
+
+    def _skip(self) -> None: ...
+
+    _install_signal_handlers = subscribe = unsubscribe = _skip
+
+
+class RQ(Adapter):
+    name = "rq"
+    retry_delay = HOUR
+    timer_resolution = 1
+    parallel = True
+    settle = settle_threads
+    if not hasattr(rq.exceptions, "DuplicateJobError"):
+        add_fields = ("delay", "max_retry", "retention", "queue")
+
+    current: "RQ"
+
+    def reset(self, concurrency: int, queues: list[dict[str, Any]] | None = None) -> None:
+        RQ.current, self.closing = self, False
+        self.ids: dict[str, str] = {}
+        names = [queue["name"] for queue in queues or [{"name": "default"}]]
+        self.queues: dict[str, Any] = {name: Queue(f"{PREFIX}-{name}", connection=client) for name in names}
+        ranks = {queue["name"]: queue.get("rank", sys.maxsize) for queue in queues or ()}
+        ranked = [self.queues[name] for name in sorted(names, key=lambda name: ranks.get(name, 0))]
+        self.workers: list[Any] = [
+            Worker(ranked, name=f"{PREFIX}-{slot}", connection=client, default_result_ttl=777 * HOUR)
+            for slot in range(concurrency)
+        ]
+        self.threads = [_start(worker.work) for worker in self.workers]
+        self.threads.append(_start(self._schedule))
+
+    def close(self) -> None:
+        self.closing = True
+        self.resume()
+        for thread in self.threads:
+            thread.join()
+        remove_own_keys()
+
+    def add(
+        self, job: str, delay: float = 0, max_retry: int = 0, retention: float = 0, key: str = "", queue: str = ""
+    ) -> None:
+        target = self.queues[queue or next(iter(self.queues))]
+        job_id = f"{target.name}-key-{key}" if key else f"{PREFIX}-{job}"
+        retry = rq.Retry(max=max_retry, interval=HOUR) if max_retry else None
+        options: dict[str, Any] = {"args": (job,), "job_id": job_id, "retry": retry, "result_ttl": int(retention)}
+        if key:
+            options["unique"] = True
+            with turn:  # RQ keeps the record of a cancelled job, which to the protocol is deleted.
+                if (holder := target.fetch_job(job_id)) and holder.is_canceled:
+                    holder.delete()
+        try:
+            if delay:
+                target.enqueue_in(timedelta(seconds=delay), f"{__name__}.run", **options)
+            else:
+                target.enqueue(f"{__name__}.run", **options)
+        except getattr(rq.exceptions, "DuplicateJobError", ()):
+            raise Refused from None
+        self.ids[job] = job_id
+        bell.ring()
+
+    def pause(self) -> None:
+        rq.suspension.suspend(client)
+
+    def resume(self) -> None:
+        bell.ringing(rq.suspension.resume)(client)
+
+    def cancel(self, job: str) -> None:
+        with turn:
+            closed = dict.fromkeys(("completed", "archived", "deleted"), "job_closed")
+            self._fetch(job, active="job_active", **closed).cancel()
+
+    def delete(self, job: str) -> None:
+        with turn:
+            self._fetch(job, active="wrong_state", deleted="not_found").delete()
+
+    if hasattr(rq.registry.ScheduledJobRegistry, "requeue"):
+
+        def run_now(self, job: str) -> None:
+            with turn:
+                record = self._fetch(job, pending="wrong_state", active="wrong_state", deleted="not_found")
+                queue = Queue(record.origin, connection=client)
+                getattr(queue, f"{REGISTRIES[_state(job, record)]}_job_registry").requeue(record)
+            bell.ring()
+
+    def purge(self, queue: str = "") -> None:
+        with turn:
+            for target in [self.queues[queue]] if queue else self.queues.values():
+                target.empty()
+                for job_id in target.scheduled_job_registry.get_job_ids():
+                    target.scheduled_job_registry.remove(job_id, delete_job=True)
+
+    def observe(self) -> dict[str, Any]:
+        ids = self.ids.copy()
+        with turn:
+            records = rq.job.Job.fetch_many([*ids.values()], connection=client)
+            lengths = {name: queue.count for name, queue in self.queues.items()}
+            return {
+                "jobs": {job: _state(job, record) for job, record in zip(ids, records, strict=True)},
+                "lengths": lengths,
+                "pending": sum(lengths.values()),
+                "processing": sum(queue.started_job_registry.count for queue in self.queues.values()),
+            }
+
+    def advance(self, seconds: float) -> None:
+        """RQ's timers are scores and expiries in Redis, so bring those nearer."""
+        with turn:
+            for queue in self.queues.values():
+                for job_id in client.zrange(schedule := queue.scheduled_job_registry.key, 0, -1):
+                    client.zadd(schedule, {job_id: max(client.zscore(schedule, job_id) - seconds, 0)})
+            for key in {rq.job.Job.key_for(job_id) for job_id in self.ids.copy().values()}:
+                if (left := client.pttl(key)) > 0:
+                    client.pexpire(key, int(left - seconds * 1000))
+        bell.ring()
+
+    def _schedule(self) -> None:
+        scheduler = rq.scheduler.RQScheduler(list(self.queues.values()), connection=client)
+        scheduler._connection = client
+        scheduler.acquire_locks()
+        while not self.closing:
+            if any(queue.scheduled_job_registry.get_jobs_to_schedule() for queue in self.queues.values()):
+                bell.ringing(scheduler.enqueue_scheduled_jobs)()
+            nap()
+
+    def _fetch(self, job: str, **refusals: str) -> Any:
+        """The job's record, unless its state is one of those refused."""
+        record = rq.job.Job.fetch_many([self.ids[job]], connection=client)[0] if job in self.ids else None
+        if error := refusals.get(_state(job, record)):
+            raise Refused(error)
+        return record
+
+
+def _state(job: str, record: Any) -> str:
+    if record is None or record.args[0] != job:  # A later job may have taken over its key.
+        return "deleted"
+    status = record.get_status(refresh=False)
+    if status == "scheduled":
+        return "retry" if record.started_at else "scheduled"
+    return STATES.get(status, "deleted")
+
+
+def _start(loop: Callable[[], object]) -> threading.Thread:
+    def in_turn() -> None:
+        with turn:
+            loop()
+
+    thread = threading.Thread(target=in_turn, daemon=True)
+    thread.start()
+    return thread
+
+
+if __name__ == "__main__":
+    logging.disable()
+    vars(import_module(Worker.check_for_suspension.__module__))["time"] = NappingTime(nap)
+    serve(RQ)
