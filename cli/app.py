@@ -5,6 +5,7 @@ import sys
 import typer
 
 from ..conformance.errors import QueuespecError
+from .audit import audit
 from .terminal import plain
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -16,6 +17,9 @@ def queuespec() -> None:
 
     Exit codes: 0 conforms, 1 a rule is broken, 2 bad usage, bad input or a broken adapter, 3 inconclusive.
     """
+
+
+app.command()(audit)
 
 
 def main() -> None:

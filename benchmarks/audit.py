@@ -1,0 +1,74 @@
+"""`queuespec audit` on a million rows, beside the script that a user would write.
+
+The log is seeded: 50 jobs a second with UUIDs, some delayed, a fifth of attempts failing, times in milliseconds, and
+two columns that the audit does not need. Each figure is a whole process, start-up included, and the best of three
+runs taken in turn with the peer's. The peer, audit_by_hand.py, uses the standard library and does less: it trusts
+the file's form, and takes rows with equal times in the order written. Memory is the peak resident size.
+"""
+
+import csv
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import count, islice
+from pathlib import Path
+
+from .figures import Figure, show
+
+ROWS = 1_000_000
+COLUMNS = ("time", "job", "state", "queue", "host")
+# A child's peak starts from its parent's, so a small process in between does the measuring.
+PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
+
+def measure() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        for rows, suffix in (ROWS // 10, "csv"), (ROWS, "csv"), (ROWS, "jsonl"):
+            log = Path(folder, f"log.{suffix}")
+            write_log(log, rows)
+            runs = [
+                (_run("queuespec", "audit", str(log)), _run("benchmarks.audit_by_hand", str(log))) for _ in range(3)
+            ]
+            ours, peer = map(min, zip(*runs, strict=True))
+            yield Figure(f"audit, {rows:,} rows of {suffix}", ours[0], "s", "plain script", peer[0])
+            yield Figure(f"audit, {rows:,} rows of {suffix}, memory", ours[1], "MiB", "plain script", peer[1])
+
+
+def write_log(path: Path, size: int) -> None:
+    rows = sorted(islice(_events(random.Random(1)), size), key=lambda row: row[0])
+    with path.open("w", newline="") as file:
+        if path.suffix == ".csv":
+            csv.writer(file).writerows([COLUMNS, *rows])
+        else:
+            file.writelines(json.dumps(dict(zip(COLUMNS, row, strict=True))) + "\n" for row in rows)
+
+
+def _events(draw: random.Random) -> Iterator[tuple[str, ...]]:
+    for number in count():
+        job, now = str(uuid.UUID(int=draw.getrandbits(128))), 1.7e9 + number / 50
+        life = ["scheduled"] * (draw.random() < 0.1) + ["pending", "active"]
+        while draw.random() < 0.2:
+            life += ["retry", "pending", "active"]
+        for state in [*life, draw.choice(["completed", "deleted", "deleted", "archived"])]:
+            now += draw.expovariate(20)
+            yield datetime.fromtimestamp(now, UTC).isoformat(timespec="milliseconds"), job, state, "mail", "worker-3"
+
+
+def _run(*module_and_arguments: str) -> tuple[float, float]:
+    """Seconds and MiB."""
+    began = time.perf_counter()
+    peak = subprocess.check_output([sys.executable, "-Sc", PEAK, sys.executable, "-m", *module_and_arguments])
+    return time.perf_counter() - began, int(peak) / 1024
+
+
+if __name__ == "__main__":
+    show(measure())

@@ -1,0 +1,124 @@
+"""`queuespec audit`: hold a production log to the job lifecycle."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from ..conformance.errors import InputError
+from .terminal import EXIT_CODES, plain
+
+if TYPE_CHECKING:
+    from ..conformance.audit import AuditReport
+
+_SHOWN = 20
+
+
+def audit(
+    log: Annotated[Path, Argument(metavar="LOG", help="A CSV or JSON Lines file, or - for stdin.")] = Path("-"),
+    time_column: Annotated[list[str] | None, Option(metavar="NAME", help="Repeat it to join date and time.")] = None,
+    job_column: Annotated[list[str] | None, Option(metavar="NAME", help="Repeat it to join queue and id.")] = None,
+    state_column: Annotated[list[str] | None, Option(metavar="NAME", help="The column with the state.")] = None,
+    mapped: Annotated[
+        list[str] | None,
+        Option("--map", metavar="WORD=STATE", help="What a word means: a state, several joined by |, or ignore."),
+    ] = None,
+    day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None,
+    time_format: Annotated[
+        str | None, Option(metavar="FORM", help="A strftime format, serial, or a unit from seconds to nanoseconds.")
+    ] = None,
+    timezone: Annotated[str | None, Option(metavar="ZONE", help="The zone of times that name none.")] = None,
+    skew: Annotated[float, Option(metavar="SECONDS", help="Rows of a job this close may be in any order.")] = 0,
+    unlogged: Annotated[list[str] | None, Option(metavar="STATE", help="A state that leaves no row.")] = None,
+    heartbeats: Annotated[bool, Option("--heartbeats", help="A second active row is no second start.")] = False,
+    json: Annotated[Path | None, Option(metavar="FILE", help="Write the whole report as JSON.")] = None,
+) -> None:
+    """Hold a log of job states to the job lifecycle.
+
+    Each row has a time, a job and a state. Reports illegal moves, unfinished jobs, counts and time in each state.
+    """
+    import msgspec
+
+    from ..conformance.audit import audit
+    from ..conformance.files import write_whole
+
+    from_stdin = log == Path("-")
+    if from_stdin and sys.stdin.isatty():
+        raise InputError("name a log, or pipe one in")
+    if json and json.resolve() == log.resolve():
+        raise InputError(f"the report would replace the log {log}")
+    report = audit(
+        sys.stdin.buffer if from_stdin else log,
+        time_column=time_column or (),
+        job_column=job_column or (),
+        state_column=state_column or (),
+        states=dict(map(_split_mapping, mapped or ())),
+        time_format=time_format,
+        date_order=None if day_first is None else "day-first" if day_first else "month-first",
+        timezone=timezone,
+        skew=skew,
+        unlogged=unlogged or (),
+        heartbeats=heartbeats,
+    )
+    if json:
+        write_whole(json, msgspec.json.encode(report) + b"\n")
+    typer.echo("\n".join(_describe(report)))
+    raise typer.Exit(EXIT_CODES[report.verdict])
+
+
+def _split_mapping(mapping: str) -> tuple[str, str]:
+    word, equals, state = mapping.rpartition("=")
+    if not equals:
+        raise InputError(f"--map takes WORD=STATE, such as reserved=active, not {mapping!r}")
+    return word, state
+
+
+def _describe(report: "AuditReport") -> Iterator[str]:
+    outcome = {
+        "pass": "no illegal move",
+        "fail": f"{len(report.violations):,} illegal",
+        "inconclusive": "no job changes state, so there is nothing to judge",
+    }[report.verdict]
+    yield f"{report.verdict.upper()}  {outcome}"
+    yield (
+        f"rows {report.rows:,}, jobs {report.jobs:,}, moves {report.moves:,}, "
+        f"repeated rows {report.repeats:,}, ignored rows {report.ignored:,}"
+    )
+    yield from _table(
+        ("illegal move", "job", "row", "after row", "time"),
+        [(f"{v.source} -> {v.target}", v.job, v.row, v.previous_row, v.time) for v in report.violations[:_SHOWN]],
+        len(report.violations),
+    )
+    yield from _table(
+        ("unfinished job", "state", "row", "since"),
+        [(job.job, job.state, job.row, job.time) for job in report.unfinished[:_SHOWN]],
+        len(report.unfinished),
+    )
+    yield from _table(
+        ("transition", "count", ""),
+        [(f"{t.source} -> {t.target}", t.count, "" if t.legal else "illegal") for t in report.transitions],
+    )
+    yield from _table(
+        ("seconds in", "stays", "total", "mean", "median", "p95", "longest"),
+        [(state, t.stays, t.total, t.mean, t.median, t.p95, t.longest) for state, t in report.time_in_state.items()],
+    )
+
+
+def _table(titles: Sequence[str], rows: Sequence[Iterable[str | float]], total: int = 0) -> Iterator[str]:
+    if not rows:
+        return
+    cells = [titles, *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    aligners = [str.ljust if isinstance(value, str) else str.rjust for value in rows[0]]
+    yield ""
+    for line in cells:
+        yield "  ".join(align(cell, width) for align, cell, width in zip(aligners, line, widths, strict=True)).rstrip()
+    if total > len(rows):
+        yield f"and {total - len(rows):,} more; --json lists them all"
+
+
+def _cell(value: str | float) -> str:
+    return f"{value:.3f}" if isinstance(value, float) else plain(str(value)[:100]).replace("\n", "\\n")
