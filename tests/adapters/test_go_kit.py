@@ -1,0 +1,86 @@
+"""The Go kit, seen through the adapter in go_probe/."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from go_driver import driving, needs_go
+
+from queuespec.adapters.libraries import GO
+from queuespec.conformance.target import Command
+
+pytestmark = needs_go
+
+
+@pytest.fixture(scope="module")
+def command(tmp_path_factory):
+    program = tmp_path_factory.mktemp("probe") / "probe"
+    subprocess.run(["go", "build", "-o", program, "."], cwd=Path(__file__).parent / "go_probe", check=True)
+    return Command([program])
+
+
+@pytest.fixture
+def probe(command):
+    with driving(command) as driver:
+        driver.do("reset", concurrency=3)
+        yield driver
+
+
+def test_hello_lists_the_adapters_ops_and_the_kits(probe):
+    ops = ["add", "advance", "break", "finish", "meet", "refuse", "reset", "settle"]
+    assert probe.call("hello", protocol=1) == {"name": "probe", "ops": ops}
+
+
+def test_settle_returns_after_every_line_and_what_the_queue_prints_stays_off_the_protocol(probe):
+    add = probe.send("add", job="a")
+    probe.do("settle")
+    assert sorted(probe.seen, key=len) == [{"id": add}, {"event": "started", "job": "a"}]
+
+
+def test_time_in_the_bubble_moves_by_advance_alone(probe):
+    probe.do("add", job="a", delay=3600)
+    probe.do("advance", seconds=3599.5)
+    probe.do("settle")
+    assert probe.seen == []
+    probe.do("advance", seconds=0.5)
+    assert probe.next_started() == "a"
+
+
+def test_a_burst_waits_for_its_last_call(probe):
+    probe.send("add", job="a", burst=2)
+    probe.do("settle")
+    assert probe.seen == []
+    probe.send("add", job="b", burst=2)
+    assert {probe.next_started(), probe.next_started()} == {"a", "b"}
+
+
+def test_the_calls_of_a_burst_are_inside_the_queue_together(probe):
+    calls = [probe.send("meet", burst=3) for _ in range(3)]
+    assert [probe.take(id=call) for call in calls] == [{}, {}, {}]
+
+
+def test_a_blocked_call_holds_up_neither_later_calls_nor_reset_nor_exit(probe):
+    probe.send("meet")
+    probe.do("settle")
+    probe.do("reset", concurrency=1)
+    probe.do("meet")
+    assert probe.seen == []
+
+
+def test_a_discarded_instance_reports_no_start(probe):
+    probe.do("add", job="a", delay=1)
+    probe.do("reset", concurrency=1)
+    probe.do("advance", seconds=1)
+    probe.do("settle")
+    assert probe.seen == []
+
+
+def test_a_known_error_is_a_refusal_and_any_other_is_the_adapters(probe):
+    assert probe.call("refuse") == {"error": "stopped"}
+    assert probe.call("break") == {"error": "adapter", "message": "no disk"}
+    assert probe.call("tune") == {"error": "adapter", "message": 'op "tune" is not served'}
+    assert probe.call("finish", job="a") == {"error": "adapter", "message": 'no handler holds job "a"'}
+
+
+def test_the_go_sources_are_formatted():
+    assert subprocess.run(["gofmt", "-d", GO], capture_output=True, text=True).stdout == ""
