@@ -7,6 +7,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ..conformance.target import Command
@@ -80,14 +81,14 @@ class GoModule:
         return [source.read_bytes() for source in self._sources()]
 
     def install(self, folder: Path, version: str) -> None:
-        go, module = find_tool("go"), folder / self.name
+        go = partial(run_tool, find_tool("go"), folder=folder / self.name, GOWORK="off")
         for source in self._sources():
             copy = folder / source.relative_to(GO)
             copy.parent.mkdir(exist_ok=True)
             shutil.copyfile(source, copy)
         if version != self.pinned_version():
-            run_tool(go, "get", f"{self.path}@v{version}", folder=module)
-        run_tool(go, "build", "-mod=mod", "-buildvcs=false", "-o", str(folder / "adapter"), ".", folder=module)
+            go("get", f"{self.path}@v{version}")
+        go("build", "-mod=mod", "-buildvcs=false", "-o", str(folder / "adapter"), ".")
 
     def command(self, folder: Path, arguments: Sequence[str]) -> Command:
         return Command([str(folder / "adapter"), *arguments])

@@ -1,5 +1,6 @@
 """Finding and running the programs that targets need."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -21,11 +22,12 @@ def find_tool(name: str) -> str:
     raise InputError(f"this target needs {name}, which is not on PATH. {REMEDIES[name]}")
 
 
-def run_tool(*argv: str, folder: Path) -> None:
+def run_tool(*argv: str, folder: Path, **env: str) -> None:
     """Run quietly. A failure raises `CalledProcessError` with all that the tool printed."""
     subprocess.run(
         argv,
         cwd=folder,
+        env={**os.environ, **env},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

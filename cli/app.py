@@ -6,9 +6,12 @@ import typer
 
 from ..conformance.errors import QueuespecError
 from .audit import audit
+from .init import init
 from .terminal import plain
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+app.command()(init)
 
 
 @app.callback()

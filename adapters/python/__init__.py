@@ -1,1 +1,1 @@
-"""Adapters for Python's Redis queues. Each runs as a program of its own, with one release of its library on the path."""
+"""Adapters for Python's Redis queues. Each runs as a program, with one release of its library on the path."""
