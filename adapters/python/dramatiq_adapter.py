@@ -24,7 +24,7 @@ class Permanent(Exception):
     """A failure that the actor is declared to throw, and so is not retried."""
 
 
-class WorkQueue(queue.PriorityQueue[object]):
+class WorkQueue(queue.PriorityQueue[Any]):
     """The worker's queue of fetched messages. Its threads time out of `get` to see whether they must pause or stop."""
 
     def put(self, item: object, block: bool = True, timeout: float | None = None) -> None:
@@ -54,7 +54,8 @@ class Dramatiq(Adapter):
     def reset(self, concurrency: int) -> None:
         self.advanced = 0.0
         dramatiq.common.time = lambda: time.time() + self.advanced
-        self.backend = backends.RedisBackend(client=client, namespace=f"{PREFIX}-results")
+        self.backend = backends.RedisBackend(client=client)
+        self.backend.build_message_key = _result_key
         retries = dramatiq.middleware.Retries(max_retries=7, min_backoff=HOUR * 1000, max_backoff=HOUR * 1000)
         middleware = [Ringer(), results.Results(backend=self.backend, result_ttl=24 * HOUR * 1000), retries]
         # Maintenance would take a jump of the clock for the death of this worker.
@@ -114,6 +115,11 @@ class Dramatiq(Adapter):
             if failure.outcome == "skip_retry":
                 raise Permanent(failure) from None
             raise
+
+
+def _result_key(message: Any) -> str:
+    """Dramatiq's own key is a hash, which would not show that it is ours to remove."""
+    return f"{PREFIX}:result:{message.message_id}"
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ class Consumer(consumer.Consumer):
                     loop()
 
         process.loop = loop_in_turn
-        return super()._create_process(process, name)
+        return consumer.Consumer._create_process(self, process, name)
 
     def _set_signal_handlers(self) -> None:
         """Only the main thread may."""

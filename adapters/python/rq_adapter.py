@@ -51,7 +51,7 @@ class Worker(rq.SimpleWorker):
         return nullcontext()
 
     def execute_job(self, job: Any, queue: Any) -> None:
-        bell.ringing(super().execute_job)(job, queue)
+        bell.ringing(rq.SimpleWorker.execute_job)(self, job, queue)
 
     def _skip(self) -> None: ...
 
@@ -204,5 +204,6 @@ def _start(loop: Callable[[], object]) -> threading.Thread:
 
 if __name__ == "__main__":
     logging.disable()
-    vars(import_module(Worker.check_for_suspension.__module__))["time"] = NappingTime(nap)
+    suspension_loop: Any = import_module(Worker.check_for_suspension.__module__)
+    suspension_loop.time = NappingTime(nap)
     serve(RQ)

@@ -52,12 +52,12 @@ def visible_waits(adapter: Adapter) -> Generator[None]:
     if getattr(type(adapter), "settle", None) is not settle_threads:
         yield
         return
-    names = vars(queue)
-    names["SimpleQueue"] = names["_PySimpleQueue"]
+    module: Any = queue
+    module.SimpleQueue = module._PySimpleQueue
     try:
         yield
     finally:
-        names["SimpleQueue"] = _NATIVE_SIMPLE_QUEUE
+        module.SimpleQueue = _NATIVE_SIMPLE_QUEUE
 
 
 def _waits(adapter: Adapter) -> dict[threading.Thread, object] | None:
