@@ -1,0 +1,68 @@
+"""What a check, a replay or a verification found. These structures are also the JSON report."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Line = dict[str, Any]
+"""One line of the protocol."""
+Verdict = Literal["pass", "fail", "inconclusive"]
+RuleVerdict = Literal["pass", "fail", "not_applicable", "not_exercised"]
+
+
+class Told(Struct, frozen=True):
+    """One step of a failure, in words."""
+
+    call: str
+    outcome: str
+
+
+class Failure(Struct, kw_only=True):
+    rule: str
+    message: str
+    """The rule's sentence."""
+    expected: str
+    observed: str
+    steps: list[Told]
+    history: list[Line]
+    """`hello`, one `reset`, and the lines after it. The last is the one at which the rule was broken."""
+    row: str | None = None
+    """The id of the transition that went wrong, where there is one."""
+    line: int | None = None
+    """For a history that was read from a file, the number of the offending line."""
+    reproduced: int = 0
+    replays: int = 0
+    """Of so many replays, `reproduced` broke the rule again."""
+    contradicts: list[Line] | None = None
+    """Where another value of a choice would explain `history`, the history that ruled that value out."""
+    file: str | None = None
+    replay: str | None = None
+    """The command that shows it again."""
+    known: str | None = None
+    """The reason for which this failure is accepted."""
+
+
+class Coverage(Struct, kw_only=True):
+    """Transitions, by the ids of their rows."""
+
+    covered: int
+    total: int
+    taken: list[str]
+    missed: list[str]
+    left_out: dict[str, str]
+    """The rows that are not in `total`, each with the reason."""
+
+
+class Report(Struct, kw_only=True):
+    target: str
+    verdict: Verdict
+    steps: int
+    seconds: float
+    coverage: Coverage
+    rules: dict[str, RuleVerdict]
+    choices: dict[str, str]
+    """Those that are declared or were learnt. A choice that nothing showed is absent."""
+    failures: list[Failure]
+    seed: int | None = None
+    notes: list[str] = []
+    """Why the verdict is inconclusive, and anything else that a reader should know."""

@@ -1,0 +1,115 @@
+"""Moving jobs from outside: cancel and purge, and the administrative run_now, archive and delete."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from .messages import Call
+from .rows import ANY, INSPECTOR, VARMQ, Concern, Row, Rule, Subjects, cells
+from .state import CLOSED, TIMED, Job, State, find, move, updated
+
+CANCEL = Rule("cancel.deletes-waiting-job", "cancel deletes a job that is waiting, and that job never runs", VARMQ)
+TOO_LATE = Rule("cancel.too-late", "cancel leaves a running or ended job alone, and says which it is", VARMQ)
+PURGE = Rule("purge.deletes-waiting-jobs", "purge deletes every waiting job at once, and none of them runs", VARMQ)
+RUN_NOW = Rule("run_now.by-state", "run_now makes a resting job pending, and it must then start", INSPECTOR)
+ARCHIVE = Rule("archive.by-state", "archive shelves a job that is not running, and it does not run", INSPECTOR)
+DELETE = Rule("delete.by-state", "delete removes a job that is not running, and it never runs", INSPECTOR)
+
+# A state is a move, and `!x` is the error x. Errors after a bar mean the same there.
+_ADMIN_TABLE = """
+           run_now                  archive                  delete
+scheduled  pending                  archived                 deleted
+retry      pending                  archived                 deleted
+pending    !wrong_state             archived                 deleted
+active     !wrong_state|job_active  !wrong_state|job_active  !wrong_state|job_active
+archived   pending                  !wrong_state|job_closed  deleted
+completed  pending                  archived                 deleted
+deleted    !not_found|job_closed    !not_found|job_closed    !not_found|job_closed
+"""
+
+_RULES = {"run_now": RUN_NOW, "archive": ARCHIVE, "delete": DELETE}
+
+
+def _administer(state: State, job: Job, target: str) -> State:
+    state = replace(state, endings=tuple(ending for ending in state.endings if ending.name != job.name))
+    if target != "pending":
+        return move(state, job, target)
+    afresh = job.state == "archived" and job.retried and state.choices["run_now_retries"] == "reset"
+    place = state.choices["run_now_rejoins"] if state.line else "back"
+    return move(state, job, target, place=place, retried=0 if afresh else job.retried)
+
+
+def _admin_rows() -> Iterator[Row]:
+    for source, op, cell in cells(_ADMIN_TABLE):
+        rule = _RULES[op]
+        if cell.startswith("!"):
+            yield Row("job", op, source, source, rule, errors=tuple(cell[1:].split("|")))
+        elif source == "completed" and op != "delete":
+            accepted, refused = {"moves_from_completed": "accepted"}, {"moves_from_completed": "refused"}
+            yield Row("job", op, source, cell, rule, choices=accepted, effect=_administer)
+            yield Row("job", op, source, source, rule, choices=refused, errors=("wrong_state", "job_closed"))
+        else:
+            yield Row("job", op, source, cell, rule, effect=_administer)
+
+
+def _too_late(source: str, choice: str, *errors: str) -> tuple[Row, Row]:
+    return (
+        Row("job", "cancel", source, source, TOO_LATE, choices={choice: "refused"}, errors=errors),
+        Row("job", "cancel", source, source, TOO_LATE, choices={choice: "ignored"}),
+    )
+
+
+def _leave_in_line(state: State, job: Job, target: str) -> State:
+    return updated(state, job, replace(job, state="cancelled"))
+
+
+def _named_job(state: State, call: Call) -> Subjects:
+    job = find(state, call.job)
+    return ((job.state, job),)
+
+
+def _waiting_jobs(state: State, call: Call) -> Subjects:
+    queues = (call.queue,) if call.queue else state.setup.queues
+    waiting = (*state.line, *(job for job in state.shelf if job.state in TIMED))
+    return ((ANY, call), *((job.state, job) for job in waiting if job.queue in queues))
+
+
+ADMIN = Concern(
+    "Cancelling and administering",
+    rules=(CANCEL, TOO_LATE, PURGE, *_RULES.values()),
+    calls=(
+        Row("job", "cancel", "pending", "deleted", CANCEL, choices={"cancelled_counted": "no"}, effect=move),
+        Row(
+            "job",
+            "cancel",
+            "pending",
+            "deleted",
+            CANCEL,
+            choices={"cancelled_counted": "until_reached"},
+            effect=_leave_in_line,
+        ),
+        *(Row("job", "cancel", source, "deleted", CANCEL, effect=move) for source in TIMED),
+        *_too_late("active", "cancel_when_active", "job_active", "wrong_state"),
+        *(
+            row
+            for source in CLOSED
+            for row in _too_late(
+                source, "cancel_when_closed", "job_closed", "not_found" if source == "deleted" else "wrong_state"
+            )
+        ),
+        Row(None, "purge", ANY, ANY, PURGE),
+        *(Row("job", "purge", source, "deleted", PURGE, effect=move) for source in ("pending", *TIMED)),
+        Row(
+            None,
+            "purge",
+            "cancelled",
+            "deleted",
+            PURGE,
+            choices={"cancelled_counted": "until_reached"},
+            effect=move,
+            needs=("cancel",),
+        ),
+        *_admin_rows(),
+    ),
+    acts={**dict.fromkeys(("cancel", *_RULES), _named_job), "purge": _waiting_jobs},
+)

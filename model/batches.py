@@ -1,0 +1,65 @@
+"""Batches: under `prefetch`, a slot takes several jobs at once, runs them in turn, and parks the rest if halted."""
+
+from msgspec.structs import replace
+
+from .rows import VARMQ, Concern, Row, Rule
+from .state import WORKING, Job, Slot, State, with_slot
+
+LARGEST_BATCH = 32
+PARKED = "(parked)"
+
+IN_TURN = Rule(
+    "batch.in-turn",
+    "a batch's jobs run one after another in their own slot",
+    VARMQ,
+    ("prefetch",),
+    lambda state: any(job.holder not in (None, PARKED) for job in state.line),
+)
+PARKED_FIRST = Rule(
+    "batch.parked-first",
+    "a halt parks the rest of a batch, and parked jobs run first, in order",
+    VARMQ,
+    ("prefetch",),
+    lambda state: any(job.holder == PARKED for job in state.line),
+)
+
+
+def rest_of(state: State, slot: Slot) -> list[Job]:
+    return [job for job in state.line if job.holder == slot.batch] if slot.batch else []
+
+
+def could_follow(state: State, first: Job) -> list[Job]:
+    """The jobs that a slot may take along with `first`. Only a worker with one plain source batches."""
+    if state.choices["prefetch"] == "off" or first.priority or len(state.setup.queues) > 1:
+        return []
+    free = [job for job in state.line if job.holder in (None, PARKED) and job is not first]
+    return [job for job in free if job.queue == first.queue][: LARGEST_BATCH - 1]
+
+
+def hold(state: State, held: list[Job], holder: str) -> State:
+    names = {job.name for job in held}
+    return replace(state, line=tuple(replace(job, holder=holder) if job.name in names else job for job in state.line))
+
+
+def _park(state: State, slot: Slot, target: str) -> State:
+    return with_slot(hold(state, rest_of(state, slot), PARKED), slot, None)
+
+
+BATCHES = Concern(
+    "Batches",
+    rules=(IN_TURN, PARKED_FIRST),
+    steps=(
+        Row(
+            None,
+            "slot empty",
+            "in a batch",
+            "parked",
+            PARKED_FIRST,
+            guard="halted",
+            when=lambda state, slot: state.status not in WORKING,
+            choices={"prefetch": "on"},
+            effect=_park,
+            passing=True,
+        ),
+    ),
+)

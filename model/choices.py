@@ -1,0 +1,118 @@
+"""Where sound queues differ: the named choices, and the profiles that fix them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+Domains = Mapping[str, tuple[str, ...]]
+"""For each choice, the values that are still possible."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The first value is the spec's own. Where one value allows all that another does, the stricter comes first."""
+
+    name: str
+    question: str
+    values: tuple[str, ...]
+    learnt: bool = True
+    """False if the first value holds unless the adapter declares another."""
+
+
+_PLACES = ("back", "front", "original")
+_DUE_PLACES = (*_PLACES, "back_or_original")
+
+CHOICES = {
+    choice.name: choice
+    for choice in (
+        Choice("resume_while_pausing", "Does resume work while jobs are still running?", ("refused", "accepted")),
+        Choice("needless_pause", "What does pause do when already paused or pausing?", ("accepted", "refused")),
+        Choice("needless_resume", "What does resume do when not paused?", ("accepted", "refused")),
+        Choice("calls_when_stopped", "What do pause and resume do after a stop?", ("refused", "ignored")),
+        Choice("needless_tune", "What does tune to the present limit do?", ("refused", "accepted")),
+        Choice("tune_while_halted", "Does tune work unless idle or running?", ("refused", "accepted")),
+        Choice(
+            "idle_wait_while_halted", "What does wait_until_idle do on an empty paused queue?", ("blocks", "returns")
+        ),
+        Choice("cancelled_counted", "Does a cancelled job still count as pending?", ("no", "until_reached")),
+        Choice("cancel_when_active", "What does cancel do to a running job?", ("refused", "ignored")),
+        Choice("cancel_when_closed", "What does cancel do to a job that has ended?", ("refused", "ignored")),
+        Choice("timed_jobs_counted", "Do scheduled and retrying jobs count as pending?", ("no", "yes")),
+        Choice("timed_jobs_hold_waits", "Do scheduled and retrying jobs hold up a wait?", ("no", "yes")),
+        Choice("exhausted", "What becomes of a job with no retries left?", ("archived", "dropped")),
+        Choice("scheduled_rejoins", "Where does a scheduled job join the line?", _DUE_PLACES),
+        Choice("retry_rejoins", "Where does a retried job rejoin the line?", _DUE_PLACES),
+        Choice("run_now_rejoins", "Where does run_now put a job in the line?", _PLACES),
+        Choice("run_now_retries", "What does run_now do to an archived job's retry count?", ("kept", "reset")),
+        Choice("moves_from_completed", "Do run_now and archive take a completed job?", ("accepted", "refused")),
+        Choice("timers_fire", "When must a job that is due become pending?", ("always", "when_it_could_start")),
+        Choice("key_held", "How long does a job keep its ID from others?", ("while_pending", "until_deleted")),
+        Choice("crashed_job", "What does recovery do with a crashed job?", ("failed", "to_front", "to_back")),
+        Choice("pause_after_crash", "Is the new worker paused if the crashed one was?", ("no", "yes")),
+        Choice("expiry", "When is a job deleted once its retention is over?", ("promptly", "lazily"), learnt=False),
+        Choice("new_limit", "When does a tuned limit take hold?", ("at_once", "at_next_fetch"), learnt=False),
+        Choice("timer_order", "In what order do jobs that fall due together join?", ("any", "by_due"), learnt=False),
+        Choice("prefetch", "May a slot take a batch of jobs at once?", ("off", "on"), learnt=False),
+    )
+}
+
+_SPEC = {name: choice.values[0] for name, choice in CHOICES.items()}
+
+PROFILES: Mapping[str, Mapping[str, str]] = {
+    "common": {},
+    "reference": _SPEC,
+    "varmq": _SPEC | {"cancelled_counted": "until_reached"},
+    "asynq": _SPEC
+    | {
+        "resume_while_pausing": "accepted",
+        "needless_pause": "refused",
+        "needless_resume": "refused",
+        "key_held": "until_deleted",
+        "pause_after_crash": "yes",
+        "timer_order": "by_due",
+    },
+}
+
+
+class Undecided(Exception):
+    """The model consulted an open choice. Whoever drives it tries each value in turn."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+class Choices(dict[str, str]):
+    """The fixed choices by name. Reading an open one raises `Undecided`. Equal ones are one object: see `choosing`."""
+
+    def __init__(self, domains: Domains) -> None:
+        super().__init__({name: values[0] for name, values in domains.items() if len(values) == 1})
+        self.domains = domains
+
+    def __missing__(self, name: str) -> str:
+        raise Undecided(name)
+
+    __hash__ = object.__hash__  # pyright: ignore[reportAssignmentType]
+    __eq__ = object.__eq__
+    __ne__ = object.__ne__
+
+    def narrowed(self, fixed: Mapping[str, str]) -> "Choices":
+        return choosing({**self.domains, **{name: (value,) for name, value in fixed.items()}})
+
+    def likeliest(self) -> "Choices":
+        """Every open choice fixed at its first possible value."""
+        return choosing({name: values[:1] for name, values in self.domains.items()})
+
+
+def choosing(domains: Domains) -> Choices:
+    return _interned(tuple(domains[name] for name in CHOICES))
+
+
+@cache
+def _interned(domains: tuple[tuple[str, ...], ...]) -> Choices:
+    return Choices(dict(zip(CHOICES, domains, strict=True)))
+
+
+def profile(name: str, declared: Mapping[str, str] | None = None) -> Choices:
+    """A profile's choices, with `declared` ones over them. The rest are open."""
+    unfixed = choosing({c.name: c.values if c.learnt else c.values[:1] for c in CHOICES.values()})
+    return unfixed.narrowed({**PROFILES[name], **(declared or {})})

@@ -1,0 +1,62 @@
+"""The topic, which gives each subscribed worker a job of its own for every payload."""
+
+from msgspec.structs import replace
+
+from .messages import Call
+from .queues import accept, is_full
+from .rows import ANY, VARMQ, Concern, Guard, Row, Rule, Subjects, whatever_the_status
+from .state import TOPIC, Job, State, move, with_worker, workers
+
+DELIVERS = Rule("publish.reaches-subscribers", "each payload must run once on each worker then subscribed", VARMQ)
+REFUSED = Rule("publish.refused", "publish must be refused when closed, unheard, or a subscriber is full", VARMQ)
+LEAVES = Rule("unsubscribe.drops-unread", "unsubscribing drops the worker's unread payloads, which never run", VARMQ)
+
+
+def copy_name(payload: str, worker: int) -> str:
+    return f"{payload}@{worker}"
+
+
+def _deliver(state: State, call: Call, target: str) -> State:
+    for index, worker in enumerate(workers(state)):
+        if worker.subscribed:
+            job = Job(copy_name(call.job, index), queue=TOPIC, serial=worker.submitted)
+            state = with_worker(state, index, accept(worker, job, target))
+    return state
+
+
+def _unread(state: State, call: Call) -> Subjects:
+    return ((ANY, call), *((job.state, job) for job in state.line if job.queue == TOPIC and not job.holder))
+
+
+def _subscription(op: str, rule: Rule, subscribed: bool) -> Row:
+    return Row(None, op, ANY, ANY, rule, effect=lambda state, call, _: replace(state, subscribed=subscribed))
+
+
+def _refusal(guard: str, when: Guard, needs: tuple[str, ...] = ()) -> Row:
+    return Row("job", "publish", "new", "new", REFUSED, guard, when, errors=("refused",), needs=needs)
+
+
+TOPICS = Concern(
+    "Topics",
+    rules=(DELIVERS, REFUSED, LEAVES),
+    calls=(
+        _refusal("topic closed", lambda state, _: TOPIC in state.closed, ("close_topic",)),
+        _refusal("no subscriber", lambda state, _: not any(worker.subscribed for worker in workers(state))),
+        _refusal(
+            "a subscriber is full",
+            lambda state, _: any(worker.subscribed and is_full(worker, TOPIC) for worker in workers(state)),
+            ("subscribe", "capacity"),
+        ),
+        Row("job", "publish", "new", "pending", DELIVERS, effect=_deliver, needs=("subscribe",)),
+        _subscription("subscribe", DELIVERS, subscribed=True),
+        _subscription("unsubscribe", LEAVES, subscribed=False),
+        Row("job", "unsubscribe", "pending", "deleted", LEAVES, effect=move, needs=("subscribe", "publish")),
+        Row(None, "close_topic", ANY, ANY, REFUSED, effect=lambda s, call, _: replace(s, closed=s.closed | {TOPIC})),
+    ),
+    acts={
+        "publish": lambda state, call: (("new", call),),
+        "subscribe": whatever_the_status,
+        "unsubscribe": _unread,
+        "close_topic": whatever_the_status,
+    },
+)

@@ -1,0 +1,106 @@
+"""What a queue says aloud (a return, a `started`, that it is at rest), and the rule that forbids it when one does."""
+
+from collections.abc import Container
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from . import dispatch, outcomes, readings, waits
+from .machine import Model
+from .messages import Answer, Call
+from .recovery import orphans
+from .rows import Rule
+from .state import Job, Open, Read, State, find, with_worker, workers
+
+
+class Objection(NamedTuple):
+    """Why a state cannot explain a line."""
+
+    kind: Literal["start", "no start", "early", "answer", "result", "read", "no return"]
+    rule: Rule | None
+    """None if it is the rule of the row that put `job` in its state, which only the history knows."""
+    worker: State
+    job: Job | None = None
+    opened: Open | None = None
+    read: Read | None = None
+    nearness: int = 0
+    """Of several states' objections, the one that came nearest to allowing the line is the one to report."""
+
+
+def started(state: State, name: str, index: int) -> State | Objection:
+    worker = workers(state)[index]
+    if name in worker.unseen:
+        at = worker.unseen.index(name)
+        return with_worker(state, index, replace(worker, unseen=worker.unseen[:at] + worker.unseen[at + 1 :]))
+    job = find(worker, name)
+    if job.state == "pending":
+        nearness, rule = dispatch.objection(worker, job)
+        return Objection("start", rule, worker, job, nearness=2 * nearness)
+    if job.state == "active":
+        return Objection("start", dispatch.ONCE, worker, job)
+    return Objection("start", None, worker, job, nearness=1)
+
+
+def returned(model: Model, state: State, call: Call, answer: Answer, excused: Container[Rule]) -> State | Objection:
+    worker = state.peers[call.worker - 1] if call.worker else state
+    at = next(at for at, each in enumerate(worker.calls) if each.call is call)
+    objection = _objection_to_return(model, worker, worker.calls[at], answer, excused)
+    return objection or with_worker(
+        state, call.worker, replace(worker, calls=worker.calls[:at] + worker.calls[at + 1 :])
+    )
+
+
+def _objection_to_return(
+    model: Model, worker: State, opened: Open, answer: Answer, excused: Container[Rule]
+) -> Objection | None:
+    op = opened.call.op
+    if opened.abandoned:
+        return None
+    if opened.unread:
+        read = opened.unread[0]
+        rule = readings.READINGS[read.field].rule
+        job = find(worker, read.key) if read.field == "jobs" else None
+        return Objection("read", rule, worker, job, opened, read, nearness=-len(opened.unread))
+    own_rule = waits.IN_STAGES.get(op) or waits.NOT_EARLY.get(op)
+    if not model.can_return(opened):
+        if op in waits.NOT_EARLY and own_rule in excused:
+            return None
+        return Objection("early", own_rule or waits.RETURNS, worker, opened=opened, nearness=-len(opened.stages))
+    errors = opened.row.errors if opened.row else ()
+    if answer.error not in (errors or (None,)):
+        rule = own_rule or (opened.row.rule if opened.row else waits.RETURNS)
+        return Objection("answer", rule, worker, opened=opened, nearness=1)
+    if op == "wait_job" and outcomes.RESULT not in excused and not outcomes.gives_result(worker, opened.call, answer):
+        return Objection("result", outcomes.RESULT, worker, opened=opened, nearness=1)
+    return None
+
+
+def unsaid(model: Model, state: State, excused: Container[Rule], spared: Container[int] = ()) -> Objection | None:
+    """What a queue with no move left to make has still to say. The calls whose ids are `spared` may take their time."""
+    for worker in workers(state):
+        if worker.unseen:
+            return Objection("no start", None, worker, find(worker, worker.unseen[0]))
+        for opened in worker.calls:
+            if opened.abandoned or opened.call.id in spared:
+                continue
+            own_rule = waits.IN_STAGES.get(opened.call.op)
+            if not opened.stages:
+                return Objection("no return", own_rule or waits.RETURNS, worker, opened=opened, nearness=1)
+            # Whether a crashed worker's jobs hold up another's waits is nowhere promised.
+            if opened.held and (row := model.holds(worker, opened)) and row.rule not in excused and not orphans(worker):
+                return Objection("no return", own_rule or row.rule, worker, opened=opened, nearness=1)
+    return None
+
+
+def rested(model: Model, state: State, spared: Container[int] = ()) -> State:
+    """A wait that is still blocked at rest has missed whatever held in passing, and must see its condition anew."""
+    for index, worker in enumerate(workers(state)):
+        calls = tuple(
+            replace(each, held=False)
+            if each.held and each.call.id not in spared and not model.holds(worker, each)
+            else each
+            for each in worker.calls
+        )
+        if calls != worker.calls:
+            state = with_worker(state, index, replace(worker, calls=calls))
+    return state
