@@ -32,6 +32,7 @@ export function serveBullMQ(particulars) {
     skip_retry: true,
     retry_delay: RETRY_DELAY,
     lease: 0,
+    choices: { new_limit: "at_next_fetch" },
 
     async reset({ concurrency }, handle) {
       instance = new Instance(concurrency, handle);

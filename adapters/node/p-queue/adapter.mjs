@@ -45,11 +45,6 @@ function observe() {
   return { status: queue.pending > 0 ? busy : quiet, pending: queue.size, processing: queue.pending };
 }
 
-function pauseAndWait() {
-  queue.pause();
-  return queue.onPendingZero();
-}
-
 serve({
   name: "p-queue",
   parallel: true,
@@ -73,7 +68,6 @@ serve({
   // What an older release lacks, or never promised, is left out.
   ...(since("6.1.0") && { tune: ({ concurrency }) => (queue.concurrency = concurrency) }),
   ...(since("8.0.0") && { advance: ({ seconds }) => clock.tick(seconds * 1000) }),
-  ...(since("9.0.0") && { pause_and_wait: pauseAndWait }),
   ...(since("9.1.1") && { cancel }),
   ...(since("10.0.0") && { wait_job: ({ job }) => tasks.get(job).report, results: true }),
 });
