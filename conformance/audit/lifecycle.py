@@ -4,16 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
-from ...model import job_moves
+from ...model import JOB_STATES, job_moves
+from ...model.state import CLOSED
 from ..errors import InputError
 
-STATES = ("scheduled", "pending", "active", "retry", "completed", "archived", "deleted")
-FINAL_STATES = STATES[STATES.index("completed") :]
-MAX_ORDERS = 200_000
+MAX_ORDERS = 100_000
 
 Meaning = int
-"""The states that a row may stand for, as one bit for each of `STATES`."""
-TIED = 1 << len(STATES)
+"""The states that a row may stand for, as one bit for each of `JOB_STATES`."""
+TIED = 1 << len(JOB_STATES)
 """Set beside a row's meaning when it has the time of the row before."""
 
 
@@ -40,18 +39,18 @@ class TooManyOrders(Exception):
 def meaning_of(states: Iterable[str], option: str) -> Meaning:
     meaning = 0
     for state in states:
-        if state not in STATES:
-            raise InputError(f"{option}: {state!r} is not a state. The states are {', '.join(STATES)}")
-        meaning |= 1 << STATES.index(state)
+        if state not in JOB_STATES:
+            raise InputError(f"{option}: {state!r} is not a state. The states are {', '.join(JOB_STATES)}")
+        meaning |= 1 << JOB_STATES.index(state)
     return meaning
 
 
 def _states_of(meaning: Meaning) -> list[str]:
-    return [state for bit, state in enumerate(STATES) if meaning >> bit & 1]
+    return [state for bit, state in enumerate(JOB_STATES) if meaning >> bit & 1]
 
 
 # What a reading costs. Only the first decides the verdict; the others pick the likeliest of the legal readings.
-_ILLEGAL, _REVIVAL, _REPEAT, _LATE_START = 1 << 40, 16, 2, 1
+_ILLEGAL, _BY_HAND, _REPEAT, _LATE_START = 1 << 40, 16, 2, 1
 _UNSEEN = "new"
 
 _Trail = tuple["_Trail", tuple[Step, ...]] | None
@@ -83,7 +82,7 @@ class Lifecycle:
                     self._crossings[source, instant] = self._cross(source, instant, start)
                 for target, (cost, steps) in self._crossings[source, instant].items():
                     _keep_cheaper(readings, target, spent + cost, (trail, steps))
-        last = min(readings, key=lambda state: (readings[state][0], state not in FINAL_STATES))
+        last = min(readings, key=lambda state: (readings[state][0], state not in CLOSED))
         return [
             Step(start + position, state, kind)
             for start, steps in zip(starts, _unwind(readings[last][1]), strict=True)
@@ -101,7 +100,7 @@ class Lifecycle:
         copies = list(positions.items())
         best: dict[str, _Reading] = {}
         layer: dict[tuple[str, tuple[int, ...]], _Reading] = {(source, (0,) * len(copies)): (0, None)}
-        allowance = MAX_ORDERS + len(instant) * len(STATES)
+        allowance = MAX_ORDERS + len(instant) * len(JOB_STATES)
         while layer:
             allowance -= len(layer)
             if allowance < 0:
@@ -133,7 +132,8 @@ class Lifecycle:
             return Kind.REPEAT, _REPEAT
         if not is_move:
             return Kind.ILLEGAL, _ILLEGAL
-        return Kind.LEGAL, _REVIVAL if source in FINAL_STATES and target != "deleted" else 0
+        by_hand = (source in CLOSED and target != "deleted") or (target == "archived" and source != "active")
+        return Kind.LEGAL, _BY_HAND if by_hand else 0
 
 
 def _keep_cheaper(readings: dict[_Key, _Reading], key: _Key, cost: int, trail: _Trail) -> None:

@@ -1,4 +1,4 @@
-"""From CSV or JSON Lines to a table of text with the columns row, time, job and state.
+"""From CSV or JSON Lines to a table with the columns row, time, job and state.
 
 The log is read a chunk at a time and only those columns are kept, so wide rows cost no memory.
 """
@@ -28,7 +28,7 @@ def read_rows(text: TextIO, chosen: Chosen) -> pl.DataFrame:
     """Every row that is not empty and not a header. An empty cell is an empty string."""
     first = _read_chunk(text, 1)
     lines = first.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]
-    is_json = first.lstrip().startswith("{")
+    is_json = next((line for line in map(str.strip, lines) if line[:1] not in "#/`"), "").startswith("{")
     header = find_header((_json_headers if is_json else _csv_headers)(lines), chosen)
     columns = find_columns(header, chosen)
     positions = sorted({position for found in columns.values() for position in found})
@@ -37,10 +37,11 @@ def read_rows(text: TextIO, chosen: Chosen) -> pl.DataFrame:
     else:
         cells, row, chunk = _CsvCells(header, positions, text), header.row, first.split("\n", header.row - 1)[-1]
 
+    names = pl.Categorical(pl.Categories.random())  # Each is then stored once, and compared as a number.
     tables: list[pl.DataFrame] = []
     while chunk:
         table = cells.split(chunk, row).with_row_index("row", offset=row)
-        tables.append(_tidy(table, header, columns))
+        tables.append(_tidy(table, header, columns).cast({"job": names, "state": names}))
         row += table.height
         if row > MAX_ROWS:
             raise InputError(f"the log has more than {MAX_ROWS:,} rows. Split it by job")

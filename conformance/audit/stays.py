@@ -2,10 +2,11 @@
 
 import polars as pl
 
+from ...model import JOB_STATES
 from ..errors import InputError
-from .lifecycle import STATES, TIED, Kind, Lifecycle, TooManyOrders
+from .lifecycle import TIED, Kind, Lifecycle, TooManyOrders
 
-_STEP = {"shape": pl.UInt32, "position": pl.UInt32, "state": pl.Enum(STATES), "kind": pl.UInt8}
+_STEP = {"shape": pl.UInt32, "position": pl.UInt32, "state": pl.Enum(JOB_STATES), "kind": pl.UInt8}
 
 
 def find_stays(rows: pl.DataFrame, lifecycle: Lifecycle, skew: float) -> pl.DataFrame:
@@ -16,20 +17,26 @@ def find_stays(rows: pl.DataFrame, lifecycle: Lifecycle, skew: float) -> pl.Data
     job, time = pl.col("job"), pl.col("time")
     is_tied = ((job == job.shift()) & (time.diff() <= skew * 1e6)).fill_null(False)
     ordered = (
-        rows.with_row_index("index")
-        .select("index", "time", "meaning", job=pl.col("index").first().over("job"))
+        rows.lazy()
+        .with_row_index("index")
+        .select("index", "time", "meaning", job.to_physical())
         .sort("job", "time", "meaning", maintain_order=True)
         .with_columns(code=pl.col("meaning") + is_tied.cast(pl.UInt8) * TIED)
+        .drop("meaning")
+        .collect()
     )
     lives = (
-        ordered.with_row_index("start")
+        ordered.lazy()
+        .set_sorted("job")
+        .with_row_index("start")
         .group_by("job", maintain_order=True)
         .agg(pl.col("start").first(), "code")
         .with_columns(shape=pl.col("start").first().over("code"))
+        .collect()
     )
 
     steps: list[pl.DataFrame] = []
-    for shapes in lives.filter(pl.col("shape") == pl.col("start")).select("shape", "code").iter_slices():
+    for shapes in lives.filter(pl.col("shape") == pl.col("start")).select("shape", "code").iter_slices(1000):
         explained: list[tuple[int, int, str, int]] = []
         for shape, codes in shapes.iter_rows():
             try:

@@ -1,10 +1,12 @@
 """From each job's stays to the report."""
 
+from sys import intern
 from typing import Literal
 
 import polars as pl
 
-from .lifecycle import FINAL_STATES, Kind
+from ...model.state import CLOSED
+from .lifecycle import Kind
 from .report import AuditReport, TimeInState, TransitionCount, UnfinishedJob, Violation
 
 _IS_FIRST = pl.col("kind") == Kind.FIRST.value
@@ -20,7 +22,7 @@ def summarise(rows: pl.DataFrame, stays: pl.DataFrame, ignored: int) -> AuditRep
         seconds=pl.col("time").diff().clip(0) / 1e6,  # Within the skew, a later step may carry an earlier time.
     ).filter(~_IS_FIRST)
     illegal = moves.filter(_IS_ILLEGAL).sort("row").select("job", "source", "state", "previous_row", "row", _ISO_TIME)
-    is_unfinished = _IS_FIRST.shift(-1, fill_value=True) & ~pl.col("state").is_in(FINAL_STATES)
+    is_unfinished = _IS_FIRST.shift(-1, fill_value=True) & ~pl.col("state").is_in(CLOSED)
     unfinished = stays.filter(is_unfinished).sort("time", "job").select("job", "state", "row", _ISO_TIME)
     transitions = moves.group_by("source", "state", legal=~_IS_ILLEGAL).len().sort("source", "state")
     first_states = dict[str, int](stays.filter(_IS_FIRST).group_by("state").len().sort("state").iter_rows())
@@ -31,8 +33,10 @@ def summarise(rows: pl.DataFrame, stays: pl.DataFrame, ignored: int) -> AuditRep
         repeats=rows.height - stays.height,
         jobs=sum(first_states.values()),
         moves=moves.height,
-        violations=[Violation(*fields) for fields in illegal.iter_rows()],
-        unfinished=[UnfinishedJob(*fields) for fields in unfinished.iter_rows()],
+        violations=[
+            Violation(job, intern(source), intern(target), *rest) for job, source, target, *rest in illegal.iter_rows()
+        ],
+        unfinished=[UnfinishedJob(job, intern(state), *rest) for job, state, *rest in unfinished.iter_rows()],
         transitions=[TransitionCount(*fields) for fields in transitions.iter_rows()],
         first_states=first_states,
         time_in_state=_time_in_state(moves),

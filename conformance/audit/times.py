@@ -84,14 +84,19 @@ def _parse_any(cells: pl.DataFrame, dates: Sequence[str]) -> pl.DataFrame:
 
 
 def _parse(cells: pl.DataFrame, form: str) -> pl.DataFrame:
+    time = pl.col("text").str.to_datetime(form, time_unit="us", strict=False, cache=False).dt.epoch("us")
     try:
-        time = cells["text"].str.to_datetime(form, time_unit="us", strict=False, cache=False).dt.epoch("us")
+        return (
+            cells.lazy()
+            .with_columns(time=time)
+            .with_columns(
+                time=pl.when(pl.col("time") >= _WRITABLE[0]).then("time"),  # `%Y` takes 24 for the year 24.
+                zoned=pl.lit(form.endswith(("z", "%Z", "%s", "UTC", "GMT"))),
+            )
+            .collect()
+        )
     except pl.exceptions.PolarsError as error:
         raise InputError(f"--time-format {form!r} is unusable: {error}") from None
-    return cells.with_columns(
-        time=pl.when(time >= _WRITABLE[0]).then(time),  # `%Y` takes 24 for the year 24.
-        zoned=pl.lit(form.endswith(("z", "%Z", "%s", "UTC", "GMT"))),
-    )
 
 
 def _in_utc(times: pl.DataFrame, zone: str | None) -> pl.DataFrame:

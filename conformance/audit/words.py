@@ -5,9 +5,10 @@ from difflib import get_close_matches
 
 import polars as pl
 
+from ...model import JOB_STATES
 from ..errors import InputError
 from .columns import bare
-from .lifecycle import STATES, Meaning, meaning_of
+from .lifecycle import Meaning, meaning_of
 
 IGNORED: Meaning = 0
 
@@ -26,7 +27,7 @@ _USUAL_WORDS = {
 
 def read_states(rows: pl.DataFrame, mapped: Mapping[str, str]) -> pl.Series:
     """The meaning of each row's word. `mapped` takes a word to a state, to several joined by `|`, or to `ignore`."""
-    targets = {state: state for state in STATES}
+    targets = {state: state for state in JOB_STATES}
     targets |= {word: target for target, words in _USUAL_WORDS.items() for word in words.split()}
     known = {bare(word): _parse_target(target) for word, target in (*targets.items(), *mapped.items())}
     meanings: dict[str, Meaning] = {}
@@ -44,8 +45,8 @@ def _parse_target(target: str) -> Meaning:
 def _explain_unknown(word: str) -> str:
     if not word:
         return "there is no state. To skip such rows, use --map =ignore"
-    example = [*get_close_matches(bare(word), STATES), "STATE"][0]
+    example = [*get_close_matches(bare(word), JOB_STATES), "STATE"][0]
     return (
         f"unknown state {word!r}. Say what it means with --map {f'{word}={example}'!r}. "
-        f"The states are {', '.join(STATES)}; `ignore` skips the row"
+        f"The states are {', '.join(JOB_STATES)}; `ignore` skips the row"
     )

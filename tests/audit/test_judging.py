@@ -10,9 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from queuespec.conformance.audit import TimeInState, UnfinishedJob, Violation, audit
-from queuespec.conformance.audit.lifecycle import STATES
 from queuespec.conformance.errors import InputError
-from queuespec.model import job_moves
+from queuespec.model import JOB_STATES, job_moves
 
 # Every signal of Huey 3.6.1, as three worker threads ran 16 tasks that failed up to three times, with two retries.
 HUEY = Path(__file__).with_name("huey.csv").read_text().splitlines()
@@ -33,7 +32,7 @@ def counts(report):
 
 
 def test_a_move_is_legal_exactly_when_the_model_has_it():
-    pairs = list(itertools.permutations(STATES, 2))
+    pairs = list(itertools.permutations(JOB_STATES, 2))
     rows = [f"{time},{'>'.join(pair)},{state}" for pair in pairs for time, state in enumerate(pair)]
     report = audit_lines(["time,job,state", *rows])
     assert {(v.source, v.target) for v in report.violations} == set(pairs) - job_moves() != set()
@@ -103,13 +102,13 @@ def test_one_wrong_row_among_equal_times_is_one_violation():
 
 def test_an_instant_with_too_many_orders_is_refused():
     with pytest.raises(InputError, match="row 2: its job has too many rows"):
-        life("+".join([*STATES, "failed"] * 50))
+        life("+".join([*JOB_STATES, "failed"] * 50))
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
-@given(st.lists(st.lists(st.sampled_from(STATES), min_size=1, max_size=3, unique=True), min_size=1, max_size=4))
+@given(st.lists(st.lists(st.sampled_from(JOB_STATES), min_size=1, max_size=3, unique=True), min_size=1, max_size=4))
 def test_equal_times_fail_only_if_no_order_is_legal(instants):
-    allowed = job_moves() | {(state, state) for state in STATES if state != "active"}
+    allowed = job_moves() | {(state, state) for state in JOB_STATES if state != "active"}
     orders = itertools.product(*map(itertools.permutations, instants))
     some_is_legal = any(set(itertools.pairwise(itertools.chain(*order))) <= allowed for order in orders)
     assert (life(" ".join(map("+".join, instants))).verdict != "fail") == some_is_legal
