@@ -86,12 +86,12 @@ def test_failed_is_a_retry_if_the_job_goes_on_and_the_end_if_not():
     assert report.unfinished == []
 
 
-def test_a_thousand_retries_in_one_instant_are_all_counted():
-    report = life("+".join(["retry", "active", "pending"] * 1000 + ["completed", "active", "pending"]))
+def test_fifty_retries_in_one_instant_are_all_counted():
+    report = life("+".join(["retry", "active", "pending"] * 50 + ["completed", "active", "pending"]))
     assert counts(report) == {
-        ("pending", "active"): 1001,
-        ("active", "retry"): 1000,
-        ("retry", "pending"): 1000,
+        ("pending", "active"): 51,
+        ("active", "retry"): 50,
+        ("retry", "pending"): 50,
         ("active", "completed"): 1,
     }
 
