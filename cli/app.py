@@ -6,6 +6,7 @@ import typer
 
 from ..conformance.errors import QueuespecError
 from .audit import audit
+from .explore import explore
 from .init import init
 from .terminal import plain
 
@@ -23,6 +24,7 @@ def queuespec() -> None:
 
 
 app.command()(audit)
+app.command()(explore)
 
 
 def main() -> None:

@@ -1,0 +1,85 @@
+"""`queuespec explore`: prove the model's own properties."""
+
+from collections.abc import Collection, Iterator, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from ..conformance.errors import InputError
+from .terminal import EXIT_CODES
+
+if TYPE_CHECKING:
+    from ..model.explorer import ExploreReport, SceneReport
+
+_COLUMNS = "{:12}{:11}{:>4}{:>10}{:>12}  {}"
+_SHOWN = 10
+
+
+def explore(
+    profile: Annotated[list[str] | None, Option(metavar="NAME", help="Only this profile. Can be repeated.")] = None,
+    scene: Annotated[list[str] | None, Option(metavar="NAME", help="Only this scene. Can be repeated.")] = None,
+    jobs: Annotated[int, Option(min=1, max=100, help="Jobs that exist at once.")] = 4,
+    side_jobs: Annotated[int, Option(min=1, max=100, help="The same, in the side scenes.")] = 2,
+    slots: Annotated[int, Option(min=1, max=100, help="The highest limit.")] = 2,
+    blocked: Annotated[int, Option(min=0, max=100, help="Blocking calls open at once.")] = 1,
+    retries: Annotated[int, Option(min=0, help="Retries of each job.")] = 1,
+    max_states: Annotated[int, Option(min=1, help="Give up on an exploration past so many states.")] = 1_000_000,
+    json: Annotated[Path | None, Option(metavar="FILE", help="Write the report as JSON.")] = None,
+) -> None:
+    """Prove the model's own properties.
+
+    Visits every state that each profile can reach within the bounds. A broken property gets its shortest trace.
+    """
+    import msgspec
+
+    from ..conformance.files import write_whole
+    from ..model import PROFILES
+    from ..model.explorer import SCENES, Bounds, explore
+
+    profiles, scenes = _known("profile", profile, PROFILES), _known("scene", scene, SCENES)
+    typer.echo(_COLUMNS.format("scene", "profile", "jobs", "states", "edges", "verdict"))
+    bounds = Bounds(jobs=jobs, slots=slots, blocked=blocked, retries=retries, side_jobs=side_jobs)
+    report = explore(bounds, profiles=profiles, scenes=scenes, max_states=max_states, progress=_show_scene)
+    if json:
+        write_whole(json, msgspec.json.encode(report) + b"\n")
+    typer.echo("\n".join(describe(report)))
+    raise typer.Exit(EXIT_CODES[report.verdict])
+
+
+def _known(kind: str, names: Sequence[str] | None, known: Collection[str]) -> Collection[str]:
+    for name in names or ():
+        if name not in known:
+            hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, known, 1))
+            raise InputError(f"no {kind} is named {name!r}.{hint} The {kind}s are {', '.join(known)}")
+    return names or known
+
+
+def _show_scene(run: "SceneReport") -> None:
+    verdict = {"inconclusive": "inconclusive: past --max-states"}.get(run.verdict, run.verdict)
+    verdict += f", same as {run.same_as}" if run.same_as else ""
+    typer.echo(_COLUMNS.format(run.scene, run.profile, run.jobs, f"{run.states:,}", f"{run.edges:,}", verdict))
+
+
+def describe(report: "ExploreReport") -> Iterator[str]:
+    yield ""
+    yield from (f"{verdict:14}{name}" for name, verdict in report.properties.items())
+    for failure in report.failures:
+        yield f"\nFAIL {failure.property}   (--scene {failure.scene} --profile {failure.profile})"
+        for index, step in enumerate(failure.steps):
+            if index == failure.loop:
+                yield "     and then, for ever:"
+            yield f"{index + 1:3}  {step}"
+        if failure.loop == len(failure.steps):
+            yield "     and nothing more need ever happen"
+    for name, rows in report.rows_missed.items():
+        yield f"\n{len(rows)} rows of {name} were not taken within these bounds. --json lists them all"
+        yield from (f"  {row}" for row in rows[:_SHOWN])
+    bounds, states = report.bounds, sum(run.states for run in report.scenes if not run.same_as)
+    yield f"\nFairness: {report.fairness}."
+    yield (
+        f"{report.verdict.upper()}  {states:,} states and {report.rows_taken} rows, "
+        f"with slots {bounds.slots}, blocked calls {bounds.blocked}, retries {bounds.retries}"
+    )

@@ -1,0 +1,151 @@
+"""The model and the callers of one scene, as a transition system.
+
+A call that cannot block takes effect and returns in one step: until it takes effect, no other step can tell that it
+is open. A handler likewise says `started` in the step that takes its job.
+"""
+
+from collections.abc import Hashable, Iterator
+from functools import partial
+from itertools import count
+
+from msgspec.structs import replace
+
+from ..choices import Choices
+from ..machine import Model, Move, initial, under_each_choice
+from ..messages import Call, Hello
+from ..state import Open, State, with_worker, workers
+from ..tables import ACTS, BLOCKING_OPS
+from .scenes import TICK, Bounds, Scene
+from .system import Edge
+from .world import Action, World, identity, placed_jobs, world_after
+
+FAIRNESS = (
+    "the queue takes a step that it owes, if the step stays possible; handlers finish; the clock advances; "
+    "callers add, publish, run_now and crash only finitely often"
+)
+
+_HELLO = Hello("explorer", (), retry_delay=TICK, lease=TICK)
+_NAMING_A_JOB = ("cancel", "run_now", "archive", "delete", "wait_job")
+_MAKING_WORK = ("add", "publish", "run_now", "crash")
+_FAIR_CALLS = {"finish": "handlers", "advance": "clock"}
+_NO_JOB = "gone"
+
+_Step = tuple[Action, State, Hashable]
+
+
+class AtomicModel(Model):
+    def perform(self, state: State, call: Call) -> Move:
+        """Make a call that cannot block, from its start to its return."""
+        move = self._act(workers(state)[call.worker], Open(call, ()), (call.op,))
+        return move._replace(state=with_worker(state, call.worker, move.state)) if call.worker else move
+
+
+class Environment:
+    """An open choice is made anew at every step, so one exploration covers every way to fix it."""
+
+    def __init__(self, model: AtomicModel, scene: Scene, bounds: Bounds, choices: Choices) -> None:
+        self._model = model
+        self._scene = scene
+        self._bounds = bounds
+        self._choices = choices
+        self._adds = [replace(add, max_retry=bounds.retries if add.max_retry else 0) for add in scene.adds]
+        rejoining = {
+            "scheduled_rejoins": any(add.delay for add in self._adds),
+            "retry_rejoins": any(add.max_retry for add in self._adds),
+            "run_now_rejoins": "run_now" in scene.ops,
+        }
+        self._with_age = any(happens and "original" in choices.domains[name] for name, happens in rejoining.items())
+
+    def initial(self) -> Iterator[World]:
+        for reset in self._scene.resets:
+            start = initial(_HELLO, replace(reset, concurrency=self._bounds.slots), self._choices)
+            yield from (World(state, {}, {}) for state, _ in under_each_choice(start, self._lasting_choice))
+
+    def _lasting_choice(self, state: State) -> object:
+        """A cancelled job that stays in the line makes sense only under this choice, so it is made once for all."""
+        return "cancel" in self._scene.ops and state.choices["cancelled_counted"]
+
+    def key(self, world: World) -> Hashable:
+        return identity(world, self._with_age)
+
+    def edges(self, world: World) -> Iterator[Edge[World, Action]]:
+        for action, state, fair in (*self._own_steps(world.state), *self._callers_steps(world)):
+            after = world if state is world.state else world_after(world, action, state)
+            yield Edge(action, after, fair, action.op in _MAKING_WORK)
+
+    def _own_steps(self, state: State) -> Iterator[_Step]:
+        """What the queue can do. It is held to a step only if it owes one of that kind under every choice."""
+        forks = [steps for _, steps in under_each_choice(state, partial(self._steps_of_fork, state.choices))]
+        owed = set[Hashable].intersection(*({fair for _, _, fair in steps} for steps in forks))
+        for action, after, fair in dict.fromkeys(step for steps in forks for step in steps):
+            yield action, after, fair if fair in owed else None
+
+    def _steps_of_fork(self, choices: Choices, state: State) -> list[_Step]:
+        steps: list[_Step] = []
+        for after, taken, owed in self._model.moves(state):
+            action = Action("step", None, taken)
+            who = _caller_served(state, after) if action.op in ACTS else action.op
+            steps.append((action, _tidied(after, choices), who if owed else None))
+        for opened in state.calls:
+            if self._model.can_return(opened):
+                after = replace(state, calls=tuple(each for each in state.calls if each is not opened))
+                is_owed = not opened.stages or self._model.holds(state, opened)
+                who = opened.call.id if is_owed else None
+                steps.append((Action("return", opened.call, ()), _tidied(after, choices), who))
+        return steps
+
+    def _callers_steps(self, world: World) -> Iterator[_Step]:
+        for call in self._calls(world):
+            kind, make = ("begin", self._model.begin) if call.op in BLOCKING_OPS else ("call", self._model.perform)
+            for fork, move in under_each_choice(world.state, partial(make, call=call)):
+                after = world.state if move.state == fork else _tidied(move.state, world.state.choices)
+                yield Action(kind, call, move.taken), after, _FAIR_CALLS.get(call.op)
+
+    def _calls(self, world: World) -> Iterator[Call]:
+        state, placed = world.state, placed_jobs(world.state)
+        room = self._bounds.jobs - len(placed)
+        in_use = {job.name.partition("@")[0] for job in placed} | {opened.call.job for opened in state.calls}
+        in_use.update(slot.batch for worker in workers(state) for slot in worker.slots if slot.batch)
+        name = next(name for name in map("j{}".format, count(1)) if name not in in_use)
+        if room > 0:
+            yield from (replace(add, job=name) for add in self._adds)
+        if any(job.timer and job.timer.left > 0 for job in placed):
+            yield Call("advance", seconds=TICK)
+        for index, worker in enumerate(workers(state)):
+            for slot in worker.slots:
+                if slot.job and not slot.finish:
+                    yield from (Call("finish", job=slot.name, worker=index, outcome=o) for o in self._scene.outcomes)
+
+        free_id = min(set(range(self._bounds.blocked)) - {opened.call.id for opened in state.calls}, default=None)
+        for op in self._scene.ops:
+            call_id = free_id if op in BLOCKING_OPS else -1
+            if call_id is None:
+                continue
+            if op in _NAMING_A_JOB:
+                yield from (Call(op, call_id, job=job) for job in (*world.jobs, _NO_JOB))
+            elif op == "tune":
+                yield from (Call(op, concurrency=limit + 1) for limit in range(self._bounds.slots))
+            elif op in ("subscribe", "unsubscribe"):
+                able = (index for index, each in enumerate(workers(state)) if each.subscribed == (op == "unsubscribe"))
+                yield from (Call(op, worker=index) for index in able)
+            elif op != "publish":
+                yield Call(op, call_id)
+            elif room >= sum(worker.subscribed for worker in workers(state)):
+                yield Call(op, job=name)
+
+
+def _tidied(state: State, choices: Choices) -> State:
+    """Reopen the choices, hear every `started`, end an `advance`, and forget the calls that a crash cut off."""
+    return replace(
+        state,
+        choices=choices,
+        unseen=(),
+        leeway=0,
+        calls=state.calls and tuple(opened for opened in state.calls if not opened.abandoned),
+        peers=state.peers and tuple(_tidied(peer, choices) for peer in state.peers),
+    )
+
+
+def _caller_served(before: State, after: State) -> int:
+    """The id of the blocking call that went through a stage."""
+    return next(old.call.id for old, new in zip(before.calls, after.calls, strict=True) if old.stages != new.stages)

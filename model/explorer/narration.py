@@ -1,0 +1,33 @@
+"""A trace in words: for each step, what happened and what it left."""
+
+from msgspec import to_builtins
+
+from ..state import workers
+from .search import Trace
+from .world import Action, World
+
+
+def narrate(trace: Trace[World, Action]) -> list[str]:
+    events = [_event(edge.action) for edge in trace.edges]
+    width = max(map(len, events), default=0)
+    return [f"{event:{width}}  | {_outcome(edge.state)}" for event, edge in zip(events, trace.edges, strict=True)]
+
+
+def _event(action: Action) -> str:
+    rows = "; ".join(f"{row.id} {job}".strip() for row, job in action.taken)
+    if action.call is None:
+        return f"({rows})"
+    fields: dict[str, object] = to_builtins(action.call)
+    words = [str(value) if key in ("op", "job") else f"{key}={value}" for key, value in fields.items() if key != "id"]
+    if action.kind == "return":
+        words.append("returns")
+    elif action.kind == "call" and action.taken[0][0].graph:
+        words.append(f"({action.taken[0][0].id})")
+    return " ".join(words)
+
+
+def _outcome(world: World) -> str:
+    statuses = [f"{worker.status}, limit {worker.limit}" for worker in workers(world.state)]
+    jobs = [f"{name} {job.state}" for name, job in sorted(world.jobs.items())]
+    calls = [f"{each.call.op} {'may go on' if each.held else 'open'}" for each in world.state.calls]
+    return "; ".join((*statuses, *jobs, *calls))

@@ -1,0 +1,147 @@
+"""Exploring every scene under every profile, and what that proves."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from msgspec import Struct
+
+from ..choices import PROFILES, Choices, Domains, profile
+from ..graphs import exists_under
+from ..rows import Row
+from ..tables import CALLS, STEPS
+from ..waits import WAITS
+from .environment import FAIRNESS, AtomicModel, Environment
+from .narration import narrate
+from .properties import PROPERTIES
+from .scenes import SCENES, Bounds, Scene
+from .search import Exploration, Verdict, search
+from .system import Sometimes
+from .world import Action, World
+
+MAX_STATES = 1_000_000
+EVERY_ROW = "every row of every table is taken"
+_DEFAULT_BOUNDS = Bounds()
+
+
+class SceneReport(Struct, frozen=True):
+    scene: str
+    profile: str
+    jobs: int
+    states: int
+    edges: int
+    verdict: Verdict
+    same_as: str | None = None
+    """The profile whose exploration stands for this one, since they agree on every choice that the scene consults."""
+
+
+class Counterexample(Struct, frozen=True):
+    property: str
+    scene: str
+    profile: str
+    steps: list[str]
+    loop: int | None
+    """For a lasso: the steps from this index on repeat for ever. If there are none, nothing more need happen."""
+
+
+class ExploreReport(Struct, frozen=True):
+    verdict: Verdict
+    bounds: Bounds
+    fairness: str
+    properties: dict[str, Verdict]
+    scenes: list[SceneReport]
+    failures: list[Counterexample]
+    rows_taken: int
+    rows_missed: dict[str, list[str]]
+    """By profile. Only a run of all the scenes is expected to take every row."""
+
+
+def explore(
+    bounds: Bounds = _DEFAULT_BOUNDS,
+    *,
+    profiles: Iterable[str] = tuple(PROFILES),
+    scenes: Iterable[str] = tuple(SCENES),
+    max_states: int = MAX_STATES,
+    calls: Sequence[Row] = CALLS,
+    steps: Sequence[Row] = STEPS,
+    waits: Sequence[Row] = WAITS,
+    progress: Callable[[SceneReport], object] = lambda report: None,
+) -> ExploreReport:
+    """Prove the model's properties over every state that the scenes reach. `max_states` is for each exploration.
+
+    Give other tables to see what a wrong row would break. The first failure ends the run.
+    """
+    model, profiles, scenes = AtomicModel(calls, steps, waits), tuple(profiles), dict.fromkeys(scenes)
+    reports: list[SceneReport] = []
+    failures: list[Counterexample] = []
+    verdicts: dict[str, set[Verdict]] = {each.name: set() for each in PROPERTIES}
+    taken: dict[str, set[Row]] = {name: set() for name in profiles}
+    runs = (run for name in scenes for run in _explore_scene(model, SCENES[name], bounds, profiles, max_states))
+    for report, found in runs:
+        reports.append(report)
+        progress(report)
+        taken[report.profile].update(row for action in found.actions for row, _ in action.taken)
+        for name, verdict in found.verdicts.items():
+            verdicts[name].add(verdict)
+        for name, trace in found.traces.items():
+            failures.append(Counterexample(name, report.scene, report.profile, narrate(trace), trace.loop))
+        if failures:
+            break
+
+    is_every_scene = len(scenes) == len(SCENES)
+    properties: dict[str, Verdict] = {}
+    for each in PROPERTIES:
+        if not isinstance(each, Sometimes):
+            properties[each.name] = _worst(
+                {*verdicts[each.name], "pass" if reports and not failures else "inconclusive"}
+            )
+        elif is_every_scene:
+            properties[each.name] = "pass" if "pass" in verdicts[each.name] else "inconclusive"
+    missed: dict[str, list[str]] = {}
+    if is_every_scene and not failures:
+        missed = {name: ids for name in profiles if (ids := _missed(model.rows, name, taken[name]))}
+        properties[EVERY_ROW] = "inconclusive" if missed else "pass"
+    rows_taken = len(set[Row]().union(*taken.values()))
+    return ExploreReport(
+        _worst(properties.values()), bounds, FAIRNESS, properties, reports, failures, rows_taken, missed
+    )
+
+
+class _Consulted(Choices):
+    """Choices that remember which of them were read."""
+
+    def __init__(self, domains: Domains) -> None:
+        super().__init__(domains)
+        self.clear()
+        self._names: set[str] = set()
+
+    def __missing__(self, name: str) -> str:
+        self._names.add(name)
+        values = self.domains[name]
+        return self.setdefault(name, values[0]) if len(values) == 1 else super().__missing__(name)
+
+    def agree_with(self, other: Choices) -> bool:
+        return all(self.domains[name] == other.domains[name] for name in self._names)
+
+
+def _explore_scene(
+    model: AtomicModel, scene: Scene, bounds: Bounds, profiles: Iterable[str], max_states: int
+) -> Iterator[tuple[SceneReport, Exploration[World, Action]]]:
+    bounds = scene.within(bounds)
+    done: dict[str, tuple[_Consulted, Exploration[World, Action]]] = {}
+    for name in profiles:
+        choices = _Consulted(profile(name, scene.choices).domains)
+        twin = next((other for other, (consulted, _) in done.items() if consulted.agree_with(choices)), None)
+        if twin is None:
+            done[name] = choices, search(Environment(model, scene, bounds, choices), PROPERTIES, max_states)
+        _, found = done[twin or name]
+        verdict = _worst(found.verdicts[each.name] for each in PROPERTIES if not isinstance(each, Sometimes))
+        yield SceneReport(scene.name, name, bounds.jobs, found.states, found.edges, verdict, twin), found
+
+
+def _missed(rows: Iterable[Row], name: str, taken: set[Row]) -> list[str]:
+    settings = [profile(name, scene.choices) for scene in SCENES.values()]
+    return [row.id for row in rows if row not in taken and any(exists_under(row, each) for each in settings)]
+
+
+def _worst(verdicts: Iterable[Verdict]) -> Verdict:
+    found = set(verdicts)
+    return "fail" if "fail" in found else "inconclusive" if "inconclusive" in found else "pass"

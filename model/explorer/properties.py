@@ -1,0 +1,183 @@
+"""What must be true of the model. None of it uses a row's guard or condition, so a wrong row cannot excuse itself."""
+
+from collections.abc import Iterator
+
+from ..machine import under_each_choice
+from ..state import CLOSED, TIMED, TOPIC, WORKING, Job, Open, State, workers
+from .system import Always, AlwaysOnStep, AlwaysPossible, Eventually, Property, Sometimes
+from .world import Action, World, placed_jobs
+
+_SHELVED = (*TIMED, "completed", "archived", "active")  # Active, if its worker crashed.
+_STATUS_AFTER = {
+    "start": WORKING,
+    "resume": (*WORKING, "stopping", "stopped"),  # A queue may ignore these two after a stop.
+    "pause": ("pausing", "paused", "stopping", "stopped"),
+    "stop": ("stopping", "stopped"),
+}
+
+
+def _running(worker: State) -> set[str]:
+    return {slot.job.name for slot in worker.slots if slot.job}
+
+
+def _unfinished(worker: State) -> bool:
+    return bool(_running(worker) or worker.line or any(job.state not in CLOSED for job in worker.shelf))
+
+
+def _each_job_is_in_one_state(world: World) -> bool:
+    placed = placed_jobs(world.state)
+    return len({job.name for job in placed}) == len(placed) and all(
+        all(slot.job.state == "active" for slot in worker.slots if slot.job)
+        and all(job.state in ("pending", "cancelled") for job in worker.line)
+        and all(job.state in _SHELVED for job in worker.shelf)
+        for worker in workers(world.state)
+    )
+
+
+def _no_job_is_lost(before: World, action: Action, after: World) -> bool:
+    if action.op in ("add", "publish") and not action.is_refused:
+        copies = 1 if action.op == "add" else sum(worker.subscribed for worker in workers(before.state))
+        return 0 < copies == len(after.jobs) - len(before.jobs) and before.jobs.keys() <= after.jobs.keys()
+    if after.jobs is before.jobs:
+        return True
+    return all(
+        _may_end(before, action, job)
+        for name, job in before.jobs.items()
+        if name not in after.jobs or (after.jobs[name].state in CLOSED and after.jobs[name].state != job.state)
+    )
+
+
+def _may_end(before: World, action: Action, job: Job) -> bool:
+    """Whether anything that happened is a reason for a job to be completed, archived or deleted."""
+    if job.state == "active":
+        slots = (slot for worker in workers(before.state) for slot in worker.slots)
+        outcome = next((slot.finish.outcome for slot in slots if slot.finish and slot.name == job.name), None)
+        has_failed = outcome or action.op == "lease lost" or (job.timer and job.timer.left <= 0)
+        is_exhausted = has_failed and before.attempts[job.name] > job.max_retry
+        return action.kind == "step" and bool(outcome in ("ok", "revoke", "skip_retry") or is_exhausted)
+    if action.call and action.op in ("cancel", "archive", "delete"):
+        return action.call.job == job.name
+    if job.state in CLOSED:
+        return job.state == "completed" and job.timer is not None and job.timer.left <= 0
+    return action.op == "purge" or (action.op == "unsubscribe" and job.queue == TOPIC)
+
+
+def _starts(before: World, after: World) -> Iterator[tuple[State, State]]:
+    """Each worker that starts a job, before and after."""
+    if after.jobs is not before.jobs:
+        for old, new in zip(workers(before.state), workers(after.state), strict=True):
+            if _running(new) - _running(old):
+                yield old, new
+
+
+def _none_starts_over_the_limit(before: World, action: Action, after: World) -> bool:
+    return all(
+        len(_running(new)) <= max(old.limit, old.old_limit)
+        or (len(new.slots) == len(old.slots) and old.choices["prefetch"] == "on")
+        for old, new in _starts(before, after)
+    )
+
+
+def _none_starts_while_halted(before: World, action: Action, after: World) -> bool:
+    return all(old.status in WORKING for old, _ in _starts(before, after))
+
+
+def _status_obeys_calls(before: World, action: Action, after: World) -> bool:
+    """Only a call sets a halted worker going, only `start` a stopped one, and a refused call changes nothing."""
+    old, new = before.state.status, after.state.status
+    if action.is_refused:
+        return old == new and after.jobs is before.jobs
+    if old in ("initiated", "stopping", "stopped") and new != old and action.op not in ("start", "crash"):
+        return (old, new) == ("stopping", "stopped")
+    if action.op in _STATUS_AFTER:
+        return new in _STATUS_AFTER[action.op]
+    return action.op == "crash" or before.state.context_cancelled or (old in WORKING) == (new in WORKING)
+
+
+def _status_tells_of_running_jobs(world: World) -> bool:
+    return all(each.status in ("running", "pausing", "stopping") for each in workers(world.state) if _running(each))
+
+
+def _attempts_are_within_budget(world: World) -> bool:
+    return all(count <= world.jobs[name].max_retry + 1 for name, count in world.attempts.items())
+
+
+def _is_over(world: World, opened: Open) -> list[bool]:
+    """Whether the call's present stage has what it waits for, under each choice that bears on it."""
+
+    def condition(state: State) -> bool:
+        if opened.stages[0] == "wait" and state.status not in WORKING:
+            return not _running(state)
+        if opened.stages[0] == "wait_until_idle" and state.status != "idle":
+            is_halted = state.status != "running"
+            return is_halted and _is_drained(state) and state.choices["idle_wait_while_halted"] == "returns"
+        return _is_drained(state)
+
+    match opened.stages[:1]:
+        case ("wait" | "wait_until_idle",):
+            return [answer for _, answer in under_each_choice(world.state, condition)]
+        case ("wait_until_paused" | "wait_until_stopped" as stage,):
+            return [world.state.status == stage.removeprefix("wait_until_")]
+        case ("wait_job",):
+            return [opened.call.job not in world.jobs or world.jobs[opened.call.job].state in CLOSED]
+        case _:
+            return [True]
+
+
+def _is_drained(state: State) -> bool:
+    if _running(state) or any(job.state == "pending" for job in state.line):
+        return False
+    return not any(job.state in TIMED for job in state.shelf) or state.choices["timed_jobs_hold_waits"] == "no"
+
+
+def _no_wait_ends_early(before: World, action: Action, after: World) -> bool:
+    """The model may note that a condition has held only while it does, and may end a wait only after that."""
+    if after.state.calls is before.state.calls:
+        return True
+    earlier = {opened.call.id: opened for opened in before.state.calls}
+    for new in after.state.calls:
+        old = earlier.get(new.call.id)
+        if old and old.stages == new.stages:
+            del earlier[new.call.id]
+        if new.held and not (old and old.held and old.stages == new.stages) and not any(_is_over(after, new)):
+            return False
+    return action.op == "crash" or all(old.held or any(_is_over(before, old)) for old in earlier.values())
+
+
+def _all_is_done(world: World) -> bool:
+    return not world.state.calls and not any(map(_unfinished, workers(world.state)))
+
+
+def _halts_under_way(world: World) -> list[str]:
+    return [world.state.status] if world.state.status in ("pausing", "stopping") else []
+
+
+def _workers_with_work(world: World) -> list[int]:
+    return [index for index, each in enumerate(workers(world.state)) if each.status in WORKING and _unfinished(each)]
+
+
+def _calls_due(world: World) -> list[int]:
+    return [opened.call.id for opened in world.state.calls if all(_is_over(world, opened))]
+
+
+def _limit_holds_a_job_back(world: World) -> bool:
+    return bool(world.state.line) and world.state.status in WORKING and len(world.state.slots) >= world.state.limit
+
+
+PROPERTIES: tuple[Property[World, Action], ...] = (
+    AlwaysOnStep("no job is lost", _no_job_is_lost),
+    Always("no job is in two states", _each_job_is_in_one_state),
+    AlwaysOnStep("no job starts over the limit", _none_starts_over_the_limit),
+    AlwaysOnStep("no job starts while halted", _none_starts_while_halted),
+    AlwaysOnStep("the status obeys the calls", _status_obeys_calls),
+    Always("no job runs while idle, paused or stopped", _status_tells_of_running_jobs),
+    Always("attempts are at most retries + 1", _attempts_are_within_budget),
+    AlwaysOnStep("no wait returns without its condition", _no_wait_ends_early),
+    AlwaysPossible("no deadlock: every job can still end, and every call return", _all_is_done),
+    Eventually("pausing and stopping end", _halts_under_way),
+    Eventually("a job on a running worker reaches a final state", _workers_with_work),
+    Eventually("a wait whose condition stays true returns", _calls_due),
+    Sometimes("the limit holds a job back", _limit_holds_a_job_back),
+    Sometimes("a job is attempted again", lambda world: any(count > 1 for count in world.attempts.values())),
+    Sometimes("a wait is blocked", lambda world: len(_calls_due(world)) < len(world.state.calls)),
+)

@@ -1,0 +1,102 @@
+"""What callers may do in an exploration. All features at once are too many states, so each scene mixes a few."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..messages import Call, Outcome, QueueSpec, Strategy
+from ..waits import STAGES
+
+TICK = 60.0
+"""The length of every timer, and of every `advance`."""
+
+
+class Bounds(Struct, frozen=True):
+    jobs: int = 4
+    """Jobs that exist at once. Any number may come and go."""
+    slots: int = 2
+    blocked: int = 1
+    retries: int = 1
+    side_jobs: int = 2
+    """`jobs`, in the side scenes, whose jobs differ in so many ways that each more costs ten times the states."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    ops: tuple[str, ...]
+    """The calls that may be made in any state, besides `add`, `finish` and `advance`."""
+    adds: tuple[Call, ...] = (Call("add"),)
+    """The kinds of job. Each has as many retries as the bounds allow, if it has any."""
+    outcomes: tuple[Outcome, ...] = ("ok",)
+    resets: tuple[Call, ...] = (Call("reset"),)
+    choices: Mapping[str, str] = field(default_factory=dict[str, str])
+    """Fixed over the profile's."""
+    is_side: bool = False
+
+    def within(self, bounds: Bounds) -> Bounds:
+        return replace(bounds, jobs=min(bounds.jobs, bounds.side_jobs)) if self.is_side else bounds
+
+
+_HALTS = ("pause", "resume")
+_STATUS_CALLS = ("start", *_HALTS, "stop", "tune")
+_STATUS_WAITS = ("wait", "wait_until_idle", "wait_until_paused", "wait_until_stopped")
+_UNSTARTED = (Call("reset", auto_run=False),)
+_RETRIED = Call("add", max_retry=1)
+_DELAYED = Call("add", delay=TICK)
+_QUEUES = (QueueSpec("low"), QueueSpec("high", rank=1))
+
+SCENES = {
+    scene.name: scene
+    for scene in (
+        Scene("worker", (*_STATUS_CALLS, *_STATUS_WAITS, *STAGES), resets=_UNSTARTED),
+        Scene("retries", (*_HALTS, "wait"), (_RETRIED,), ("ok", "error"), choices={"retry_rejoins": "back"}),
+        Scene("batches", (*_HALTS, "tune", "wait", "purge"), choices={"prefetch": "on"}),
+        Scene("context", (*_STATUS_CALLS, "cancel_context", "restart"), resets=_UNSTARTED, is_side=True),
+        Scene(
+            "cancelling",
+            (*_HALTS, "cancel", "purge", "wait"),
+            (_RETRIED, _DELAYED),
+            ("ok", "error"),
+            is_side=True,
+        ),
+        Scene(
+            "admin",
+            ("run_now", "archive", "delete", "cancel", "wait_job"),
+            (Call("add", delay=TICK, max_retry=1, retention=TICK),),
+            ("ok", "error"),
+            is_side=True,
+        ),
+        Scene(
+            "lagging",
+            (*_HALTS, "tune"),
+            (Call("add", retention=TICK),),
+            choices={"new_limit": "at_next_fetch", "expiry": "lazily"},
+            is_side=True,
+        ),
+        Scene("outcomes", (), (Call("add", max_retry=1, timeout=TICK),), get_args(Outcome), is_side=True),
+        Scene("crashes", (*_HALTS, "crash", "wait"), (_RETRIED,), is_side=True),
+        Scene(
+            "refusals",
+            (*_HALTS, "close_queue"),
+            (Call("add", priority=1), Call("add", priority=2, key="k")),
+            resets=(Call("reset", capacity=2), Call("reset", capacity=1)),
+            is_side=True,
+        ),
+        Scene(
+            "strategies",
+            (),
+            tuple(Call("add", queue=queue.name) for queue in _QUEUES),
+            resets=tuple(Call("reset", queues=_QUEUES, strategy=strategy) for strategy in get_args(Strategy)),
+        ),
+        Scene(
+            "topics",
+            ("subscribe", "unsubscribe", "publish", "close_topic", "wait"),
+            resets=(Call("reset", workers=2, capacity=1),),
+            is_side=True,
+        ),
+    )
+}
