@@ -1,0 +1,73 @@
+"""The reference queue: a threaded job queue that does what the specification says, in memory or on Redis.
+
+    worker = Worker(print, concurrency=4)
+    worker.bind_queue().add("hello")
+    worker.wait()
+
+To learn the specification from it, read `status` and `worker` for the worker, then `job` for a job's life.
+"""
+
+from typing import TYPE_CHECKING
+
+from .clock import Clock, ManualClock
+from .context import Context
+from .errors import (
+    EncodingError,
+    JobCancelled,
+    JobFailed,
+    LeaseExpired,
+    QueueError,
+    Refused,
+    ResultExpired,
+    Revoke,
+    SkipRetry,
+    StoreError,
+    UnknownFormat,
+)
+from .job import Job, State
+from .memory_store import MemoryStore
+from .queues import Queue, Topic
+from .slots import Counters
+from .sources import Strategy
+from .status import Status
+from .store import Store
+from .worker import Worker
+
+if TYPE_CHECKING:
+    from .redis_store import RedisStore as RedisStore
+
+__all__ = [
+    "Clock",
+    "Context",
+    "Counters",
+    "EncodingError",
+    "Job",
+    "JobCancelled",
+    "JobFailed",
+    "LeaseExpired",
+    "ManualClock",
+    "MemoryStore",
+    "Queue",
+    "QueueError",
+    "Refused",
+    "ResultExpired",
+    "Revoke",
+    "SkipRetry",
+    "State",
+    "Status",
+    "Store",
+    "StoreError",
+    "Strategy",
+    "Topic",
+    "UnknownFormat",
+    "Worker",
+]
+
+
+def __getattr__(name: str) -> object:
+    """`RedisStore` needs the `redis` extra, so it is imported on first use."""
+    if name != "RedisStore":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .redis_store import RedisStore
+
+    return RedisStore

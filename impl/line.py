@@ -1,0 +1,106 @@
+"""One in-memory queue: who stands where. Every step here takes the same time however long the line is."""
+
+from bisect import insort
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Iterator
+
+from .clock import Timer
+from .job import Job, Outcome, State
+
+
+class Record(Job):
+    """In memory, the handle on a job is the job."""
+
+    phase: State = "pending"
+    timer: Timer | None = None
+    batch: "Batch | None" = None
+    outcome: Outcome | None = None
+
+
+Lane = OrderedDict[Record, None]
+
+
+class Line:
+    """Pending jobs in order: lowest priority number first, then first come. The queue's other jobs stand `aside`."""
+
+    def __init__(self) -> None:
+        self.length = 0
+        self.keys = Counter[str]()
+        self.is_plain = True
+        self.aside = defaultdict[State, dict[Record, None]](dict)
+        self._lanes: dict[int, Lane] = {0: Lane()}
+        self._priorities = [0]
+
+    def __iter__(self) -> Iterator[Record]:
+        return (job for priority in self._priorities for job in self._lanes[priority])
+
+    def join(self, job: Record) -> None:
+        options = job.options
+        if options.priority not in self._lanes:
+            self._lanes[options.priority] = Lane()
+            insort(self._priorities, options.priority)
+            self.is_plain = False
+        self._lanes[options.priority][job] = None
+        self.length += 1
+        if options.key:
+            self.keys[options.key] += 1
+
+    def rejoin_at_front(self, job: Record) -> None:
+        self.join(job)
+        self._lanes[job.options.priority].move_to_end(job, last=False)
+
+    def leave(self, job: Record) -> None:
+        del self._lanes[job.options.priority][job]
+        self.length -= 1
+        if job.options.key:
+            self._release(job.options.key)
+
+    def pop(self, count: int) -> list[Record]:
+        """Remove up to `count` jobs from the front."""
+        jobs: list[Record] = []
+        for priority in self._priorities:
+            lane = self._lanes[priority]
+            while lane and count > 0:
+                job = lane.popitem(False)[0]
+                if job.options.key:
+                    self._release(job.options.key)
+                jobs.append(job)
+                count -= 1
+            if count <= 0:
+                break
+        self.length -= len(jobs)
+        return jobs
+
+    def _release(self, key: str) -> None:
+        self.keys[key] -= 1
+        if not self.keys[key]:
+            del self.keys[key]
+
+
+class Batch:
+    """Jobs that have left the line for one slot. They are still pending, so they can still be cancelled."""
+
+    def __init__(self, line: Line, size: int) -> None:
+        self._line = line
+        self._jobs = dict.fromkeys(line.pop(size))
+        line.aside["pending"].update(self._jobs)
+        for job in self._jobs:
+            job.batch = self
+
+    def __len__(self) -> int:
+        return len(self._jobs)
+
+    def take(self) -> Record:
+        job = next(iter(self._jobs))
+        self.drop(job)
+        job.phase = "active"
+        return job
+
+    def drop(self, job: Record) -> None:
+        del self._jobs[job], self._line.aside["pending"][job]
+        job.batch = None
+
+    def give_back(self) -> None:
+        for job in reversed([*self._jobs]):
+            self.drop(job)
+            self._line.rejoin_at_front(job)

@@ -1,0 +1,145 @@
+"""Keeping a worker's slots filled."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from .attempt import Handler, attempt, with_timeout
+from .batches import Batches
+from .errors import StoreError
+from .job import Job, Outcome, is_failure
+from .memory_store import MemoryStore
+from .sources import Sources, Strategy
+from .store import RETRY_INTERVAL, Store
+from .threads import Threads
+
+
+@dataclass(frozen=True)
+class Counters:
+    """A worker's lifetime totals: jobs submitted to its sources by this process, and attempts ended."""
+
+    submitted: int
+    completed: int
+    successful: int
+    failed: int
+
+
+class Slots:
+    """Runs jobs, at most `limit` at a time, while it is open.
+
+    All dealings with the store happen in a *turn*, which records every attempt that has ended and refills every free
+    slot in one step. A turn queues up behind the jobs that the last one took, so short jobs share a turn,
+    and with it one lock or one trip to Redis. No job is ever taken before there is a slot for it.
+    """
+
+    def __init__(
+        self, handler: Handler, store: Store[Any], strategy: Strategy, prefetch: int, after_turn: Callable[[], None]
+    ) -> None:
+        self.limit = 1
+        self.running: set[Job] = set()
+        self.sources = Sources(store, strategy, self.offer)
+        self._handler = handler
+        self._store = store
+        self._after_turn = after_turn
+        self._batches: Batches | None = None
+        if prefetch > 1:
+            if not isinstance(store, MemoryStore):
+                raise ValueError("prefetch needs a MemoryStore: on Redis a higher concurrency saves as many trips")
+            self._batches = Batches(store, self.sources, prefetch)
+        self._supply = self._batches or self.sources
+        self._threads = Threads()
+        self._ended: list[tuple[Job, Outcome]] = []
+        self._is_open = False
+        self._is_turn_due = False
+        self._is_retrying = False
+        self._completed = 0
+        self._failed = 0
+
+    def pending(self) -> int:
+        return self._supply.pending()
+
+    def counters(self) -> Counters:
+        return Counters(self.sources.submitted, self._completed, self._completed - self._failed, self._failed)
+
+    def open(self) -> None:
+        self._is_open = True
+        self._threads.grow_to(1)
+        self.offer()
+
+    def close(self) -> None:
+        """Take no more jobs. Those that run are still recorded."""
+        self._is_open = False
+        if self._batches:
+            self._batches.park()
+
+    def dismiss(self) -> None:
+        """Give up the threads until the next `open`."""
+        self._threads.dismiss()
+
+    def abandon(self) -> None:
+        """Forget the sources and the running jobs, whose outcomes are never recorded."""
+        self._is_open = False
+        self._store.abandon([*self.running])
+        self.running.clear()
+        self._ended = []
+        for queue in [*self.sources.places]:
+            self.sources.remove(queue)
+        if self._batches:
+            self._batches.give_back()
+
+    def offer(self) -> None:
+        """There may be a job for a free slot."""
+        if self._is_open and not self._is_turn_due and len(self.running) < self.limit:
+            self._ask_for_turn()
+
+    def try_again(self) -> None:
+        """Take another turn shortly. Until one succeeds, ended jobs keep their slots and their outcomes."""
+        if not self._is_retrying:
+            self._is_retrying = True
+            self._store.clock.call_later(RETRY_INTERVAL, self._retry)
+
+    def _retry(self) -> None:
+        self._is_retrying = False
+        self._ask_for_turn()
+
+    def _ask_for_turn(self) -> None:
+        self._is_turn_due = True
+        self._threads.run(self._turn)
+
+    def _turn(self) -> None:
+        with self._store.lock:
+            self._is_turn_due = False  # Before reading `_ended`, so that an attempt that ends later asks again.
+            ended = self._ended.copy()
+            room = self.limit - len(self.running) + len(ended) if self._is_open else 0
+            try:
+                taken = self._supply.exchange(ended, room)
+            except StoreError:
+                self.try_again()
+                return
+            self._free(ended)
+            self._fill(taken)
+            self._after_turn()
+
+    def _free(self, ended: list[tuple[Job, Outcome]]) -> None:
+        del self._ended[: len(ended)]
+        self._completed += len(ended)
+        for job, (_, error) in ended:
+            self.running.remove(job)
+            if error is not None:
+                self._failed += is_failure(error)
+
+    def _fill(self, taken: list[Job]) -> None:
+        if taken:
+            self.running.update(taken)
+            self._threads.grow_to(len(self.running) + 1)  # One more, so that a turn never waits for a handler.
+        for job in taken:
+            timeout = job.options.timeout
+            run = with_timeout(self._store.clock, timeout) if timeout else attempt
+            self._threads.run(partial(self._run, run, job, self._ended))
+
+    def _run(self, run: Callable[[Handler, Job], Outcome], job: Job, ended: list[tuple[Job, Outcome]]) -> None:
+        """`ended` is bound when the job is taken: after `abandon` it is a list that nobody reads."""
+        ended.append((job, run(self._handler, job)))
+        if not self._is_turn_due:
+            self._ask_for_turn()

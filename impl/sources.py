@@ -1,0 +1,83 @@
+"""A worker's queues and subscriptions, and the strategy that picks one of them for each job."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+from .job import Job, Outcome
+from .store import Store
+
+Strategy = Literal["rank", "round_robin", "longest", "shortest"]
+
+Place = tuple[float, bool, int]
+"""A source's place in the order that breaks ties: by rank, then queues before subscriptions, then by binding."""
+
+# Of the sources that have a job, the one with the lowest score goes next.
+SCORES: dict[Strategy, Callable[[int, bool], int]] = {
+    "rank": lambda length, had_its_turn: 0,
+    "round_robin": lambda length, had_its_turn: had_its_turn,
+    "longest": lambda length, had_its_turn: -length,
+    "shortest": lambda length, had_its_turn: length,
+}
+
+
+class Sources:
+    """`wake` is called whenever it may be worth asking for jobs again."""
+
+    def __init__(self, store: Store[Any], strategy: Strategy, wake: Callable[[], None]) -> None:
+        if strategy not in SCORES:
+            raise ValueError(f"strategy must be one of {', '.join(SCORES)}, not {strategy!r}")
+        self._store = store
+        self._score = SCORES[strategy]
+        self._wake = wake
+        self._bindings = itertools.count()
+        self._last: Place = (-math.inf, False, 0)
+        self.places: dict[str, Place] = {}
+        self.submitted = 0
+
+    def add(self, queue: str, rank: float | None, is_subscription: bool = False) -> None:
+        if queue in self.places:
+            raise ValueError(f"the worker is bound to {queue!r} already")
+        self.places[queue] = (math.inf if rank is None else float(rank), is_subscription, next(self._bindings))
+        self._store.watch(queue, self._changed)
+        self._wake()
+
+    def remove(self, queue: str) -> None:
+        del self.places[queue]
+        self._store.unwatch(queue, self._changed)
+        self._wake()
+
+    def pending(self) -> int:
+        return sum(self._store.lengths([*self.places]))
+
+    def exchange(self, ended: Sequence[tuple[Job, Outcome]], room: int) -> list[Job]:
+        """Record the ended attempts, and take up to `room` jobs."""
+        if room > 0 and len(self.places) == 1:
+            jobs = self._store.exchange(ended, [(*self.places, room)])
+        else:
+            plan = self._plan(room) if room > 0 else []
+            jobs = self._store.exchange(ended, plan)
+            if len(jobs) < len(plan):  # Another process took one first, and a different source may still have jobs.
+                self._wake()
+        if jobs:
+            self._last = self.places[jobs[-1].queue]
+        return jobs
+
+    def _plan(self, room: int) -> list[tuple[str, int]]:
+        lengths = dict(zip(self.places, self._store.lengths([*self.places]), strict=True))
+        last = self._last
+        plan: list[tuple[str, int]] = []
+        while len(plan) < room and any(lengths.values()):
+            _, last, queue = min(
+                (self._score(lengths[queue], place <= last), place, queue)
+                for queue, place in self.places.items()
+                if lengths[queue]
+            )
+            lengths[queue] -= 1
+            plan.append((queue, 1))
+        return plan
+
+    def _changed(self, submitted: int) -> None:
+        self.submitted += submitted
+        self._wake()

@@ -1,0 +1,150 @@
+"""Where jobs live: all that a worker needs to know about memory and Redis."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, Self, TypeVar
+
+from .clock import Clock
+from .errors import StoreError
+from .job import Job, Outcome, State
+from .options import Options
+from .waits import Wait
+
+RETRY_INTERVAL = 0.25
+"""How many seconds pass between tries while a store cannot be reached."""
+
+J = TypeVar("J", bound=Job)
+
+Watcher = Callable[[int], None]
+"""Told that a queue's pending jobs may have changed, and how many jobs this process has just submitted to it."""
+
+
+class Store(ABC, Generic[J]):
+    """Named queues of jobs, with the timers that move them. Each method is one atomic step.
+
+    The store's one `lock` guards it and every worker on it. Callers of these methods hold it, which is why a worker
+    can never take a job after its `pause` has returned.
+    """
+
+    def __init__(self, clock: Clock | None) -> None:
+        self.lock = threading.RLock()
+        self.clock = clock or Clock()
+        self._watchers: dict[str, list[Watcher]] = {}
+        self._job_waits: dict[str, list[Wait]] = {}
+        self._blocked: set[Wait] = set()
+        self._is_closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the store, after stopping its workers. A call that is still blocked raises `StoreError`."""
+        with self.lock:
+            self._is_closed = True
+            for wait in self._blocked:
+                wait.end(error=StoreError("the store is closed"))
+
+    def block(self, wait: Wait, timeout: float | None) -> Any:
+        """Sleep until the wait ends. Like `close` and `ending`, this is called without the lock."""
+        with self.lock:
+            self._blocked.add(wait)
+            if self._is_closed:
+                wait.end(error=StoreError("the store is closed"))
+        try:
+            return wait.block(timeout)
+        finally:
+            with self.lock:
+                self._blocked.remove(wait)
+
+    def ending(self, job: J, timeout: float | None) -> Outcome | None:
+        """Block until the job is closed. Return the outcome of the attempt that closed it, or None if a call did."""
+        wait = Wait()
+        try:
+            with self.lock:
+                self._job_waits.setdefault(job.id, []).append(wait)
+                self._follow(job)
+            return self.block(wait, timeout)
+        finally:
+            with self.lock:
+                self._job_waits[job.id].remove(wait)
+                if not self._job_waits[job.id]:
+                    del self._job_waits[job.id]
+
+    # Producers
+
+    @abstractmethod
+    def now(self) -> float:
+        """The time by which delays are measured."""
+
+    @abstractmethod
+    def add(self, queue: str, payloads: Sequence[Any], options: Options, delay: float, capacity: int | None) -> list[J]:
+        """Add all of the jobs, or none: refused if the queue is `closed`, `full` or holds a `duplicate` key."""
+
+    @abstractmethod
+    def publish(self, topic: str, payload: Any, options: Options, delay: float, capacity: int | None) -> list[J]:
+        """Add a job to every subscribed queue, or to none: refused if `closed`, `full` or with `no_subscriber`."""
+
+    @abstractmethod
+    def shut(self, name: str) -> None:
+        """Make a queue or a topic refuse further jobs."""
+
+    # Workers
+
+    @abstractmethod
+    def exchange(self, ended: Sequence[tuple[J, Outcome]], wanted: Sequence[tuple[str, int]]) -> list[J]:
+        """Send each ended job to its `fate`, then take up to so many jobs from the front of each wanted queue."""
+
+    @abstractmethod
+    def abandon(self, jobs: Sequence[J]) -> None:
+        """Stop renewing the leases of these active jobs, so that each fails with `LeaseExpired`."""
+
+    @abstractmethod
+    def subscribe(self, topic: str, queue: str) -> None: ...
+
+    @abstractmethod
+    def unsubscribe(self, topic: str, queue: str) -> None:
+        """Leave the topic, and delete the queue's jobs that no worker has in hand."""
+
+    def watch(self, queue: str, watcher: Watcher) -> None:
+        self._watchers.setdefault(queue, []).append(watcher)
+
+    def unwatch(self, queue: str, watcher: Watcher) -> None:
+        self._watchers[queue].remove(watcher)
+        if not self._watchers[queue]:
+            del self._watchers[queue]
+
+    # Anyone
+
+    @abstractmethod
+    def lengths(self, queues: Sequence[str]) -> list[int]:
+        """How many pending jobs each queue holds."""
+
+    @abstractmethod
+    def jobs(self, queue: str, state: State) -> list[J]: ...
+
+    @abstractmethod
+    def state(self, job: J) -> State: ...
+
+    @abstractmethod
+    def move(self, job: J, allowed: Sequence[State], target: State) -> State:
+        """Move the job if its state is one of those allowed. Either way, return the state that it was in."""
+
+    @abstractmethod
+    def purge(self, queue: str) -> None:
+        """Delete the queue's pending, scheduled and retrying jobs."""
+
+    @abstractmethod
+    def _follow(self, job: J) -> None:
+        """See to it that `_announce` is called when the job closes, or now if it has."""
+
+    def _announce(self, job_id: str, outcome: Outcome | None, error: Exception | None = None) -> None:
+        for wait in self._job_waits.get(job_id, ()):
+            wait.end(outcome, error)
+
+    def _tell_watchers(self, queue: str, submitted: int = 0) -> None:
+        for watcher in self._watchers.get(queue, ()):
+            watcher(submitted)

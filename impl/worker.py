@@ -1,0 +1,250 @@
+"""The worker: its statuses, its waits and its counts."""
+
+import inspect
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from .attempt import Handler
+from .batches import MAX_BATCH
+from .clock import Clock
+from .context import Context
+from .errors import Refused, StoreError
+from .memory_store import MemoryStore
+from .options import check_whole
+from .queues import Queue, Topic
+from .slots import Counters, Slots
+from .sources import Strategy
+from .status import ALLOWED_IN, STATUS, Call, Mode, Status, refusal
+from .store import Store
+from .waits import Wait
+
+MAX_CONCURRENCY = 10_000
+
+
+class Worker:
+    """Runs `handler(payload)` for each job of its queues and subscriptions, at most `concurrency` at a time.
+
+    Any thread may call any method. A call that the status does not allow raises `Refused`. A wait that outlasts its
+    `timeout`, in real seconds, raises `TimeoutError`.
+    """
+
+    def __init__(
+        self,
+        handler: Handler,
+        concurrency: int = 1,
+        *,
+        auto_run: bool = True,
+        strategy: Strategy = "rank",
+        prefetch: int = 1,
+        store: Store[Any] | None = None,
+        clock: Clock | None = None,
+        context: Context | None = None,
+    ) -> None:
+        if not callable(handler) or inspect.iscoroutinefunction(handler):
+            raise TypeError(f"the handler must be a plain function of one payload, not {handler!r}")
+        if store and clock:
+            raise ValueError("a worker uses its store's clock: give the clock to the store")
+        check_whole("prefetch", prefetch, 1, MAX_BATCH)
+        self.store = store or MemoryStore(clock=clock)
+        self.context = Context()
+        """Cancelled from a stop until the next start, which makes a new one. Handlers may read it."""
+        self._parent = context or Context()
+        self._lock = self.store.lock
+        self._mode: Mode = "new"
+        self._waiters: dict[Wait, Callable[[], bool]] = {}
+        self._subscriptions: dict[str, str] = {}
+        self._slots = Slots(handler, self.store, strategy, prefetch, after_turn=self._review)
+        self._slots.limit = _limit(concurrency)
+        self._parent.on_cancel(self._obey_parent)
+        if auto_run:
+            self.start()
+
+    # Sources
+
+    def bind_queue(self, name: str | None = None, *, capacity: int | None = None, rank: float | None = None) -> Queue:
+        """Serve the store's queue of that name. Without a name: `default`, then `default-2` and so on."""
+        with self._lock:
+            bound = self._slots.sources.places
+            if name is None:
+                name = f"default-{len(bound) + 1}" if "default" in bound else "default"
+            queue = Queue(self.store, name, capacity=capacity)
+            self._slots.sources.add(name, rank)
+        return queue
+
+    def subscribe(self, topic: Topic, name: str | None = None) -> None:
+        """Get a job for each payload published from now on. A subscription with a `name` can outlive its worker."""
+        if topic.store is not self.store:
+            raise ValueError("a worker and its topic must share a store: give both the same one")
+        queue = f"{topic.address}/{name or os.urandom(8).hex()}"
+        with self._lock:
+            if topic.address in self._subscriptions:
+                raise Refused("subscribe", "subscribed")
+            self.store.subscribe(topic.address, queue)
+            self._subscriptions[topic.address] = queue
+            self._slots.sources.add(queue, None, is_subscription=True)
+
+    def unsubscribe(self, topic: Topic) -> None:
+        """Drop the unread payloads. Jobs that are in a batch still run."""
+        with self._lock:
+            if topic.address not in self._subscriptions:
+                raise Refused("unsubscribe", "not_subscribed")
+            self.store.unsubscribe(topic.address, self._subscriptions[topic.address])
+            self._slots.sources.remove(self._subscriptions.pop(topic.address))
+
+    # Status and counts
+
+    @property
+    def status(self) -> Status:
+        with self._lock:
+            return STATUS[self._mode][bool(self._slots.running)]
+
+    @property
+    def concurrency(self) -> int:
+        return self._slots.limit
+
+    @property
+    def pending(self) -> int:
+        """Jobs that are ready and not started: in a source, in a batch or parked."""
+        with self._lock:
+            return self._slots.pending()
+
+    @property
+    def processing(self) -> int:
+        with self._lock:
+            return len(self._slots.running)
+
+    @property
+    def counters(self) -> Counters:
+        with self._lock:
+            return self._slots.counters()
+
+    # Calls that change the status. None of them interrupts a job or loses one.
+
+    def start(self) -> None:
+        with self._lock:
+            self._check("start")
+            self.context = Context()
+            self._enter("work")
+            self._obey_parent()
+
+    def pause(self) -> None:
+        with self._lock:
+            self._check("pause")
+            self._enter("pause")
+
+    def resume(self) -> None:
+        with self._lock:
+            self._check("resume")
+            self._enter("work")
+
+    def stop(self) -> None:
+        with self._lock:
+            self._check("stop")
+            self._enter("stop")
+
+    def restart(self, timeout: float | None = None) -> None:
+        self.stop_and_wait(timeout)
+        self.start()
+
+    def tune(self, concurrency: int) -> None:
+        """Change the limit. Below 1 means the number of CPUs."""
+        with self._lock:
+            self._check("tune")
+            if _limit(concurrency) == self._slots.limit:
+                raise Refused("tune", "same_concurrency")
+            self._slots.limit = _limit(concurrency)
+            self._slots.offer()
+
+    def crash(self) -> None:
+        """Die as a killed process would, for tests. Running jobs stay active until their leases expire."""
+        with self._lock:
+            self._waiters.clear()
+            self._slots.abandon()
+            self._enter("stop")
+
+    # Waits. Each looks at the status as it is now, not as it was at the call.
+
+    def wait(self, timeout: float | None = None) -> None:
+        """Block until no job runs and none will without a call: a halted worker's backlog does not hold this up."""
+        self._until(lambda: self._is_drained() if self._mode == "work" else not self._slots.running, timeout)
+
+    def wait_until_idle(self, timeout: float | None = None) -> None:
+        """Block until the worker is at work and has nothing to do."""
+        self._until(lambda: self._mode == "work" and self._is_drained(), timeout)
+
+    def wait_until_paused(self, timeout: float | None = None) -> None:
+        self._until(lambda: self.status == "paused", timeout)
+
+    def wait_until_stopped(self, timeout: float | None = None) -> None:
+        self._until(lambda: self.status == "stopped", timeout)
+
+    # One, then the other. Another thread's call may come between the two.
+
+    def wait_and_pause(self, timeout: float | None = None) -> None:
+        self.wait(timeout)
+        self.pause()
+
+    def pause_and_wait(self, timeout: float | None = None) -> None:
+        self.pause()
+        self.wait_until_paused(timeout)
+
+    def wait_and_stop(self, timeout: float | None = None) -> None:
+        self.wait(timeout)
+        self.stop()
+
+    def stop_and_wait(self, timeout: float | None = None) -> None:
+        self.stop()
+        self.wait_until_stopped(timeout)
+
+    def _check(self, call: Call) -> None:
+        if self.status not in ALLOWED_IN[call]:
+            raise Refused(call, refusal(self.status))
+
+    def _enter(self, mode: Mode) -> None:
+        self._mode = mode
+        if mode == "work":
+            self._slots.open()
+        else:
+            self._slots.close()
+        if mode == "stop":
+            self.context.cancel()
+        self._review()
+
+    def _obey_parent(self) -> None:
+        if self._parent.cancelled:
+            with suppress(Refused):  # A worker that was never started is stopped when it is.
+                self.stop()
+
+    def _is_drained(self) -> bool:
+        return not self._slots.running and not self._slots.pending()
+
+    def _until(self, condition: Callable[[], bool], timeout: float | None) -> None:
+        wait = Wait()
+        with self._lock:
+            self._waiters[wait] = condition
+            self._review()
+        try:
+            self.store.block(wait, timeout)
+        finally:
+            with self._lock:
+                self._waiters.pop(wait, None)
+
+    def _review(self) -> None:
+        """Act on a change. Conditions are judged here, at the moment itself, so no waiter sleeps through its own."""
+        if self._slots.running:
+            return  # Every wait needs a quiet worker.
+        if self._mode == "stop":
+            self._slots.dismiss()
+        try:
+            for wait, condition in self._waiters.items():
+                if condition():
+                    wait.end()
+        except StoreError:
+            self._slots.try_again()
+
+
+def _limit(concurrency: int) -> int:
+    check_whole("concurrency", concurrency, -MAX_CONCURRENCY, MAX_CONCURRENCY)
+    return concurrency if concurrency >= 1 else os.cpu_count() or 1
