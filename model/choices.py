@@ -10,17 +10,20 @@ Domains = Mapping[str, tuple[str, ...]]
 
 @dataclass(frozen=True)
 class Choice:
-    """The first value is the spec's own. Where one value allows all that another does, the stricter comes first."""
+    """The first value is the spec's own."""
 
     name: str
     question: str
     values: tuple[str, ...]
     learnt: bool = True
     """False if the first value holds unless the adapter declares another."""
+    lax: str | None = None
+    """A value that allows all that the first does, so that nothing a queue does can rule it out in the first's favour."""
 
 
 _PLACES = ("back", "front", "original")
-_DUE_PLACES = (*_PLACES, "back_or_original")
+_EITHER = "back_or_original"
+_DUE_PLACES = (*_PLACES, _EITHER)
 
 CHOICES = {
     choice.name: choice
@@ -40,12 +43,17 @@ CHOICES = {
         Choice("timed_jobs_counted", "Do scheduled and retrying jobs count as pending?", ("no", "yes")),
         Choice("timed_jobs_hold_waits", "Do scheduled and retrying jobs hold up a wait?", ("no", "yes")),
         Choice("exhausted", "What becomes of a job with no retries left?", ("archived", "dropped")),
-        Choice("scheduled_rejoins", "Where does a scheduled job join the line?", _DUE_PLACES),
-        Choice("retry_rejoins", "Where does a retried job rejoin the line?", _DUE_PLACES),
+        Choice("scheduled_rejoins", "Where does a scheduled job join the line?", _DUE_PLACES, lax=_EITHER),
+        Choice("retry_rejoins", "Where does a retried job rejoin the line?", _DUE_PLACES, lax=_EITHER),
         Choice("run_now_rejoins", "Where does run_now put a job in the line?", _PLACES),
         Choice("run_now_retries", "What does run_now do to an archived job's retry count?", ("kept", "reset")),
         Choice("moves_from_completed", "Do run_now and archive take a completed job?", ("accepted", "refused")),
-        Choice("timers_fire", "When must a job that is due become pending?", ("always", "when_it_could_start")),
+        Choice(
+            "timers_fire",
+            "When must a job that is due become pending?",
+            ("always", "when_it_could_start"),
+            lax="when_it_could_start",
+        ),
         Choice("key_held", "How long does a job keep its ID from others?", ("while_pending", "until_deleted")),
         Choice("crashed_job", "What does recovery do with a crashed job?", ("failed", "to_front", "to_back")),
         Choice("pause_after_crash", "Is the new worker paused if the crashed one was?", ("no", "yes")),

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import replace as amended
+from math import inf
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from .dispatch import surely_has_room
 from .outcomes import Attempt, failure_rows
-from .rows import ANY, ASYNQ, OURS, Chances, Concern, Row, Rule, whatever_the_status
+from .rows import ANY, ASYNQ, Chances, Concern, Row, Rule, whatever_the_status
 from .state import TIMED, Job, State, Timer, move
+from .waits import RETURNS
 
-ADVANCE = Rule("advance.returns", "advance moves the clock and returns", OURS)
 DUE = Rule("delay.runs-when-due", "a scheduled job must become pending once it is due, and then start", ASYNQ)
 RETRIED = Rule("retry.runs-again", "a retrying job must become pending after its back-off, and then start", ASYNQ)
 EXPIRES = Rule("retention.expires", "a completed job must be deleted once its retention is over", ASYNQ)
@@ -46,6 +47,12 @@ def outlasted(state: State, now: float) -> State:
         return job
 
     return replace(state, shelf=tuple(map(judged, state.shelf)))
+
+
+def next_ripening(state: State, now: float) -> float:
+    """The first real time after `now` at which another timer may fire."""
+    times = (job.timer.since + job.timer.left - state.setup.hello.timer_resolution for job in state.shelf if job.timer)
+    return min((time for time in times if time > now), default=inf)
 
 
 def _may_fire(state: State, timer: Timer, now: float) -> bool:
@@ -92,8 +99,8 @@ def _expiry(value: str, owed: Callable[[State, Due], bool]) -> Row:
 
 CLOCK = Concern(
     "The clock",
-    rules=(ADVANCE, DUE, RETRIED, EXPIRES, TIMEOUT),
-    calls=(Row(None, "advance", ANY, ANY, ADVANCE, effect=lambda state, call, _: elapse(state, call.seconds)),),
+    rules=(DUE, RETRIED, EXPIRES, TIMEOUT),
+    calls=(Row(None, "advance", ANY, ANY, RETURNS, effect=lambda state, call, _: elapse(state, call.seconds)),),
     steps=(
         Row("job", "due", "scheduled", "pending", DUE, effect=_fire, owed=_must_join),
         Row("job", "due", "retry", "pending", RETRIED, effect=_fire, owed=_must_join, needs=("a back-off that ends",)),

@@ -8,6 +8,7 @@ from . import batches, queues
 from .rows import VARMQ, Chances, Concern, Row, Rule
 from .state import WORKING, Job, Slot, State, Timer, remove, with_slot
 
+FILLS = Rule("dispatch.fills-free-slots", "a pending job must start once a working worker has a free slot", VARMQ)
 ONCE = Rule(
     "dispatch.once",
     "only a job that was added may start, and never while it is already running",
@@ -115,14 +116,14 @@ def _free(state: State, slot: Slot, target: str) -> State:
 
 DISPATCH = Concern(
     "Dispatch",
-    rules=(ONCE, NOT_HALTED, WITHIN_LIMIT),
+    rules=(FILLS, ONCE, NOT_HALTED, WITHIN_LIMIT),
     steps=(
         Row(
             "job",
             "take",
             "pending",
             "active",
-            queues.ACCEPTED,
+            FILLS,
             guard="slot free, not halted",
             effect=_take,
             owed=_must_take,
@@ -132,12 +133,12 @@ DISPATCH = Concern(
             "take",
             "cancelled",
             "skipped",
-            queues.ACCEPTED,
+            FILLS,
             choices={"cancelled_counted": "until_reached"},
             effect=_take,
             needs=("cancel",),
         ),
-        Row(None, "slot empty", "held", "free", queues.ACCEPTED, effect=_free),
+        Row(None, "slot empty", "held", "free", FILLS, effect=_free),
     ),
     chances=(_chances,),
 )

@@ -68,6 +68,4 @@ def _own_reason(row: Row, features: frozenset[str], choices: Choices) -> str | N
         return f"the target lacks {' and '.join(lacking)}"
     if not exists_under(row, choices):
         return "the target makes another choice"
-    if unknown := [name for name in row.choices if name not in choices]:
-        return f"nothing that the target serves shows its choice of {' and '.join(unknown)}"
     return "it is taken only in passing" if row.passing else None

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from .messages import Answer, Call
-from .rows import ANY, ASYNQ, OURS, VARMQ, Chances, Concern, Row, Rule, whatever_the_status
+from .rows import ANY, ASYNQ, VARMQ, Chances, Concern, Row, Rule, whatever_the_status
 from .state import Counters, Ending, Job, State, Timer, move, with_slot
+from .waits import RETURNS
 
 SUCCESS = Rule("success.ends-job", "a job that succeeds without retention is deleted, and never runs again", ASYNQ)
 RETAINED = Rule("retention.keeps-job", "a job that succeeds is completed for its retention, and runs no more", ASYNQ)
@@ -16,7 +17,6 @@ BUDGET = Rule("retry.within-budget", "a job that fails with no retries left has 
 PANIC = Rule("panic.is-failure", "a panic is an ordinary failure of its attempt", ASYNQ)
 SKIP = Rule("skip_retry.ends-job", "skip_retry ends a job, whatever retries it has left", ASYNQ)
 REVOKE = Rule("revoke.deletes-job", "revoke deletes a job, whatever its retries and retention", ASYNQ)
-GATE = Rule("finish.returns", "finish opens a running job's gate and returns", OURS)
 RESULT = Rule(
     "wait_job.reports-result",
     "wait_job must give the value or the failure that its job ended with",
@@ -102,8 +102,8 @@ def _finished(state: State, now: float) -> Chances:
 
 OUTCOMES = Concern(
     "Outcomes",
-    rules=(GATE, SUCCESS, RETAINED, BACKS_OFF, BUDGET, PANIC, SKIP, REVOKE, RESULT),
-    calls=(Row(None, "finish", ANY, ANY, GATE, effect=_open_gate),),
+    rules=(SUCCESS, RETAINED, BACKS_OFF, BUDGET, PANIC, SKIP, REVOKE, RESULT),
+    calls=(Row(None, "finish", ANY, ANY, RETURNS, effect=_open_gate),),
     steps=(
         Row(
             "job",

@@ -13,7 +13,7 @@ def _has_rivals(state: State, attribute: str) -> bool:
     return len({getattr(job, attribute) for job in state.line}) > 1
 
 
-ACCEPTED = Rule("add.runs-job", "a job is accepted in every status, and must start once it can", VARMQ)
+ACCEPTED = Rule("add.accepted", "a queue that is open and has room must accept a job, in any status", VARMQ)
 DELAYED = Rule("delay.not-early", "a delayed job is scheduled, and must not start before it is due", ASYNQ)
 FULL = Rule("add.refused-when-full", "a queue at capacity must refuse a job", VARMQ)
 SHUT = Rule("add.refused-when-closed", "a closed queue must refuse a job, and still runs those that it has", VARMQ)

@@ -10,7 +10,6 @@ from .state import State
 VARMQ = "VarMQ manual"
 ASYNQ = "Asynq: Life of a Task"
 INSPECTOR = "Asynq: Inspector"
-OURS = "queuespec protocol"
 
 ANY = "any"
 """The source of a row that applies whatever the status."""

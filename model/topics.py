@@ -16,6 +16,12 @@ def copy_name(payload: str, worker: int) -> str:
     return f"{payload}@{worker}"
 
 
+def worker_of(job: str) -> int:
+    """The worker whose job this is."""
+    _, at, worker = job.rpartition("@")
+    return int(worker) if at and worker.isdecimal() and len(worker) < 3 else 0
+
+
 def _deliver(state: State, call: Call, target: str) -> State:
     for index, worker in enumerate(workers(state)):
         if worker.subscribed:

@@ -1,16 +1,16 @@
 """What a queue says aloud (a return, a `started`, that it is at rest), and the rule that forbids it when one does."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from . import dispatch, outcomes, readings, waits
+from . import dispatch, outcomes, queues, readings, topics, waits
 from .machine import Model
 from .messages import Answer, Call
 from .recovery import orphans
-from .rows import Rule
-from .state import Job, Open, Read, State, find, with_worker, workers
+from .rows import Row, Rule
+from .state import TOPIC, Job, Open, Read, State, find, with_worker, workers
 
 
 class Objection(NamedTuple):
@@ -18,7 +18,7 @@ class Objection(NamedTuple):
 
     kind: Literal["start", "no start", "early", "answer", "result", "read", "no return"]
     rule: Rule | None
-    """None if it is the rule of the row that put `job` in its state, which only the history knows."""
+    """None if it is the rule of the row that put `job` in its state, which only the history knows: see `blame`."""
     worker: State
     job: Job | None = None
     opened: Open | None = None
@@ -104,3 +104,22 @@ def rested(model: Model, state: State, spared: Container[int] = ()) -> State:
         if calls != worker.calls:
             state = with_worker(state, index, replace(worker, calls=calls))
     return state
+
+
+def blame(objection: Objection, placed_by: Mapping[tuple[str, str], Row]) -> tuple[Rule, Row | None]:
+    """The rule broken, and the row that went wrong. `placed_by` has the last row to put each job in each state."""
+    job, opened = objection.job, objection.opened
+    if job is None:
+        assert objection.rule
+        return objection.rule, opened.row if opened else None
+    if objection.kind == "no start":
+        row = placed_by.get((job.name, "pending"))
+        if row and row.source != "new":
+            return row.rule, row
+        return topics.DELIVERS if job.queue == TOPIC else dispatch.FILLS, None
+    row = placed_by.get((job.name, job.state))
+    if objection.kind == "read" and row and job.state != "active" and row.rule is not queues.ACCEPTED:
+        return row.rule, row
+    if objection.rule:
+        return objection.rule, None
+    return (row.rule, row) if row else (dispatch.ONCE, None)

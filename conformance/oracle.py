@@ -1,0 +1,235 @@
+"""The one judge of live runs, races and recorded histories: it follows an instance line by line."""
+
+from collections import deque
+from collections.abc import Collection, Iterable
+from copy import copy
+from dataclasses import dataclass
+from math import inf
+
+from msgspec.structs import replace
+
+from ..model import MODEL, OPS, Answer, Call, Choices, Hello, Row, Rule, clock, initial, readings, topics, visible
+from ..model.visible import Objection
+from .report import Line
+from .wire import PASSIVE_OPS, ProtocolError, as_answer, as_call
+from .worlds import MOST_STATES, Refuted, Worlds
+
+LONGEST_OBSERVE = 10_000
+"""So many lines after an `observe`, it is taken not to have returned."""
+SETTLE_GRACE = 10.0
+"""A `settle` obliges a real timer to have fired only if it was due so many seconds before."""
+
+
+@dataclass
+class Violation(Exception):
+    """A line that no state of the model explains."""
+
+    rule: Rule
+    row: Row | None
+    objection: Objection
+    line: Line
+    number: int
+
+    @property
+    def is_omission(self) -> bool:
+        """Whether something failed to happen, which mere slowness could also look like."""
+        return self.objection.kind in ("no start", "no return", "read")
+
+
+@dataclass
+class Unreadable(ProtocolError):
+    problem: str
+    number: int
+
+    def __str__(self) -> str:
+        return self.problem
+
+
+class Unjudgeable(Exception):
+    """The history is well formed, but holds something that the model cannot speak of."""
+
+
+class Oracle:
+    """Follows one instance of a queue from its `reset`. `feed` raises `Violation` at the first impossible line."""
+
+    def __init__(
+        self,
+        hello: Hello,
+        reset: Call,
+        choices: Iterable[Choices],
+        excused: Collection[Rule] = (),
+        most_states: int = MOST_STATES,
+    ) -> None:
+        """Waits and readings whose rules are `excused` are not judged, so that a known fault hides no other."""
+        self.worlds = Worlds((initial(hello, reset, each) for each in choices), most_states)
+        self.open = {reset.id: reset}
+        self.held: dict[str, None] = {}
+        """The jobs whose handlers are waiting at their gates, oldest first."""
+        self.fields_read: set[str] = set()
+        self.rests = 0
+        self._reset, self._excused = reset, excused
+        self._real_time = "advance" not in hello.ops
+        self._now = reset.t
+        self._since_settle: dict[int, set[int] | None] = {}
+        """For each open `settle`, the calls made since; None if one of them may have stirred the queue again."""
+        self._queued: deque[tuple[Line, int]] = deque()
+        self._observed: dict[object, tuple[Line, int] | None] = {}
+
+    def feed(self, line: Line, number: int = 0) -> None:
+        """An `observe` is judged with its answer in hand, so lines after one queue up until that has come."""
+        if line.get("op") == "observe":
+            self._observed[_id(line, number)] = None
+        elif not self._queued:
+            return self._judge(line, number)
+        elif "op" not in line and "event" not in line and "id" in line and _id(line, number) in self._observed:
+            self._observed[line["id"]] = line, number
+        self._queued.append((line, number))
+        return self._work_off(patient=len(self._queued) < LONGEST_OBSERVE)
+
+    def flush(self) -> None:
+        """Judge what is queued up, since no more lines will come."""
+        self._work_off(patient=False)
+
+    def assuming(self, choices: Choices) -> "Oracle":
+        """A copy that keeps to the states which these fixed choices allow, if there are any."""
+        twin = copy(self)
+        twin.worlds = self.worlds.restricted(lambda state: _allows(state.choices, choices))
+        if not twin.worlds.states:
+            twin.worlds = self.worlds.restricted(lambda state: True)
+        twin.open, twin.held, twin._since_settle = dict(self.open), dict(self.held), dict(self._since_settle)
+        twin._queued, twin._observed = deque(self._queued), dict(self._observed)
+        return twin
+
+    def rest(self, line: Line, number: int = 0, spared: Collection[int] = ()) -> None:
+        """Take it that the queue has nothing left to do. If no state agrees, raise and change nothing."""
+        try:
+            self.worlds.rest(self._now, self._excused, spared)
+        except Refuted as refuted:
+            raise self._violation(refuted, line, number) from None
+        self.rests += 1
+
+    def _work_off(self, patient: bool) -> None:
+        while self._queued:
+            line, number = self._queued[0]
+            if patient and line.get("op") == "observe" and self._observed.get(line["id"], line) is None:
+                return
+            self._queued.popleft()
+            self._judge(line, number)
+
+    def _judge(self, line: Line, number: int) -> None:
+        try:
+            t = line.get("t")
+            if t is not None and self._now < _seconds(t, "t"):
+                self._now = t
+            if "op" in line:
+                self._call(as_call(line), timed=t is not None)
+            elif "event" in line:
+                if line["event"] == "started":
+                    self._started(line.get("job"))
+            elif "id" in line:
+                self._return(line, number)
+            elif "quiet" in line:
+                self._outlast(self._now - _seconds(line["quiet"], "quiet") / 2)
+                self.rest(line, number)
+            else:
+                raise ProtocolError("the line is no call, return, event or quiet")
+        except Refuted as refuted:
+            raise self._violation(refuted, line, number) from None
+        except Unreadable:
+            raise
+        except ProtocolError as error:
+            raise Unreadable(str(error), number) from None
+
+    def _violation(self, refuted: Refuted, line: Line, number: int) -> Violation:
+        return Violation(*visible.blame(refuted.objection, self.worlds.placed_by), refuted.objection, line, number)
+
+    def _call(self, call: Call, timed: bool) -> None:
+        self._vet(call, timed)
+        self.open[call.id] = call
+        for settle, since in self._since_settle.items():
+            self._since_settle[settle] = {*since, call.id} if since is not None and call.op in PASSIVE_OPS else None
+        if call.op == "settle":
+            self._since_settle[call.id] = set()
+        elif call.op == "observe":
+            self.worlds.begin(call, self._reads(call))
+        elif call.op == "finish":
+            del self.held[call.job]
+            call = self.open[call.id] = replace(call, worker=self._worker_of(call.job))
+            self.worlds.begin(call)
+        else:
+            self.worlds.begin(call)
+
+    def _vet(self, call: Call, timed: bool) -> None:
+        if call.id in self.open:
+            raise ProtocolError(f"call id {call.id} is already in use")
+        if call.op not in OPS and call.op != "settle":
+            raise Unjudgeable(f"the model does not know the op {call.op[:80]!r}")
+        if call.op == "finish" and call.job not in self.held:
+            raise ProtocolError(f"finish names {call.job[:80]!r}, whose handler is not running")
+        if call.worker >= self._reset.workers:
+            raise ProtocolError(f"there is no worker {call.worker}")
+        if call.queue and self._reset.queues and all(queue.name != call.queue for queue in self._reset.queues):
+            raise ProtocolError(f"there is no queue {call.queue[:80]!r}")
+        if call.queue and not self._reset.queues and call.queue != "default":
+            raise Unjudgeable("a call names a queue, but reset lists none")
+        if self._real_time and not timed and call.op == "add" and (call.delay or call.retention or call.max_retry):
+            self._now = inf  # With no times to go by, any timer may have fired.
+
+    def _reads(self, call: Call) -> list[readings.Read]:
+        answered = self._observed.pop(call.id, None)
+        if answered is None:
+            return []
+        try:
+            reads = readings.reads(as_answer("observe", answered[0]))
+        except ProtocolError as error:
+            raise Unreadable(str(error), answered[1]) from None
+        self.fields_read.update(read.field for read in reads)
+        return [read for read in reads if readings.READINGS[read.field].rule not in self._excused]
+
+    def _worker_of(self, job: str) -> int:
+        return index if (index := topics.worker_of(job)) < self._reset.workers else 0
+
+    def _started(self, job: object) -> None:
+        if not isinstance(job, str):
+            raise ProtocolError("started names no job")
+        index = self._worker_of(job)
+        self.worlds.see(self._now, lambda state: visible.started(state, job, index))
+        self.held.pop(job, None)
+        self.held[job] = None
+
+    def _return(self, line: Line, number: int) -> None:
+        call = self.open.pop(_id(line, number), None)
+        if call is None:
+            raise ProtocolError(f"a return for id {line['id']}, but no such call is open")
+        answer = _NO_ANSWER if call.op == "observe" else as_answer(call.op, line)
+        if call.op == "settle":
+            if (since := self._since_settle.pop(call.id)) is not None:
+                self._outlast(call.t - SETTLE_GRACE)
+                self.rest(line, number, since)
+        elif call.op != "reset":
+            self.worlds.see(self._now, lambda state: visible.returned(MODEL, state, call, answer, self._excused))
+
+    def _outlast(self, time: float) -> None:
+        if self._real_time and self._now != inf:
+            self.worlds.close(self._now)
+            if any(state.shelf for state in self.worlds.states):
+                self.worlds.change(lambda state: clock.outlasted(state, time))
+
+
+_NO_ANSWER = Answer()
+
+
+def _allows(possible: Choices, fixed: Choices) -> bool:
+    return all(fixed.domains[name][0] in values for name, values in possible.domains.items())
+
+
+def _id(line: Line, number: int) -> int:
+    if type(found := line.get("id")) is not int:
+        raise Unreadable("an id must be a whole number", number)
+    return found
+
+
+def _seconds(value: object, field: str) -> float:
+    if not isinstance(value, int | float) or not 0 <= value < 1e15:
+        raise ProtocolError(f"{field} must be a number of seconds")
+    return value
