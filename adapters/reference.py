@@ -170,7 +170,8 @@ class Reference(Adapter):
         self.topic.close()
 
     def advance(self, seconds: float) -> None:
-        self.clock.advance(seconds)
+        with self.store.lock:
+            self.clock.advance(seconds)
 
     def crash(self) -> None:
         with self.store.lock, visible_waits(self):

@@ -1,0 +1,51 @@
+"""Payloads, options and outcomes as Redis holds them: msgpack, and never pickle."""
+
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from .errors import EncodingError, JobFailed
+from .job import Outcome, describe, is_failure
+from .options import Options
+
+MAX_BYTES = 64 * 2**20
+
+pack = msgspec.msgpack.Encoder().encode
+unpack = msgspec.msgpack.Decoder().decode
+
+
+def pack_value(value: Any, what: str = "payload") -> bytes:
+    try:
+        packed = pack(value)
+        unpack(packed)  # Some values pack but do not unpack, and would fail only once they reached a worker.
+    except (TypeError, ValueError, OverflowError, RecursionError, msgspec.MsgspecError) as error:
+        raise EncodingError(f"the {what} cannot be stored as msgpack: {error}") from None
+    if len(packed) > MAX_BYTES:
+        raise EncodingError(f"the {what} takes {len(packed):,} bytes, and the limit is {MAX_BYTES:,}")
+    return packed
+
+
+@lru_cache(maxsize=256)
+def unpack_options(packed: bytes) -> Options:
+    return msgspec.msgpack.decode(packed, type=Options)
+
+
+def pack_outcome(outcome: Outcome) -> bytes:
+    """A letter for the kind, then the result or the text of the error. A job that a call closed has no bytes at all."""
+    result, error = outcome
+    if is_failure(error):
+        return b"F" + describe(error).encode(errors="backslashreplace")
+    try:
+        return b"R" + pack_value(result, "result")
+    except EncodingError as unstorable:  # The job's work is done, so failing it would only have it done again.
+        return b"E" + f"the job succeeded, but {unstorable}".encode(errors="backslashreplace")
+
+
+def unpack_outcome(packed: bytes) -> Outcome | None:
+    kind, body = packed[:1], packed[1:]
+    if kind == b"E":
+        raise EncodingError(body.decode())
+    if kind == b"F":
+        return None, JobFailed(body.decode())
+    return (unpack(body), None) if kind == b"R" else None
