@@ -9,10 +9,7 @@ the file's form, and takes rows with equal times in the order written. Memory is
 import csv
 import json
 import random
-import subprocess
-import sys
 import tempfile
-import time
 import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -20,14 +17,10 @@ from itertools import count, islice
 from pathlib import Path
 
 from .figures import Figure, show
+from .processes import run_module
 
 ROWS = 1_000_000
 COLUMNS = ("time", "job", "state", "queue", "host")
-# A child's peak starts from its parent's, so a small process in between does the measuring.
-PEAK = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
 
 
 def measure() -> Iterator[Figure]:
@@ -36,7 +29,8 @@ def measure() -> Iterator[Figure]:
             log = Path(folder, f"log.{suffix}")
             write_log(log, rows)
             runs = [
-                (_run("queuespec", "audit", str(log)), _run("benchmarks.audit_by_hand", str(log))) for _ in range(3)
+                (run_module("queuespec", "audit", str(log)), run_module("benchmarks.audit_by_hand", str(log)))
+                for _ in range(3)
             ]
             ours, peer = map(min, zip(*runs, strict=True))
             yield Figure(f"audit, {rows:,} rows of {suffix}", ours[0], "s", "plain script", peer[0])
@@ -61,13 +55,6 @@ def _events(draw: random.Random) -> Iterator[tuple[str, ...]]:
         for state in [*life, draw.choice(["completed", "deleted", "deleted", "archived"])]:
             now += draw.expovariate(20)
             yield datetime.fromtimestamp(now, UTC).isoformat(timespec="milliseconds"), job, state, "mail", "worker-3"
-
-
-def _run(*module_and_arguments: str) -> tuple[float, float]:
-    """Seconds and MiB."""
-    began = time.perf_counter()
-    peak = subprocess.check_output([sys.executable, "-Sc", PEAK, sys.executable, "-m", *module_and_arguments])
-    return time.perf_counter() - began, int(peak) / 1024
 
 
 if __name__ == "__main__":

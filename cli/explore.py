@@ -1,5 +1,6 @@
 """`queuespec explore`: prove the model's own properties."""
 
+import gc
 from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -14,19 +15,19 @@ from .terminal import EXIT_CODES
 if TYPE_CHECKING:
     from ..model.explorer import ExploreReport, SceneReport
 
-_COLUMNS = "{:12}{:11}{:>4}{:>10}{:>12}  {}"
+_COLUMNS = "{:18}{:11}{:>4}{:>10}{:>12}  {}"
 _SHOWN = 10
 
 
 def explore(
     profile: Annotated[list[str] | None, Option(metavar="NAME", help="Only this profile. Can be repeated.")] = None,
     scene: Annotated[list[str] | None, Option(metavar="NAME", help="Only this scene. Can be repeated.")] = None,
-    jobs: Annotated[int, Option(min=1, max=100, help="Jobs that exist at once.")] = 4,
-    side_jobs: Annotated[int, Option(min=1, max=100, help="The same, in the side scenes.")] = 2,
-    slots: Annotated[int, Option(min=1, max=100, help="The highest limit.")] = 2,
-    blocked: Annotated[int, Option(min=0, max=100, help="Blocking calls open at once.")] = 1,
-    retries: Annotated[int, Option(min=0, help="Retries of each job.")] = 1,
-    max_states: Annotated[int, Option(min=1, help="Give up on an exploration past so many states.")] = 1_000_000,
+    jobs: Annotated[int, Option(ge=1, le=100, help="Jobs that exist at once.")] = 4,
+    side_jobs: Annotated[int, Option(ge=1, le=100, help="The same, in the side scenes.")] = 2,
+    slots: Annotated[int, Option(ge=1, le=100, help="The highest limit.")] = 2,
+    blocked: Annotated[int, Option(ge=0, le=100, help="Blocking calls open at once.")] = 1,
+    retries: Annotated[int, Option(ge=0, help="Retries of each job.")] = 1,
+    max_states: Annotated[int, Option(ge=1, help="Give up on an exploration past so many states.")] = 1_000_000,
     json: Annotated[Path | None, Option(metavar="FILE", help="Write the report as JSON.")] = None,
 ) -> None:
     """Prove the model's own properties.
@@ -42,6 +43,7 @@ def explore(
     profiles, scenes = _known("profile", profile, PROFILES), _known("scene", scene, SCENES)
     typer.echo(_COLUMNS.format("scene", "profile", "jobs", "states", "edges", "verdict"))
     bounds = Bounds(jobs=jobs, slots=slots, blocked=blocked, retries=retries, side_jobs=side_jobs)
+    gc.set_threshold(200_000)  # A search keeps what it makes, and looking for garbage in it takes a fifth of the time.
     report = explore(bounds, profiles=profiles, scenes=scenes, max_states=max_states, progress=_show_scene)
     if json:
         write_whole(json, msgspec.json.encode(report) + b"\n")

@@ -72,7 +72,7 @@ def _matches(header: Header, role: str, chosen: Chosen) -> list[int]:
         found = [[header.names.index(name)] if name in header.names else positions(name) for name in chosen[role]]
         return [position for each in found for position in each] if all(found) else []
     tiers = ([position for name in tier.split() for position in positions(name)] for tier in _USUAL_NAMES[role])
-    return next(filter(None, tiers), [])
+    return next(filter(None, tiers), list[int]())
 
 
 def _listed(names: Sequence[str]) -> str:

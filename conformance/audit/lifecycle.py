@@ -143,7 +143,7 @@ def _keep_cheaper(readings: dict[_Key, _Reading], key: _Key, cost: int, trail: _
 
 def _unwind(trail: _Trail) -> list[tuple[Step, ...]]:
     links: list[tuple[Step, ...]] = []
-    while trail:
-        trail, steps = trail
-        links.append(steps)
+    while trail is not None:
+        links.append(trail[1])
+        trail = trail[0]
     return links[::-1]

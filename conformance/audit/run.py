@@ -3,7 +3,7 @@
 import io
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import BinaryIO, TextIO
 
@@ -59,7 +59,7 @@ def audit(
 
 
 @contextmanager
-def _as_text(log: str | os.PathLike[str] | BinaryIO) -> Iterator[TextIO]:
+def _as_text(log: str | os.PathLike[str] | BinaryIO) -> Generator[TextIO]:
     """Bytes that are not UTF-8 are spelt out, so that two jobs never come to share a name."""
     try:
         with open(log, "rb") if isinstance(log, str | os.PathLike) else nullcontext(log) as stream:

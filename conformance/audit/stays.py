@@ -37,7 +37,7 @@ def find_stays(rows: pl.DataFrame, lifecycle: Lifecycle, skew: float) -> pl.Data
 
     steps: list[pl.DataFrame] = []
     for shapes in lives.filter(pl.col("shape") == pl.col("start")).select("shape", "code").iter_slices(1000):
-        explained: list[tuple[int, int, str, int]] = []
+        explained: list[tuple[object, ...]] = []
         for shape, codes in shapes.iter_rows():
             try:
                 explained += [(shape, *step) for step in lifecycle.explain(codes) if step.kind is not Kind.REPEAT]

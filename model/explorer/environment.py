@@ -47,7 +47,7 @@ class Environment:
         self._model = model
         self._scene = scene
         self._bounds = bounds
-        self._choices = choices
+        self._starts = [initial(_HELLO, replace(reset, concurrency=bounds.slots), choices) for reset in scene.resets]
         self._adds = [replace(add, max_retry=bounds.retries if add.max_retry else 0) for add in scene.adds]
         rejoining = {
             "scheduled_rejoins": any(add.delay for add in self._adds),
@@ -57,8 +57,7 @@ class Environment:
         self._with_age = any(happens and "original" in choices.domains[name] for name, happens in rejoining.items())
 
     def initial(self) -> Iterator[World]:
-        for reset in self._scene.resets:
-            start = initial(_HELLO, replace(reset, concurrency=self._bounds.slots), self._choices)
+        for start in self._starts:
             yield from (World(state, {}, {}) for state, _ in under_each_choice(start, self._lasting_choice))
 
     def _lasting_choice(self, state: State) -> object:
@@ -73,17 +72,19 @@ class Environment:
             after = world if state is world.state else world_after(world, action, state)
             yield Edge(action, after, fair, action.op in _MAKING_WORK)
 
-    def _own_steps(self, state: State) -> Iterator[_Step]:
+    def _own_steps(self, state: State) -> list[_Step]:
         """What the queue can do. It is held to a step only if it owes one of that kind under every choice."""
         forks = [steps for _, steps in under_each_choice(state, partial(self._steps_of_fork, state.choices))]
+        if len(forks) == 1:
+            return forks[0]
         owed = set[Hashable].intersection(*({fair for _, _, fair in steps} for steps in forks))
-        for action, after, fair in dict.fromkeys(step for steps in forks for step in steps):
-            yield action, after, fair if fair in owed else None
+        distinct = dict.fromkeys(step for steps in forks for step in steps)
+        return [(action, after, fair if fair in owed else None) for action, after, fair in distinct]
 
     def _steps_of_fork(self, choices: Choices, state: State) -> list[_Step]:
         steps: list[_Step] = []
         for after, taken, owed in self._model.moves(state):
-            action = Action("step", None, taken)
+            action = Action.of("step", None, taken)
             who = _caller_served(state, after) if action.op in ACTS else action.op
             steps.append((action, _tidied(after, choices), who if owed else None))
         for opened in state.calls:
@@ -91,7 +92,7 @@ class Environment:
                 after = replace(state, calls=tuple(each for each in state.calls if each is not opened))
                 is_owed = not opened.stages or self._model.holds(state, opened)
                 who = opened.call.id if is_owed else None
-                steps.append((Action("return", opened.call, ()), _tidied(after, choices), who))
+                steps.append((Action.of("return", opened.call, ()), _tidied(after, choices), who))
         return steps
 
     def _callers_steps(self, world: World) -> Iterator[_Step]:
@@ -99,7 +100,7 @@ class Environment:
             kind, make = ("begin", self._model.begin) if call.op in BLOCKING_OPS else ("call", self._model.perform)
             for fork, move in under_each_choice(world.state, partial(make, call=call)):
                 after = world.state if move.state == fork else _tidied(move.state, world.state.choices)
-                yield Action(kind, call, move.taken), after, _FAIR_CALLS.get(call.op)
+                yield Action.of(kind, call, move.taken), after, _FAIR_CALLS.get(call.op)
 
     def _calls(self, world: World) -> Iterator[Call]:
         state, placed = world.state, placed_jobs(world.state)

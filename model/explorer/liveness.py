@@ -69,7 +69,7 @@ def _components(arcs: dict[int, list[Arc]]) -> Iterator[set[int]]:
 
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_nodes_from(arcs)
-    graph.add_edges_from((state, arc.target) for state in arcs for arc in arcs[state])
+    graph.add_edges_from((state, arc.target) for state in arcs for arc in arcs[state] if arc.target != state)
     return nx.strongly_connected_components(graph)
 
 

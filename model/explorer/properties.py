@@ -1,7 +1,5 @@
 """What must be true of the model. None of it uses a row's guard or condition, so a wrong row cannot excuse itself."""
 
-from collections.abc import Iterator
-
 from ..machine import under_each_choice
 from ..state import CLOSED, TIMED, TOPIC, WORKING, Job, Open, State, workers
 from .system import Always, AlwaysOnStep, AlwaysPossible, Eventually, Property, Sometimes
@@ -53,7 +51,7 @@ def _may_end(before: World, action: Action, job: Job) -> bool:
         slots = (slot for worker in workers(before.state) for slot in worker.slots)
         outcome = next((slot.finish.outcome for slot in slots if slot.finish and slot.name == job.name), None)
         has_failed = outcome or action.op == "lease lost" or (job.timer and job.timer.left <= 0)
-        is_exhausted = has_failed and before.attempts[job.name] > job.max_retry
+        is_exhausted = has_failed and job.retried >= job.max_retry
         return action.kind == "step" and bool(outcome in ("ok", "revoke", "skip_retry") or is_exhausted)
     if action.call and action.op in ("cancel", "archive", "delete"):
         return action.call.job == job.name
@@ -62,16 +60,14 @@ def _may_end(before: World, action: Action, job: Job) -> bool:
     return action.op == "purge" or (action.op == "unsubscribe" and job.queue == TOPIC)
 
 
-def _starts(before: World, after: World) -> Iterator[tuple[State, State]]:
+def _starts(before: World, after: World) -> list[tuple[State, State]]:
     """Each worker that starts a job, before and after."""
-    if after.jobs is not before.jobs:
-        for old, new in zip(workers(before.state), workers(after.state), strict=True):
-            if _running(new) - _running(old):
-                yield old, new
+    pairs = zip(workers(before.state), workers(after.state), strict=True)
+    return [(old, new) for old, new in pairs if old.slots is not new.slots and _running(new) - _running(old)]
 
 
 def _none_starts_over_the_limit(before: World, action: Action, after: World) -> bool:
-    return all(
+    return after.jobs is before.jobs or all(
         len(_running(new)) <= max(old.limit, old.old_limit)
         or (len(new.slots) == len(old.slots) and old.choices["prefetch"] == "on")
         for old, new in _starts(before, after)
@@ -79,7 +75,7 @@ def _none_starts_over_the_limit(before: World, action: Action, after: World) -> 
 
 
 def _none_starts_while_halted(before: World, action: Action, after: World) -> bool:
-    return all(old.status in WORKING for old, _ in _starts(before, after))
+    return after.jobs is before.jobs or all(old.status in WORKING for old, _ in _starts(before, after))
 
 
 def _status_obeys_calls(before: World, action: Action, after: World) -> bool:
@@ -125,7 +121,7 @@ def _is_over(world: World, opened: Open) -> list[bool]:
 
 
 def _is_drained(state: State) -> bool:
-    if _running(state) or any(job.state == "pending" for job in state.line):
+    if _running(state) or state.line:
         return False
     return not any(job.state in TIMED for job in state.shelf) or state.choices["timed_jobs_hold_waits"] == "no"
 

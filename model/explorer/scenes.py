@@ -42,34 +42,36 @@ class Scene:
 
 
 _HALTS = ("pause", "resume")
-_STATUS_CALLS = ("start", *_HALTS, "stop", "tune")
 _STATUS_WAITS = ("wait", "wait_until_idle", "wait_until_paused", "wait_until_stopped")
-_UNSTARTED = (Call("reset", auto_run=False),)
 _RETRIED = Call("add", max_retry=1)
 _DELAYED = Call("add", delay=TICK)
+_LONG_LIVED = Call("add", delay=TICK, max_retry=1, retention=TICK)
+_OK_OR_ERROR: tuple[Outcome, ...] = ("ok", "error")
+_NO_OVERTAKING = {"scheduled_rejoins": "back", "retry_rejoins": "back"}  # As in every profile that fixes them.
 _QUEUES = (QueueSpec("low"), QueueSpec("high", rank=1))
 
 SCENES = {
     scene.name: scene
     for scene in (
-        Scene("worker", (*_STATUS_CALLS, *_STATUS_WAITS, *STAGES), resets=_UNSTARTED),
-        Scene("retries", (*_HALTS, "wait"), (_RETRIED,), ("ok", "error"), choices={"retry_rejoins": "back"}),
-        Scene("batches", (*_HALTS, "tune", "wait", "purge"), choices={"prefetch": "on"}),
-        Scene("context", (*_STATUS_CALLS, "cancel_context", "restart"), resets=_UNSTARTED, is_side=True),
         Scene(
-            "cancelling",
-            (*_HALTS, "cancel", "purge", "wait"),
-            (_RETRIED, _DELAYED),
-            ("ok", "error"),
+            "worker",
+            ("start", *_HALTS, "stop", "tune", *_STATUS_WAITS, *STAGES),
+            resets=(Call("reset", auto_run=False),),
+        ),
+        Scene("retries", (*_HALTS, "wait"), (_RETRIED,), _OK_OR_ERROR, choices=_NO_OVERTAKING),
+        Scene("batches", (*_HALTS, "tune", "wait"), choices={"prefetch": "on"}),
+        Scene("batch-cancelling", (*_HALTS, "cancel", "purge"), choices={"prefetch": "on"}, is_side=True),
+        Scene("context", ("start", *_HALTS, "cancel_context", "restart"), is_side=True),
+        Scene("cancelling", (*_HALTS, "cancel", "purge", "wait"), (Call("add"), _DELAYED), is_side=True),
+        Scene(
+            "job-waits",
+            ("cancel", "purge", "wait_job"),
+            (_LONG_LIVED,),
+            _OK_OR_ERROR,
+            choices=_NO_OVERTAKING,
             is_side=True,
         ),
-        Scene(
-            "admin",
-            ("run_now", "archive", "delete", "cancel", "wait_job"),
-            (Call("add", delay=TICK, max_retry=1, retention=TICK),),
-            ("ok", "error"),
-            is_side=True,
-        ),
+        Scene("admin", ("run_now", "archive", "delete"), (_LONG_LIVED,), _OK_OR_ERROR, is_side=True),
         Scene(
             "lagging",
             (*_HALTS, "tune"),

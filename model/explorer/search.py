@@ -46,6 +46,7 @@ class _Search(Generic[S, A]):
         self._parents: list[int | None] = []
         self._frontier = deque[S]()
         self._graph: list[list[Arc]] = []
+        self._edges = 0
         self._actions = set[A]()
         self._holding = defaultdict[str, list[int]](list)
         self._awaiting = defaultdict[tuple[str, Hashable], set[int]](set)
@@ -59,9 +60,8 @@ class _Search(Generic[S, A]):
         is_whole = not self._frontier and not self._traces
         if is_whole:
             self._judge_graph()
-        verdicts = {each.name: self._verdict(each, is_whole) for each in self._properties}
-        edges = sum(map(len, self._graph))
-        return Exploration(len(self._parents), edges, frozenset(self._actions), verdicts, self._traces)
+        verdicts: dict[str, Verdict] = {each.name: self._verdict(each, is_whole) for each in self._properties}
+        return Exploration(len(self._parents), self._edges, frozenset(self._actions), verdicts, self._traces)
 
     def _visit(self, state: S, parent: int | None) -> int:
         number = self._numbers.setdefault(self._system.key(state), len(self._parents))
@@ -86,11 +86,13 @@ class _Search(Generic[S, A]):
         for edge in self._system.edges(state):
             action, after, fair, finite = edge
             self._actions.add(action)
+            self._edges += 1
             for each in self._on_steps:
                 if not each.holds(state, action, after) and each.name not in self._traces:
                     way = self._trace(number)
                     self._traces[each.name] = Trace(way.start, [*way.edges, edge])
-            arcs.append(Arc(number if after is state else self._visit(after, number), fair, finite))
+            if after is not state or fair is not None:  # An edge that changes nothing and binds nobody leads nowhere.
+                arcs.append(Arc(self._visit(after, number), fair, finite))
 
     def _judge_graph(self) -> None:
         for each in self._on_states:

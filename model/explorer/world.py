@@ -1,15 +1,18 @@
 """A state of the model as the explorer sees it, and what makes two of them the same."""
 
 from collections.abc import Hashable, Mapping
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ..machine import Taken
 from ..messages import Call
-from ..rows import Row
 from ..state import Job, Open, State, Timer, workers
+
+Kind = Literal["call", "begin", "return", "step"]
+"""A `call` takes effect and returns; `begin` and `return` are the ends of a blocking one; a `step` is unprompted."""
 
 
 class World(Struct, frozen=True):
@@ -20,20 +23,19 @@ class World(Struct, frozen=True):
     """How often each has started, counted apart from the model's own count of retries."""
 
 
-class Action(NamedTuple):
-    kind: str
-    """`call` takes effect and returns; `begin` and `return` are the ends of a blocking call; `step` is unprompted."""
+class Action(Struct, frozen=True, cache_hash=True):
+    kind: Kind
     call: Call | None
-    taken: tuple[tuple[Row, str], ...]
+    taken: Taken
+    op: str | None
+    """What took effect: a call made now, a stage of a blocking one, or an unprompted step's trigger."""
+    is_refused: bool
 
-    @property
-    def op(self) -> str | None:
-        """The call that took effect: one made now, or a stage of a blocking one. Otherwise the step's trigger."""
-        return self.taken[0][0].trigger if self.taken and self.kind != "begin" else None
-
-    @property
-    def is_refused(self) -> bool:
-        return bool(self.taken and self.taken[0][0].errors)
+    @staticmethod
+    @cache
+    def of(kind: Kind, call: Call | None, taken: Taken) -> "Action":
+        row = taken[0][0] if taken and kind != "begin" else None
+        return Action(kind, call, taken, row and row.trigger, bool(row and row.errors))
 
 
 def placed_jobs(state: State) -> list[Job]:
