@@ -6,9 +6,11 @@ import typer
 
 from ..conformance.errors import QueuespecError
 from .audit import audit
+from .diagram import diagram
 from .explore import explore
 from .init import init
 from .terminal import plain
+from .timeline import timeline
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -25,6 +27,8 @@ def queuespec() -> None:
 
 app.command()(audit)
 app.command()(explore)
+app.command()(diagram)
+app.command()(timeline)
 
 
 def main() -> None:

@@ -35,6 +35,7 @@ def audit(
     unlogged: Annotated[list[str] | None, Option(metavar="STATE", help="A state that leaves no row.")] = None,
     heartbeats: Annotated[bool, Option("--heartbeats", help="A second active row is no second start.")] = False,
     json: Annotated[Path | None, Option(metavar="FILE", help="Write the whole report as JSON.")] = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write the report as one offline page.")] = None,
 ) -> None:
     """Hold a log of job states to the job lifecycle.
 
@@ -48,7 +49,7 @@ def audit(
     from_stdin = log == Path("-")
     if from_stdin and sys.stdin.isatty():
         raise InputError("name a log, or pipe one in")
-    if json and json.resolve() == log.resolve():
+    if any(output and output.resolve() == log.resolve() for output in (json, html)):
         raise InputError(f"the report would replace the log {log}")
     report = audit(
         sys.stdin.buffer if from_stdin else log,
@@ -65,6 +66,10 @@ def audit(
     )
     if json:
         write_whole(json, msgspec.json.encode(report) + b"\n")
+    if html:
+        from ..diagrams import audit_page
+
+        write_whole(html, audit_page(report))
     typer.echo("\n".join(_describe(report)))
     raise typer.Exit(EXIT_CODES[report.verdict])
 

@@ -1,0 +1,39 @@
+"""`queuespec diagram`: draw a lifecycle."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..conformance.errors import InputError
+
+
+class Which(StrEnum):
+    WORKER = "worker"
+    JOB = "job"
+
+
+def diagram(
+    which: Annotated[Which, Argument(metavar="worker|job", help="Whose lifecycle to draw.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .svg, .png, .pdf, .dot or .mmd file.")],
+    admin: Annotated[bool, Option("--admin", help="Add cancel, purge, run_now, archive and delete.")] = False,
+    everything: Annotated[bool, Option("--all", help="Draw every move, such as panics, timeouts and crashes.")] = False,
+    profile: Annotated[str | None, Option(metavar="NAME", help="common, reference, varmq or asynq.")] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw what a check, a verify or an audit wrote with --json.")
+    ] = None,
+) -> None:
+    """Draw the lifecycle of a worker or a job, from the model's tables."""
+    from ..conformance.files import write_whole
+    from ..diagrams import format_of, model_drawing, render, saved_report_drawing
+
+    file_format = format_of(output)
+    lifecycle = "worker" if which is Which.WORKER else "job"
+    if report and profile:
+        raise InputError("give --profile or --report, not both: a report has choices of its own")
+    if report:
+        drawing = saved_report_drawing(lifecycle, report)
+    else:
+        drawing = model_drawing(lifecycle, profile, "all" if everything else "admin" if admin else "core")
+    write_whole(output, render(drawing, file_format))

@@ -1,0 +1,148 @@
+"""From the model's rows to a drawing: of a profile, of what a check found, or of what a log holds."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+from ..conformance.errors import InputError
+from ..conformance.report import Report
+from ..model import (
+    CHOICES,
+    JOB_STATES,
+    PROFILES,
+    ROWS,
+    STATUSES,
+    STEPS,
+    Choices,
+    Lifecycle,
+    Row,
+    edges,
+    exists_under,
+    profile,
+)
+from ..model.admin import ADMIN
+from .drawing import BEGINNING, Arrow, Box, Drawing, Label, Mark
+from .wording import duration
+
+if TYPE_CHECKING:
+    from ..conformance.audit import AuditReport
+
+Detail = Literal["core", "admin", "all"]
+
+_CORE_JOB_TRIGGERS = ("add", "take", "success", "error", "due")
+_STATES = {"worker": STATUSES, "job": (BEGINNING, *JOB_STATES)}
+_FIRST_STATE = {"worker": "idle", "job": BEGINNING}
+
+
+def model_drawing(which: Lifecycle, profile_name: str | None = None, detail: Detail = "core") -> Drawing:
+    """A lifecycle as the spec or a profile has it. Where the profile leaves a choice open, the arrows name it."""
+    if profile_name is not None and profile_name not in PROFILES:
+        raise InputError(f"there is no profile {profile_name!r}. The profiles are {', '.join(PROFILES)}")
+    choices = profile(profile_name or "reference")
+    rows = [row for row in edges(which) if exists_under(row, choices) and _is_shown(row, detail)]
+    title = f"The life of a {which}" + (f": the {profile_name} profile" if profile_name else "")
+    arrows = _arrows(rows, lambda row, fellows: Label((row.trigger,), _guard(row, fellows, choices)))
+    return Drawing(which, title, _boxes(which), tuple(arrows))
+
+
+def report_drawing(which: Lifecycle, report: Report) -> Drawing:
+    """Every move under the target's choices, marked with what the check saw. A broken wait or refusal is a loop."""
+    marks = {
+        **dict.fromkeys(report.coverage.missed, Mark.MISSED),
+        **dict.fromkeys(report.coverage.taken, Mark.COVERED),
+        **{failure.row: Mark.BROKEN for failure in report.failures},
+    }
+    choices, states = profile("common", report.choices).likeliest(), _STATES[which]
+    rows = [row for row in edges(which) if row.id in marks or exists_under(row, choices)]
+    rows += (
+        row for row in ROWS if row.source == row.target and row.source in states and marks.get(row.id) is Mark.BROKEN
+    )
+    reached = {state for row in rows if row.id in marks for state in (row.source, row.target)}
+
+    def label(row: Row, fellows: Sequence[Row]) -> Label:
+        if row.id not in marks:
+            return Label((row.trigger,), mark=Mark.UNSUPPORTED)
+        return Label((f"{row.trigger} refused" if row.errors else row.trigger,), row.guard, marks[row.id])
+
+    return Drawing(
+        which,
+        f"The life of a {which} in {report.target}",
+        tuple(replace(box, reached=box.state in reached) for box in _boxes(which)),
+        tuple(_arrows(rows, label)),
+        key=tuple((mark, mark.name.lower()) for mark in (Mark.COVERED, Mark.MISSED, Mark.UNSUPPORTED, Mark.BROKEN)),
+    )
+
+
+def audit_drawing(report: "AuditReport") -> Drawing:
+    """The moves that a log holds, with their counts, over the core of the job lifecycle."""
+    core = {(arrow.source, arrow.target) for arrow in model_drawing("job").arrows}
+    seen = [
+        (BEGINNING, state, True, count) for state, count in report.first_states.items() if (BEGINNING, state) in core
+    ]
+    seen += [(each.source, each.target, each.legal, each.count) for each in report.transitions]
+    unseen = [(*move, True, 0) for move in sorted(core - {(source, target) for source, target, _, _ in seen})]
+    reached = {*report.first_states, *(each.target for each in report.transitions)}
+
+    def notes(state: str) -> Iterator[str]:
+        if state in report.time_in_state:
+            yield f"median {duration(report.time_in_state[state].median)}"
+        if state in report.first_states and (BEGINNING, state) not in core:
+            yield f"{report.first_states[state]:,} first seen here"
+
+    return Drawing(
+        "job",
+        f"The life of a job in a log of {report.rows:,} rows",
+        tuple(replace(box, reached=box.state in reached, notes=tuple(notes(box.state))) for box in _boxes("job")),
+        tuple(_counted(*move) for move in seen + unseen),
+        key=((Mark.COVERED, "times seen"), (Mark.MISSED, "never seen"), (Mark.BROKEN, "illegal")),
+    )
+
+
+def _counted(source: str, target: str, legal: bool, count: int) -> Arrow:
+    """A log does not say what caused a move, so the arrow names the core's causes, or else all that there are."""
+    rows = [row for row in edges("job") if (row.source, row.target) == (source, target)]
+    rows = [row for row in rows if _is_shown(row, "core")] or rows
+    mark = Mark.BROKEN if not legal else Mark.COVERED if count else Mark.MISSED
+    causes = tuple(dict.fromkeys(row.trigger for row in rows)) or (
+        "by an unlogged state" if legal else f"{source} again" if source == target else "illegal",
+    )
+    labels = (Label((f"{count:,}",), mark=mark), Label(causes))
+    return Arrow(source, target, any(row in STEPS for row in rows), labels)
+
+
+def _is_shown(row: Row, detail: Detail) -> bool:
+    is_core = row.trigger in _CORE_JOB_TRIGGERS if row.graph == "job" else not row.needs
+    return is_core or detail == "all" or (detail == "admin" and row in ADMIN.calls)
+
+
+def _boxes(which: Lifecycle) -> tuple[Box, ...]:
+    """A state is optional if it takes some option, such as a delay, to get there."""
+    usual = {_FIRST_STATE[which]}
+    for _ in _STATES[which]:
+        usual |= {row.target for row in edges(which) if row.source in usual and not row.needs}
+    return tuple(Box(state, optional=state not in usual) for state in _STATES[which])
+
+
+def _arrows(rows: Iterable[Row], label_of: Callable[[Row, Sequence[Row]], Label]) -> Iterator[Arrow]:
+    """One arrow for all the calls between two states, and one for all the unprompted moves."""
+    parallel = defaultdict[tuple[str, str, bool], list[Row]](list)
+    for row in rows:
+        parallel[row.source, row.target, row in STEPS].append(row)
+    for (source, target, unprompted), fellows in parallel.items():
+        alike = defaultdict[tuple[str, Mark | None], dict[str, None]](dict)
+        for label in (label_of(row, fellows) for row in fellows):
+            alike[label.guard, label.mark] |= dict.fromkeys(label.triggers)
+        labels = tuple(Label(tuple(triggers), guard, mark) for (guard, mark), triggers in alike.items())
+        yield Arrow(source, target, unprompted, labels)
+
+
+def _guard(row: Row, fellows: Sequence[Row], choices: Choices) -> str:
+    """A row's guard, and the open choices that it depends on. One that leads here whatever its value is left out."""
+
+    def values(name: str) -> list[str]:
+        leading_here = {other.choices.get(name) for other in fellows if other.trigger == row.trigger}
+        return [value for value in CHOICES[name].values if value in leading_here]
+
+    deciding = (name for name in row.choices if not set(choices.domains[name]) <= set(values(name)))
+    return ", ".join(filter(None, (row.guard, *(f"{name} = {' or '.join(values(name))}" for name in deciding))))

@@ -1,0 +1,90 @@
+// Plays the takes that Python drew from the model. It knows nothing of queues: it only picks a take and uncovers it.
+const [picker, story, play, release, clock, scrub, picture, future, narration] =
+  "case story play release clock scrub picture future narration".split(" ").map((id) => document.getElementById(id));
+const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
+
+let takes; // Of the case picked: first the one without a release, then one for each moment of release.
+let take;
+let now = 0;
+let frame = null;
+
+const end = () => Number(take.dataset.end);
+const canRelease = () => takes.length > 1 && take === takes[0];
+
+function pick() {
+  const chosen = picker.selectedOptions[0].dataset;
+  takes = [...document.querySelectorAll(`template[data-case="${picker.value}"]`)];
+  story.textContent = chosen.story;
+  release.textContent = `Call ${chosen.release}`;
+  release.hidden = !chosen.release;
+  scrub.max = chosen.axis;
+  load(takes[0]);
+  goOnFrom(0);
+}
+
+function load(template) {
+  take = template;
+  const content = take.content.cloneNode(true);
+  narration.replaceChildren(...content.querySelectorAll("li"));
+  picture.replaceChildren(content);
+  release.setAttribute("aria-disabled", !canRelease());
+}
+
+function show(time) {
+  now = Math.min(time, end());
+  scrub.value = now;
+  clock.textContent = scrub.ariaValueText = `${now.toFixed(1)} s`;
+  future.style.left = `${(100 * now) / scrub.max}%`;
+  future.hidden = now >= scrub.max;
+  for (const item of narration.children) item.hidden = Number(item.dataset.at) > now;
+  play.textContent = frame !== null ? "Pause" : now < end() ? "Play" : "Replay";
+}
+
+function halt(time) {
+  cancelAnimationFrame(frame);
+  frame = null;
+  show(time);
+}
+
+function playFrom(time) {
+  const began = performance.now();
+  const step = () => {
+    const reached = time + (performance.now() - began) / 1000;
+    if (reached >= end()) return halt(reached);
+    frame = requestAnimationFrame(step);
+    show(reached);
+  };
+  cancelAnimationFrame(frame);
+  step();
+}
+
+function goOnFrom(time) {
+  if (reducedMotion.matches) halt(end());
+  else playFrom(time);
+}
+
+function pickFromAddress() {
+  picker.value = location.hash.slice(1);
+  if (!picker.value) picker.selectedIndex = 0;
+  pick();
+}
+
+addEventListener("hashchange", pickFromAddress);
+picker.addEventListener("change", () => {
+  history.replaceState(null, "", `#${picker.value}`);
+  pick();
+});
+scrub.addEventListener("input", () => halt(scrub.valueAsNumber));
+play.addEventListener("click", () => {
+  if (frame !== null) return halt(now);
+  if (now < end()) return playFrom(now);
+  load(takes[0]);
+  playFrom(0);
+});
+release.addEventListener("click", () => {
+  if (!canRelease()) return;
+  load(takes.slice(1).find((each) => Number(each.dataset.releasedAt) >= now));
+  goOnFrom(Number(take.dataset.releasedAt));
+});
+
+pickFromAddress();

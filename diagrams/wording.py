@@ -1,0 +1,25 @@
+"""Numbers and users' text, made fit to stand in a picture."""
+
+import re
+
+_UNDRAWABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def drawable(text: str) -> str:
+    """Spell out what XML forbids, and what would reorder the text around it."""
+    return _UNDRAWABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)):
+        if seconds >= length:
+            return f"{round(seconds / length, 1):,g} {unit}"
+    return f"{round(seconds * 1000, 2):g} ms"
