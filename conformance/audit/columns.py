@@ -31,15 +31,15 @@ class Header(NamedTuple):
 
 def find_header(candidates: Iterable[Header], chosen: Chosen) -> Header:
     """The first candidate with a column for each role, or else the nearest to that, for the message."""
-
-    def likeness(header: Header) -> tuple[int, int]:
+    nearest: dict[tuple[int, int], Header] = {}
+    for header in candidates:
         found = sum(bool(_matches(header, role, chosen)) for role in ROLES)
-        return found, 0 if found else len(header.names)
-
-    header = max(candidates, key=likeness, default=None)
-    if header is None:
+        if found == len(ROLES):
+            return header
+        nearest.setdefault((found, 0 if found else len(header.names)), header)
+    if not nearest:
         raise InputError("the log is empty")
-    return header
+    return nearest[max(nearest)]
 
 
 def find_columns(header: Header, chosen: Chosen) -> dict[str, list[int]]:

@@ -38,7 +38,8 @@ def read_times(rows: pl.DataFrame, form: str | None, order: DateOrder | None, zo
         times = pl.concat([numbers, _read_dates(cells.filter(pl.col("number").is_null()).drop("number"), order)])
     unread = times.filter(~pl.col("time").is_between(*_WRITABLE).fill_null(False))
     if unread.height:
-        _refuse(unread, "is not a date and time. Give its form with --time-format, or its column with --time-column")
+        remedy = "Give its form with --time-format, or name its columns with a --time-column for each"
+        _refuse(unread, f"is not a date with a time. {remedy}")
     return _in_utc(times, zone).sort("row")["time"]
 
 
