@@ -27,7 +27,7 @@ def history_svg(history: History) -> str:
 
 
 def _judged_and_drawn(history: History) -> tuple[Report, list[Strip]]:
-    from ..conformance.verify import verify
+    from ..conformance.verifying import verify
 
     lines = list(islice(read_history(history), MOST_LINES + 1))
     if len(lines) > MOST_LINES:
