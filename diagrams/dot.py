@@ -131,7 +131,7 @@ def _heading(drawing: Drawing) -> str:
     ]
     cells = "".join(f"<td>{entry}</td>" for entry in key)
     title = _text(shortened(drawing.title, 80), "ink", "b", 18)
-    return _table([title, f'<table border="0" cellspacing="0" cellpadding="7"><tr>{cells}</tr></table>', " "])
+    return _table([title, f'<table border="0" cellspacing="0" cellpadding="7"><tr>{cells}</tr></table>', _text(" ", "ink")])
 
 
 def _table(lines: Iterable[str]) -> str:

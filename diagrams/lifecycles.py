@@ -53,7 +53,7 @@ def report_drawing(which: Lifecycle, report: Report) -> Drawing:
         **dict.fromkeys(report.coverage.taken, Mark.COVERED),
         **{failure.row: Mark.BROKEN for failure in report.failures},
     }
-    choices, states = profile("common", report.choices).likeliest(), _STATES[which]
+    choices, states = profile("common", report.choices).likeliest, _STATES[which]
     rows = [row for row in edges(which) if row.id in marks or exists_under(row, choices)]
     rows += (
         row for row in ROWS if row.source == row.target and row.source in states and marks.get(row.id) is Mark.BROKEN
