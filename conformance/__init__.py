@@ -1,1 +1,48 @@
-"""Holding a queue, a history or a log to the model."""
+"""Holding a queue, a history or a log to the model.
+
+The names below are imported on first use, since every Python adapter and every pytest run imports this package.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .checking import Progress, check
+    from .errors import AdapterError, InputError, QueuespecError
+    from .replaying import replay
+    from .report import Coverage, Failure, Report
+    from .state_machine import QueueMachine
+    from .target import Command
+    from .verifying import verify
+
+__all__ = [
+    "AdapterError",
+    "Command",
+    "Coverage",
+    "Failure",
+    "InputError",
+    "Progress",
+    "QueueMachine",
+    "QueuespecError",
+    "Report",
+    "check",
+    "replay",
+    "verify",
+]
+
+_HOMES = {
+    "checking": ("Progress", "check"),
+    "errors": ("AdapterError", "InputError", "QueuespecError"),
+    "replaying": ("replay",),
+    "report": ("Coverage", "Failure", "Report"),
+    "state_machine": ("QueueMachine",),
+    "target": ("Command",),
+    "verifying": ("verify",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f".{module}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -4,11 +4,27 @@ from collections import deque
 from collections.abc import Collection, Iterable
 from copy import copy
 from dataclasses import dataclass
+from functools import cache
 from math import inf
 
 from msgspec.structs import replace
 
-from ..model import MODEL, OPS, Answer, Call, Choices, Hello, Row, Rule, clock, initial, readings, topics, visible
+from ..model import (
+    CHOICES,
+    MODEL,
+    OPS,
+    Answer,
+    Call,
+    Choices,
+    Hello,
+    Row,
+    Rule,
+    clock,
+    initial,
+    readings,
+    topics,
+    visible,
+)
 from ..model.visible import Objection
 from .report import Line
 from .wire import PASSIVE_OPS, ProtocolError, as_answer, as_call
@@ -90,12 +106,11 @@ class Oracle:
         """Judge what is queued up, since no more lines will come."""
         self._work_off(patient=False)
 
-    def assuming(self, choices: Choices) -> "Oracle":
-        """A copy that keeps to the states which these fixed choices allow, if there are any."""
+    def likeliest(self) -> "Oracle":
+        """A copy that takes each open choice to have the first value that is still possible."""
         twin = copy(self)
-        twin.worlds = self.worlds.restricted(lambda state: _allows(state.choices, choices))
-        if not twin.worlds.states:
-            twin.worlds = self.worlds.restricted(lambda state: True)
+        guess = min((each.likeliest for each in self.worlds.choices()), key=_unlikeliness)
+        twin.worlds = self.worlds.assuming(guess)
         twin.open, twin.held, twin._since_settle = dict(self.open), dict(self.held), dict(self._since_settle)
         twin._queued, twin._observed = deque(self._queued), dict(self._observed)
         return twin
@@ -219,8 +234,9 @@ class Oracle:
 _NO_ANSWER = Answer()
 
 
-def _allows(possible: Choices, fixed: Choices) -> bool:
-    return all(fixed.domains[name][0] in values for name, values in possible.domains.items())
+@cache
+def _unlikeliness(fixed: Choices) -> list[int]:
+    return [CHOICES[name].values.index(value) for name, value in fixed.items()]
 
 
 def _id(line: Line, number: int) -> int:

@@ -5,7 +5,7 @@ from math import inf
 
 from ..model import MODEL, ROWS, Call, Choices, Move, Row, Rule, State, Undecided, clock, under_each_choice, visible
 from ..model.machine import Taken
-from ..model.state import Read
+from ..model.state import Read, with_choices
 from ..model.visible import Objection
 
 MOST_STATES = 50_000
@@ -35,11 +35,15 @@ class Worlds:
         self._closed_until = -inf
         """The real time until which the set holds every state that can follow unprompted."""
 
-    def restricted(self, keep: Callable[[State], bool]) -> "Worlds":
-        """A copy with only some of the states."""
+    def assuming(self, fixed: Choices) -> "Worlds":
+        """A copy with only the states that allow these choices."""
         copy = Worlds((), self._most)
-        copy.states = {state: mask for state, mask in self.states.items() if keep(state)}
         copy.placed_by = self.placed_by
+        for state, mask in self.states.items():
+            if state.choices is fixed:
+                _merge(copy.states, state, mask)
+            elif all(value in state.choices.domains[name] for name, value in fixed.items()):
+                _merge(copy.states, with_choices(state, fixed), mask)
         return copy
 
     def begin(self, call: Call, reads: Iterable[Read] = ()) -> None:

@@ -4,7 +4,7 @@ Each concern's file holds its own rules and rows. `tables` gathers them, `machin
 queue says, and `graphs` turns them into lifecycles.
 """
 
-from .choices import CHOICES, PROFILES, Choice, Choices, Undecided, choosing, profile
+from .choices import CHOICES, PROFILES, Choice, Choices, Undecided, choosing, either_of, profile
 from .graphs import Lifecycle, edges, exists_under, job_moves, left_out, lifecycle
 from .machine import MODEL, Model, Move, initial, under_each_choice
 from .messages import Answer, Call, Hello, QueueSpec
@@ -47,6 +47,7 @@ __all__ = [
     "Undecided",
     "choosing",
     "edges",
+    "either_of",
     "exists_under",
     "initial",
     "job_moves",

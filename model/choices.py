@@ -1,8 +1,8 @@
 """Where sound queues differ: the named choices, and the profiles that fix them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 Domains = Mapping[str, tuple[str, ...]]
 """For each choice, the values that are still possible."""
@@ -106,6 +106,7 @@ class Choices(dict[str, str]):
     def narrowed(self, fixed: Mapping[str, str]) -> "Choices":
         return choosing({**self.domains, **{name: (value,) for name, value in fixed.items()}})
 
+    @cached_property
     def likeliest(self) -> "Choices":
         """Every open choice fixed at its first possible value."""
         return choosing({name: values[:1] for name, values in self.domains.items()})
@@ -118,6 +119,15 @@ def choosing(domains: Domains) -> Choices:
 @cache
 def _interned(domains: tuple[tuple[str, ...], ...]) -> Choices:
     return Choices(dict(zip(CHOICES, domains, strict=True)))
+
+
+def either_of(settings: Iterable[Choices]) -> Choices:
+    """The narrowest choices that allow each of `settings`."""
+    first, *others = settings
+    if not others:
+        return first
+    possible = {(name, value) for each in (first, *others) for name in CHOICES for value in each.domains[name]}
+    return choosing({name: tuple(v for v in CHOICES[name].values if (name, v) in possible) for name in CHOICES})
 
 
 def profile(name: str, declared: Mapping[str, str] | None = None) -> Choices:

@@ -72,7 +72,7 @@ class Model:
                 worker = replace(worker, leeway=0)
         else:
             opened = self._noticed(worker, Open(call, STAGES.get(call.op, (call.op,))))
-            taken = ((self._wait_row(worker, call.op, call), ""),)
+            taken = ((self.wait_row(worker, call.op, call), ""),)
         calls = list(worker.calls)
         insort(calls, opened, key=lambda each: each.call.id)
         worker = replace(worker, calls=tuple(calls))
@@ -95,10 +95,10 @@ class Model:
         """The row whose condition is true now, if the call is in a wait that could end."""
         if not opened.stages or opened.stages[0] in ACTS or opened.abandoned:
             return None
-        row = self._wait_row(worker, opened.stages[0], opened.call)
+        row = self.wait_row(worker, opened.stages[0], opened.call)
         return row if row.when and row.when(worker, opened.call) else None
 
-    def _wait_row(self, worker: State, op: str, call: Call) -> Row:
+    def wait_row(self, worker: State, op: str, call: Call) -> Row:
         return self._waits[op, waits.looks_at(worker, op, call)]
 
     def _own_moves(self, worker: State, now: float) -> list[Move]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from itertools import combinations, islice
 from typing import Any
 
-from ..model import CHOICES, Choices, Hello, Rule, choosing
+from ..model import CHOICES, Choices, Hello, Rule, either_of
 from .evidence import Evidence
 from .explain import explain
 from .history import History, bad_line, read_history, read_opening
@@ -38,7 +38,7 @@ def verify(history: History) -> Report:
         raise bad_line(history, error.number if isinstance(error, Unreadable) else number, error) from None
     if not reader.steps:
         reader.notes.append("the history holds no call to judge")
-    likeliest = _likeliest(reader.choices)
+    likeliest = either_of(reader.choices).likeliest
     failures = list(reader.failures.values())
     return Report(
         target=hello.name,
@@ -66,18 +66,6 @@ def first_violation(
     except Violation as violation:
         return violation
     return oracle.worlds.choices()
-
-
-def either_of(settings: Iterable[Choices]) -> Choices:
-    """The narrowest choices that allow each of `settings`."""
-    domains = [setting.domains for setting in settings]
-    return choosing(
-        {c.name: tuple(v for v in c.values if any(v in d[c.name] for d in domains)) for c in CHOICES.values()}
-    )
-
-
-def _likeliest(settings: Iterable[Choices]) -> Choices:
-    return either_of(settings).likeliest()
 
 
 def _simplified(settings: set[Choices]) -> set[Choices]:
@@ -138,7 +126,7 @@ class _Reader:
             except (Violation, Overflow, Unjudgeable) as problem:
                 return self._give_up(problem, number)
             self.choices = _simplified(oracle.worlds.choices())
-            self.evidence.note_end(oracle.assuming(_likeliest(self.choices)))
+            self.evidence.note_end(oracle.likeliest())
         return None
 
     def _begin_instance(self, line: Line, number: int) -> None:
