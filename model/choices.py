@@ -64,14 +64,26 @@ CHOICES = {
     )
 }
 
-_SPEC = {name: choice.values[0] for name, choice in CHOICES.items()}
+def _as_specified(*names: str) -> dict[str, str]:
+    return {name: CHOICES[name].values[0] for name in names}
+
+
+_WHERE_THE_PAGES_MEET = _as_specified("timed_jobs_counted", "timed_jobs_hold_waits")
 
 PROFILES: Mapping[str, Mapping[str, str]] = {
     "common": {},
-    "reference": _SPEC,
-    "varmq": _SPEC | {"cancelled_counted": "until_reached"},
-    "asynq": _SPEC
-    | {
+    "reference": _as_specified(*CHOICES),
+    "varmq": {
+        **_WHERE_THE_PAGES_MEET,
+        **_as_specified("resume_while_pausing", "needless_pause", "needless_resume", "calls_when_stopped"),
+        **_as_specified("needless_tune", "tune_while_halted", "idle_wait_while_halted"),
+        **_as_specified("cancel_when_active", "cancel_when_closed", "key_held"),
+        "cancelled_counted": "until_reached",
+    },
+    "asynq": {
+        **_WHERE_THE_PAGES_MEET,
+        **_as_specified("exhausted", "scheduled_rejoins", "retry_rejoins", "run_now_rejoins", "run_now_retries"),
+        **_as_specified("moves_from_completed", "timers_fire", "crashed_job"),
         "resume_while_pausing": "accepted",
         "needless_pause": "refused",
         "needless_resume": "refused",
@@ -80,6 +92,7 @@ PROFILES: Mapping[str, Mapping[str, str]] = {
         "timer_order": "by_due",
     },
 }
+"""A profile fixes what its queue's own documentation speaks of, and leaves the rest open."""
 
 
 class Undecided(Exception):
