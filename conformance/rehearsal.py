@@ -29,7 +29,7 @@ class Rehearsal:
     def cast(self, call: Call, most_jobs: int | None = None) -> Call | None:
         """The call with its role filled in, or None if nothing can play it now."""
         state = self.state
-        if call.op in STAGES and any(each.call.op in STAGES for each in state.calls):
+        if call.op in STAGES and not self._can_stage_another():
             return None
         if call.worker > len(state.peers):
             return None
@@ -94,6 +94,12 @@ class Rehearsal:
         for _ in range(max(1, wanted)):
             self.play(Call("add", job=f"{self._calls:03}", priority=5 if self.program[0][0].priority else 0))
         return [*self.program, DRAIN]
+
+    def _can_stage_another(self) -> bool:
+        """One call of several stages is open at a time, besides one that stands in for a plain call."""
+        staged = [each.call.op for each in self.state.calls if each.call.op in STAGES]
+        standing_in = [stand_in for op, stand_in in _STAND_INS.items() if op not in self._hello.ops]
+        return not staged or (len(staged) == 1 and staged[0] in standing_in)
 
     def _drain(self) -> None:
         for slot in self.state.slots:

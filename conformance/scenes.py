@@ -125,6 +125,7 @@ def _job_scenes(delay: float) -> Iterator[Scene]:
         ("delay", "max_retry"),
     )
     behind = [_add(), _add()]
+    yield Scene("a job that waits its turn", [[_reset(), *behind]], _each(*_JOB_OPS, job=NEWEST), _JOB_OPS)
     yield Scene(
         "rejoining",
         [

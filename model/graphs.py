@@ -49,7 +49,8 @@ def left_out(hello: Hello, choices: Choices) -> dict[Row, str]:
     features = hello.features()
     reasons = {row: reason for row in ROWS if (reason := _own_reason(row, features, choices))}
     first_stages = {stages[0] for op, stages in STAGES.items() if op in features and len(stages) == 2}
-    usable = [row for row in ROWS if row not in reasons or (row.trigger in first_stages and not row.choices)]
+    served = (row for row in ROWS if row not in reasons or (row.trigger in first_stages and not row.choices))
+    usable = [row for row in served if row.trigger != "context ends"]  # A cancelled context allows no way back.
     starts = [("job", "new"), ("worker", "idle"), *([("worker", "initiated")] if "start" in features else [])]
     reached = {name for which, start in starts for name in (start, *nx.descendants(lifecycle(which, usable), start))}
     for row in ROWS:

@@ -30,7 +30,7 @@ STRATEGY = Rule(
     "order.strategy",
     "each job comes from the source that the worker's strategy picks",
     VARMQ,
-    ("queues",),
+    ("queues", "queue"),
     lambda state: _has_rivals(state, "queue"),
 )
 

@@ -11,6 +11,8 @@ DELIVERS = Rule("publish.reaches-subscribers", "each payload must run once on ea
 REFUSED = Rule("publish.refused", "publish must be refused when closed, unheard, or a subscriber is full", VARMQ)
 LEAVES = Rule("unsubscribe.drops-unread", "unsubscribing drops the worker's unread payloads, which never run", VARMQ)
 
+_USED = ("subscribe", "publish")
+
 
 def copy_name(payload: str, worker: int) -> str:
     return f"{payload}@{worker}"
@@ -34,8 +36,12 @@ def _unread(state: State, call: Call) -> Subjects:
     return ((ANY, call), *((job.state, job) for job in state.line if job.queue == TOPIC and not job.holder))
 
 
+def _close(state: State, call: Call, target: str) -> State:
+    return replace(state, closed=state.closed | {TOPIC})
+
+
 def _subscription(op: str, rule: Rule, subscribed: bool) -> Row:
-    return Row(None, op, ANY, ANY, rule, effect=lambda state, call, _: replace(state, subscribed=subscribed))
+    return Row(None, op, ANY, ANY, rule, effect=lambda state, *_: replace(state, subscribed=subscribed), needs=_USED)
 
 
 def _refusal(guard: str, when: Guard, needs: tuple[str, ...] = ()) -> Row:
@@ -53,11 +59,11 @@ TOPICS = Concern(
             lambda state, _: any(worker.subscribed and is_full(worker, TOPIC) for worker in workers(state)),
             ("subscribe", "capacity"),
         ),
-        Row("job", "publish", "new", "pending", DELIVERS, effect=_deliver, needs=("subscribe",)),
+        Row("job", "publish", "new", "pending", DELIVERS, effect=_deliver, needs=_USED),
         _subscription("subscribe", DELIVERS, subscribed=True),
         _subscription("unsubscribe", LEAVES, subscribed=False),
-        Row("job", "unsubscribe", "pending", "deleted", LEAVES, effect=move, needs=("subscribe", "publish")),
-        Row(None, "close_topic", ANY, ANY, REFUSED, effect=lambda s, call, _: replace(s, closed=s.closed | {TOPIC})),
+        Row("job", "unsubscribe", "pending", "deleted", LEAVES, effect=move, needs=_USED),
+        Row(None, "close_topic", ANY, ANY, REFUSED, effect=_close, needs=_USED),
     ),
     acts={
         "publish": lambda state, call: (("new", call),),
