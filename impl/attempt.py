@@ -4,7 +4,6 @@ import logging
 import queue
 import threading
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from .clock import Clock
@@ -32,7 +31,7 @@ def with_timeout(clock: Clock, timeout: float) -> Callable[[Handler, Job], Outco
     A thread cannot be interrupted, so the handler gets one of its own. It may run on, and its outcome is ignored.
     """
     outcomes = queue.Queue[Outcome]()
-    timer = clock.call_later(timeout, partial(outcomes.put, (None, TimeoutError(f"still running after {timeout} s"))))
+    timer = clock.call_later(timeout, outcomes.put, (None, TimeoutError(f"still running after {timeout} s")))
 
     def race(handler: Handler, job: Job) -> Outcome:
         threading.Thread(target=lambda: outcomes.put(attempt(handler, job)), name="queue-timed", daemon=True).start()

@@ -6,87 +6,90 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from typing import Any
 
 log = logging.getLogger(__package__)
 
+Timer = int
+"""A due time in nanoseconds, above a serial number. As plain numbers, timers sort fast and take little room."""
 
-class Timer:
-    __slots__ = ("callback", "rang")
+_SERIAL_BITS = 48
 
-    def __init__(self, callback: Callable[[], None]) -> None:
-        self.callback: Callable[[], None] | None = callback
-        self.rang = False
+_Call = tuple[Callable[..., None], tuple[Any, ...]]
 
 
 class Clock:
     """The real clock. Its one thread sleeps until the next timer is due, and lives only while there is one."""
 
     def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._timers: list[tuple[int, int, Timer]] = []
-        self._order = itertools.count()
-        self._cancelled = 0
-        self._awake = False
+        self._lock = threading.Lock()
+        self._changed = threading.Condition(self._lock)
+        self._calls: dict[Timer, _Call] = {}
+        self._heap: list[Timer] = []
+        self._serials = itertools.count(1)
+        self._has_thread = False
 
     def now(self) -> float:
         """Seconds since the epoch."""
         return time.time()
 
-    def call_later(self, delay: float, callback: Callable[[], None]) -> Timer:
-        timer = Timer(callback)
-        with self._changed:
-            heapq.heappush(self._timers, (self._nanoseconds() + round(delay * 1e9), next(self._order), timer))
-            if self._timers[0][2] is timer:
+    def call_later(self, delay: float, callback: Callable[..., None], *arguments: object) -> Timer:
+        with self._lock:
+            timer = (self._nanoseconds() + round(delay * 1e9)) << _SERIAL_BITS | next(self._serials)
+            self._calls[timer] = callback, arguments
+            heapq.heappush(self._heap, timer)
+            if self._heap[0] == timer:
                 self._wake()
         return timer
 
+    def is_set(self, timer: Timer) -> bool:
+        """False once the timer is cancelled or has begun to ring."""
+        return timer in self._calls
+
     def cancel(self, timer: Timer) -> None:
         """A timer that has begun to ring cannot be held back: its callback must allow for that."""
-        with self._changed:
-            if timer.rang or timer.callback is None:
-                return
-            timer.callback = None
-            self._cancelled += 1
-            if self._cancelled * 2 > len(self._timers):  # Sweeping only then makes each cancel O(1) on average.
-                self._timers = [entry for entry in self._timers if entry[2].callback]
-                heapq.heapify(self._timers)
-                self._cancelled = 0
+        with self._lock:
+            self._calls.pop(timer, None)
+            if len(self._heap) > 2 * len(self._calls):  # Sweeping only then keeps a cancel cheap on average.
+                self._heap = [*self._calls]
+                heapq.heapify(self._heap)
                 self._changed.notify()
 
     def _nanoseconds(self) -> int:
         return time.monotonic_ns()
 
+    def _seconds_to_first(self) -> float:
+        return ((self._heap[0] >> _SERIAL_BITS) - self._nanoseconds()) / 1e9
+
     def _wake(self) -> None:
-        if self._awake:
+        if self._has_thread:
             self._changed.notify()
         else:
-            self._awake = True
+            self._has_thread = True
             threading.Thread(target=self._keep_time, name="queue-clock", daemon=True).start()
 
     def _keep_time(self) -> None:
         while True:
             self._ring()
-            with self._changed:
-                if not self._timers:
-                    self._awake = False
+            with self._lock:
+                if not self._heap:
+                    self._has_thread = False
                     return
-                self._changed.wait((self._timers[0][0] - self._nanoseconds()) / 1e9)
+                self._changed.wait(self._seconds_to_first())
 
     def _ring(self) -> None:
-        while callback := self._next_due():
+        while call := self._next_due():
+            callback, arguments = call
             try:
-                callback()
+                callback(*arguments)
             except Exception:
                 log.exception("a timer failed")
 
-    def _next_due(self) -> Callable[[], None] | None:
-        with self._changed:
-            while self._timers and self._timers[0][0] <= self._nanoseconds():
-                timer = heapq.heappop(self._timers)[2]
-                if callback := timer.callback:
-                    timer.callback, timer.rang = None, True
-                    return callback
-                self._cancelled -= 1
+    def _next_due(self) -> _Call | None:
+        with self._lock:
+            while self._heap and self._seconds_to_first() <= 0:
+                if call := self._calls.pop(heapq.heappop(self._heap), None):
+                    return call
         return None
 
 
@@ -103,7 +106,7 @@ class ManualClock(Clock):
 
     def advance(self, seconds: float) -> None:
         """Jump forward, then ring every timer that is due, the earliest first."""
-        with self._changed:
+        with self._lock:
             self._elapsed += round(seconds * 1e9)
         self._ring()
 
@@ -111,5 +114,5 @@ class ManualClock(Clock):
         return self._elapsed
 
     def _wake(self) -> None:
-        if self._timers[0][0] <= self._elapsed:  # Only a timer of no delay has to ring without an `advance`.
+        if self._seconds_to_first() <= 0:  # Only a timer of no delay has to ring without an `advance`.
             threading.Thread(target=self._ring, name="queue-clock", daemon=True).start()

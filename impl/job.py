@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 State = Literal["scheduled", "pending", "active", "retry", "archived", "completed", "deleted"]
 Move = Literal["cancel", "run_now", "archive", "delete"]
 
+JobId = int | str
+"""A number in memory, and a string on Redis."""
+
 Outcome = tuple[Any, BaseException | None]
 """How an attempt ended: the handler's result, and its error if it raised one."""
 
@@ -44,7 +47,7 @@ class Job:
     retried = 0
     """How many retries the job had used when this process last saw it."""
 
-    def __init__(self, store: "Store[Any]", id: str, queue: str, payload: Any, options: Options) -> None:
+    def __init__(self, store: "Store[Any]", id: JobId, queue: str, payload: Any, options: Options) -> None:
         self._store = store
         self.id = id
         self.queue = queue

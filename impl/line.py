@@ -52,29 +52,27 @@ class Line:
     def leave(self, job: Record) -> None:
         del self._lanes[job.options.priority][job]
         self.length -= 1
-        if job.options.key:
-            self._release(job.options.key)
+        self._release(job.options.key)
 
     def pop(self, count: int) -> list[Record]:
         """Remove up to `count` jobs from the front."""
         jobs: list[Record] = []
         for priority in self._priorities:
             lane = self._lanes[priority]
-            while lane and count > 0:
-                job = lane.popitem(False)[0]
-                if job.options.key:
-                    self._release(job.options.key)
-                jobs.append(job)
-                count -= 1
-            if count <= 0:
+            while lane and len(jobs) < count:
+                jobs.append(lane.popitem(False)[0])
+            if len(jobs) == count:
                 break
         self.length -= len(jobs)
+        for job in jobs if self.keys else ():
+            self._release(job.options.key)
         return jobs
 
-    def _release(self, key: str) -> None:
-        self.keys[key] -= 1
-        if not self.keys[key]:
-            del self.keys[key]
+    def _release(self, key: str | None) -> None:
+        if key:
+            self.keys[key] -= 1
+            if not self.keys[key]:
+                del self.keys[key]
 
 
 class Batch:

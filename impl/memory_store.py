@@ -3,7 +3,6 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from .clock import Clock
@@ -21,7 +20,7 @@ class MemoryStore(Store[Record]):
         super().__init__(clock)
         check_seconds("lease", lease)
         self._lease = lease
-        self._ids = map(str, itertools.count(1))
+        self._ids = itertools.count(1)
         self._lines = defaultdict[str, Line](Line)
         self._subscribers = defaultdict[str, dict[str, None]](dict)
         self._shut: set[str] = set()
@@ -155,11 +154,11 @@ class MemoryStore(Store[Record]):
             self._follow(job)
 
     def _set_timer(self, job: Record, delay: float) -> None:
-        job.timer = self.clock.call_later(delay, partial(self._fall_due, job))
+        job.timer = self.clock.call_later(delay, self._fall_due, job)
 
     def _fall_due(self, job: Record) -> None:
         with self.lock:
-            if not (job.timer and job.timer.rang):
+            if job.timer is None or self.clock.is_set(job.timer):
                 return  # A call moved the job while its timer was ringing.
             job.timer = None
             if job.phase == "active":

@@ -47,6 +47,11 @@ def check_seconds(name: str, value: object) -> None:
         raise ValueError(f"{name} must be a number of seconds from 0 to 100 years, not {value!r}")
 
 
+def check_moment(name: str, value: object) -> None:
+    if not isinstance(value, int | float):
+        raise ValueError(f"{name} must be a datetime or seconds since the epoch, not {value!r}")
+
+
 def check_whole(name: str, value: object, least: int, most: int = 10**9) -> None:
     if not (isinstance(value, int) and least <= value <= most):
         raise ValueError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}")

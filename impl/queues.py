@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal, Unpack
 
 from .job import Job
-from .options import JobOptions, Options, check_name, check_seconds, check_whole
+from .options import JobOptions, Options, check_moment, check_name, check_seconds, check_whole
 from .store import Store
 
 _NO_OPTIONS = Options(), 0
@@ -32,8 +32,10 @@ class _Inlet:
         if at is not None:
             if delay is not None:
                 raise ValueError("give delay or at, not both")
+            moment = at.timestamp() if isinstance(at, datetime) else at
+            check_moment("at", moment)
             with self.store.lock:
-                delay = max((at.timestamp() if isinstance(at, datetime) else at) - self.store.now(), 0)
+                delay = max(moment - self.store.now(), 0)
         check_seconds("delay" if at is None else "the time until at", delay)
         return Options(**options), delay or 0
 

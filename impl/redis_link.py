@@ -12,9 +12,10 @@ from .errors import StoreError, UnknownFormat
 from .store import RETRY_INTERVAL
 
 try:
+    import hiredis
     import redis
 except ImportError as missing:
-    raise ImportError("RedisStore needs redis-py: pip install 'queuespec[redis]'") from missing
+    raise ImportError("RedisStore needs redis-py and hiredis: pip install 'queuespec[redis]'") from missing
 
 SCRIPT = files(__package__).joinpath("redis_store.lua").read_bytes()
 DIGEST = hashlib.sha1(SCRIPT, usedforsecurity=False).hexdigest().encode()
@@ -70,7 +71,7 @@ class Link:
 
     def _command(self, *words: bytes | str) -> Any:
         try:
-            self._connection.send_command(*words, check_health=False)
+            self._connection.send_packed_command([hiredis.pack_command(words)], check_health=False)
             return self._connection.read_response(disable_decoding=True)
         except KeyboardInterrupt:
             self._connection.disconnect()  # Or the next command would read this one's reply.

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from .clock import Clock, Timer
 from .errors import EncodingError, LeaseExpired, Refused, ResultExpired, StoreError
-from .job import CLOSED, WHEN_DUE, Job, Outcome, State
+from .job import CLOSED, WHEN_DUE, Job, JobId, Outcome, State
 from .options import Options, check_name, check_seconds
 from .redis_codec import pack, pack_outcome, pack_value, unpack, unpack_options, unpack_outcome
 from .redis_link import Link
@@ -98,7 +98,7 @@ class RedisStore(Store[Leased]):
     def exchange(self, ended: Sequence[tuple[Leased, Outcome]], wanted: Sequence[tuple[str, int]]) -> list[Leased]:
         if not (ended or wanted or self._is_in_doubt):
             return []
-        fates: list[tuple[str, str, State, int]] = []
+        fates: list[tuple[JobId, str, State, int]] = []
         for job, (_, error) in ended:
             state, delay = job.fate(error)
             fates.append((job.id, job.lease, state, _micro(delay)))
@@ -186,11 +186,12 @@ class RedisStore(Store[Leased]):
     def _hear(self, news: bytes | None) -> None:
         with self.lock:
             if news is None:
-                self._act_on([*self._watchers], [*self._job_waits], 0)
+                self._act_on([*self._watchers], [*self._job_waits], False)
+                self._sweep()
             elif (message := unpack(news))[0] != self._name:
                 self._act_on(*message[1:])
 
-    def _act_on(self, filled: list[str], closed: list[str], soonest: int | Literal[False]) -> None:
+    def _act_on(self, filled: list[str], closed: list[JobId], soonest: int | Literal[False]) -> None:
         for queue in filled:
             self._tell_watchers(queue)
         if soonest is not False:
@@ -199,16 +200,16 @@ class RedisStore(Store[Leased]):
             if job_id in self._job_waits:
                 self._look_up_or_retry(job_id)
 
-    def _look_up_or_retry(self, job_id: str) -> None:
+    def _look_up_or_retry(self, job_id: JobId) -> None:
         """The step that brought the news has succeeded, so a failure here must not be raised as its own."""
         with self.lock:
             try:
                 self._look_up(job_id)
             except StoreError:
                 if job_id in self._job_waits:
-                    self.clock.call_later(RETRY_INTERVAL, lambda: self._look_up_or_retry(job_id))
+                    self.clock.call_later(RETRY_INTERVAL, self._look_up_or_retry, job_id)
 
-    def _look_up(self, job_id: str) -> None:
+    def _look_up(self, job_id: JobId) -> None:
         state, outcome = self._step("follow", job_id)
         if state.decode() not in CLOSED:
             return

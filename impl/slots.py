@@ -34,14 +34,14 @@ class Slots:
     """
 
     def __init__(
-        self, handler: Handler, store: Store[Any], strategy: Strategy, prefetch: int, after_turn: Callable[[], None]
+        self, handler: Handler, store: Store[Any], strategy: Strategy, prefetch: int, when_quiet: Callable[[], None]
     ) -> None:
         self.limit = 1
         self.running: set[Job] = set()
         self.sources = Sources(store, strategy, self.offer)
         self._handler = handler
         self._store = store
-        self._after_turn = after_turn
+        self._when_quiet = when_quiet
         self._batches: Batches | None = None
         if prefetch > 1:
             if not isinstance(store, MemoryStore):
@@ -53,6 +53,7 @@ class Slots:
         self._is_open = False
         self._is_turn_due = False
         self._is_retrying = False
+        self._submitted = 0
         self._completed = 0
         self._failed = 0
 
@@ -60,7 +61,7 @@ class Slots:
         return self._supply.pending()
 
     def counters(self) -> Counters:
-        return Counters(self.sources.submitted, self._completed, self._completed - self._failed, self._failed)
+        return Counters(self._submitted, self._completed, self._completed - self._failed, self._failed)
 
     def open(self) -> None:
         self._is_open = True
@@ -88,9 +89,10 @@ class Slots:
         if self._batches:
             self._batches.give_back()
 
-    def offer(self) -> None:
+    def offer(self, submitted: int = 0) -> None:
         """There may be a job for a free slot."""
-        if self._is_open and not self._is_turn_due and len(self.running) < self.limit:
+        self._submitted += submitted
+        if not self._is_turn_due and self._is_open and len(self.running) < self.limit:
             self._ask_for_turn()
 
     def try_again(self) -> None:
@@ -118,8 +120,10 @@ class Slots:
                 self.try_again()
                 return
             self._free(ended)
-            self._fill(taken)
-            self._after_turn()
+            if taken:
+                self._fill(taken)
+            elif not self.running:
+                self._when_quiet()
 
     def _free(self, ended: list[tuple[Job, Outcome]]) -> None:
         del self._ended[: len(ended)]
@@ -130,9 +134,8 @@ class Slots:
                 self._failed += is_failure(error)
 
     def _fill(self, taken: list[Job]) -> None:
-        if taken:
-            self.running.update(taken)
-            self._threads.grow_to(len(self.running) + 1)  # One more, so that a turn never waits for a handler.
+        self.running.update(taken)
+        self._threads.grow_to(len(self.running) + 1)  # One more, so that a turn never waits for a handler.
         for job in taken:
             timeout = job.options.timeout
             run = with_timeout(self._store.clock, timeout) if timeout else attempt

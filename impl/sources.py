@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from .job import Job, Outcome
-from .store import Store
+from .store import Store, Watcher
 
 Strategy = Literal["rank", "round_robin", "longest", "shortest"]
 
@@ -25,7 +25,7 @@ SCORES: dict[Strategy, Callable[[int, bool], int]] = {
 class Sources:
     """`wake` is called whenever it may be worth asking for jobs again."""
 
-    def __init__(self, store: Store[Any], strategy: Strategy, wake: Callable[[], None]) -> None:
+    def __init__(self, store: Store[Any], strategy: Strategy, wake: Watcher) -> None:
         if strategy not in SCORES:
             raise ValueError(f"strategy must be one of {', '.join(SCORES)}, not {strategy!r}")
         self._store = store
@@ -34,19 +34,18 @@ class Sources:
         self._bindings = itertools.count()
         self._last: Place = (-math.inf, False, 0)
         self.places: dict[str, Place] = {}
-        self.submitted = 0
 
     def add(self, queue: str, rank: float | None, is_subscription: bool = False) -> None:
         if queue in self.places:
             raise ValueError(f"the worker is bound to {queue!r} already")
         self.places[queue] = (math.inf if rank is None else float(rank), is_subscription, next(self._bindings))
-        self._store.watch(queue, self._changed)
-        self._wake()
+        self._store.watch(queue, self._wake)
+        self._wake(0)
 
     def remove(self, queue: str) -> None:
         del self.places[queue]
-        self._store.unwatch(queue, self._changed)
-        self._wake()
+        self._store.unwatch(queue, self._wake)
+        self._wake(0)
 
     def pending(self) -> int:
         return sum(self._store.lengths([*self.places]))
@@ -59,7 +58,7 @@ class Sources:
             plan = self._plan(room) if room > 0 else []
             jobs = self._store.exchange(ended, plan)
             if len(jobs) < len(plan):  # Another process took one first, and a different source may still have jobs.
-                self._wake()
+                self._wake(0)
         if jobs:
             self._last = self.places[jobs[-1].queue]
         return jobs
@@ -77,7 +76,3 @@ class Sources:
             lengths[queue] -= 1
             plan.append((queue, 1))
         return plan
-
-    def _changed(self, submitted: int) -> None:
-        self.submitted += submitted
-        self._wake()

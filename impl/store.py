@@ -7,7 +7,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from .clock import Clock
 from .errors import StoreError
-from .job import Job, Outcome, State
+from .job import Job, JobId, Outcome, State
 from .options import Options
 from .waits import Wait
 
@@ -31,7 +31,7 @@ class Store(ABC, Generic[J]):
         self.lock = threading.RLock()
         self.clock = clock or Clock()
         self._watchers: dict[str, list[Watcher]] = {}
-        self._job_waits: dict[str, list[Wait]] = {}
+        self._job_waits: dict[JobId, list[Wait]] = {}
         self._blocked: set[Wait] = set()
         self._is_closed = False
 
@@ -141,7 +141,7 @@ class Store(ABC, Generic[J]):
     def _follow(self, job: J) -> None:
         """See to it that `_announce` is called when the job closes, or now if it has."""
 
-    def _announce(self, job_id: str, outcome: Outcome | None, error: Exception | None = None) -> None:
+    def _announce(self, job_id: JobId, outcome: Outcome | None, error: Exception | None = None) -> None:
         for wait in self._job_waits.get(job_id, ()):
             wait.end(outcome, error)
 

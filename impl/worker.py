@@ -55,7 +55,7 @@ class Worker:
         self._mode: Mode = "new"
         self._waiters: dict[Wait, Callable[[], bool]] = {}
         self._subscriptions: dict[str, str] = {}
-        self._slots = Slots(handler, self.store, strategy, prefetch, after_turn=self._review)
+        self._slots = Slots(handler, self.store, strategy, prefetch, when_quiet=self._review)
         self._slots.limit = _limit(concurrency)
         self._parent.on_cancel(self._obey_parent)
         if auto_run:

@@ -1,0 +1,119 @@
+"""The timed runs of `throughput`. Each returns jobs a second, and imports only its own library."""
+
+import itertools
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from time import perf_counter
+
+from queuespec import impl
+
+PATIENCE = 300
+
+
+def nothing(payload: int) -> None:
+    pass
+
+
+def memory(jobs: int) -> float:
+    began = perf_counter()
+    worker = impl.Worker(nothing, concurrency=4)
+    queue = worker.bind_queue()
+    for n in range(jobs):
+        queue.add(n)
+    worker.wait(PATIENCE)
+    assert worker.counters.successful == jobs
+    return jobs / (perf_counter() - began)
+
+
+def executor(jobs: int) -> float:
+    began = perf_counter()
+    with ThreadPoolExecutor(4) as pool:
+        for n in range(jobs):
+            pool.submit(nothing, n)
+    return jobs / (perf_counter() - began)
+
+
+def enqueue(url: str, jobs: int) -> float:
+    return _one_by_one(_queue(url).add, jobs)
+
+
+def enqueue_in_bulk(url: str, jobs: int) -> float:
+    queue = _queue(url)
+    return 1000 * _one_by_one(lambda _: queue.add_all(range(1000)), jobs // 1000)
+
+
+def huey_enqueue(url: str, jobs: int) -> float:
+    import huey
+
+    return _one_by_one(huey.RedisHuey(_new_name(), url=url).task()(nothing), jobs)
+
+
+def drain(url: str, jobs: int, slots: int) -> float:
+    queue = _queue(url)
+    queue.add_all(range(jobs))
+    began = perf_counter()
+    worker = impl.Worker(nothing, slots, store=queue.store)
+    worker.bind_queue()
+    worker.wait(PATIENCE)
+    assert worker.counters.successful == jobs
+    return jobs / (perf_counter() - began)
+
+
+def huey_drain(url: str, jobs: int, threads: int) -> float:
+    import huey
+
+    queue = huey.RedisHuey(_new_name(), url=url)
+    handler, done = _counting(jobs)
+    _one_by_one(queue.task()(handler), jobs)
+    consumer = queue.create_consumer(workers=threads, periodic=False)
+    rate = _until(done, consumer.start, jobs)
+    consumer.stop()
+    return rate
+
+
+def dramatiq_drain(url: str, jobs: int, threads: int) -> float:
+    import dramatiq
+    from dramatiq.brokers.redis import RedisBroker
+
+    broker = RedisBroker(url=url, namespace=_new_name())
+    handler, done = _counting(jobs)
+    _one_by_one(dramatiq.actor(handler, broker=broker).send, jobs)
+    worker = dramatiq.Worker(broker, worker_threads=threads, worker_timeout=100)
+    rate = _until(done, worker.start, jobs)
+    worker.stop()
+    return rate
+
+
+def _new_name() -> str:
+    return os.urandom(6).hex()
+
+
+def _queue(url: str) -> impl.Queue:
+    return impl.Queue(impl.RedisStore(url, prefix=_new_name()))
+
+
+def _one_by_one(add: Callable[[int], object], jobs: int) -> float:
+    began = perf_counter()
+    for n in range(jobs):
+        add(n)
+    return jobs / (perf_counter() - began)
+
+
+def _counting(jobs: int) -> tuple[Callable[[int], None], threading.Event]:
+    """The peers have no wait that is free of polling, so their last handler says when they are done."""
+    count, done = itertools.count(1), threading.Event()
+
+    def handler(payload: int) -> None:
+        if next(count) == jobs:
+            done.set()
+
+    return handler, done
+
+
+def _until(done: threading.Event, start: Callable[[], object], jobs: int) -> float:
+    began = perf_counter()
+    start()
+    assert done.wait(PATIENCE)
+    return jobs / (perf_counter() - began)

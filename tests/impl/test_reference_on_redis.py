@@ -1,0 +1,224 @@
+"""What is particular to Redis: several processes, outages, lost replies and the stored format."""
+
+import contextlib
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from queuespec import impl
+
+redis = pytest.importorskip("redis", reason="pip install 'queuespec[redis]'")
+
+PATIENCE = 60
+
+
+class Cable:
+    """A relay to the test's own Redis, which the test can unplug or have lose a reply."""
+
+    def __init__(self, url):
+        self._redis_port = urlsplit(url).port
+        self._socket = socket.create_server(("127.0.0.1", 0))
+        self.url = url.replace(f":{self._redis_port}/", f":{self._socket.getsockname()[1]}/")
+        self.is_plugged = True
+        self.loses_reply_to = None
+        self.turned_away = threading.Event()
+        self._ends = []
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def unplug(self):
+        self.is_plugged = False
+        self._cut(*self._ends)
+
+    def close(self):
+        self._cut(self._socket, *self._ends)
+        for end in (self._socket, *self._ends):
+            end.close()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                near, _ = self._socket.accept()
+                far = socket.create_connection(("127.0.0.1", self._redis_port))
+                self._ends += [near, far]
+                doomed = threading.Event()
+                for ends in ((near, far, True), (far, near, False)):
+                    threading.Thread(target=self._relay, args=(*ends, doomed), daemon=True).start()
+
+    def _relay(self, source, sink, is_request, doomed):
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 16):
+                if not self.is_plugged:
+                    self.turned_away.set()
+                    break
+                if is_request and self.loses_reply_to and self.loses_reply_to in data:
+                    self.loses_reply_to = None
+                    doomed.set()
+                elif not is_request and doomed.is_set():
+                    break
+                sink.sendall(data)
+        self._cut(source, sink)
+
+    @staticmethod
+    def _cut(*ends):
+        for end in ends:
+            with contextlib.suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
+
+@pytest.fixture
+def cable(redis_url):
+    with contextlib.closing(Cable(redis_url)) as cable:
+        yield cable
+
+
+@pytest.fixture
+def server(redis_url):
+    with redis.Redis.from_url(redis_url) as server:
+        yield server
+
+
+def test_a_producer_gets_results_from_a_worker_on_another_store(on_redis, new_worker):
+    new_worker(lambda payload: payload, store=on_redis(lease=6000)).bind_queue()  # No heartbeat comes to the rescue.
+    queue = impl.Queue(on_redis(lease=6000))
+    for payload in ({"text": "é", "bytes": b"\xff", 1: [None, 1.5]}, None):
+        assert queue.add(payload).result(PATIENCE) == payload
+    assert queue.add("later", delay=0.02).result(PATIENCE) == "later"
+
+
+def test_workers_on_several_stores_share_the_jobs_and_run_each_once(on_redis, new_worker):
+    done = []
+    workers = [new_worker(done.append, 4, store=on_redis()) for _ in range(3)]
+    for worker in workers:
+        worker.bind_queue("a")
+        worker.bind_queue("b")
+    producer = on_redis()
+    for start in range(0, 1000, 50):
+        impl.Queue(producer, "ab"[start // 50 % 2]).add_all(range(start, start + 50))
+    for worker in workers:
+        worker.wait(PATIENCE)
+    assert sorted(done) == list(range(1000))
+
+
+def test_a_named_subscription_keeps_payloads_for_its_next_worker(on_redis, new_worker, gated):
+    first = new_worker(gated, store=on_redis())
+    first.subscribe(impl.Topic(first.store), "billing")
+    first.crash()
+    impl.Topic(on_redis()).publish("a")
+    second = new_worker(gated, store=on_redis())
+    second.subscribe(impl.Topic(second.store), "billing")
+    assert gated.run(1) == ["a"]
+
+
+def test_a_worker_whose_lease_has_lapsed_records_no_outcome(on_redis, new_worker, gated):
+    frozen, later = impl.ManualClock(), impl.ManualClock(start=30)
+    slow = new_worker(gated, store=on_redis(clock=frozen))
+    job = slow.bind_queue().add("a")
+    gated.next_started()
+    new_worker(gated, store=on_redis(clock=later), auto_run=False).bind_queue()
+    job.wait(PATIENCE)
+    gated.finish("a")
+    slow.wait(PATIENCE)
+    assert job.state == "archived"
+
+
+def test_while_redis_is_down_adds_fail_clearly_and_the_worker_keeps_its_outcome(on_redis, cable, new_worker, gated):
+    worker = new_worker(gated, store=on_redis(cable.url, lease=6000))
+    queue = worker.bind_queue()
+    job = queue.add("a")
+    gated.next_started()
+    cable.unplug()
+    with pytest.raises(impl.StoreError, match="Redis is not serving") as caught:
+        queue.add("refused")
+    assert urlsplit(cable.url).password not in str(caught.value)
+    gated.finish("a", "kept")
+    impl.Queue(on_redis()).add("added meanwhile")
+    cable.turned_away.clear()
+    assert cable.turned_away.wait(PATIENCE)
+    assert worker.processing == 1
+    cable.is_plugged = True
+    assert gated.run(1) == ["added meanwhile"]
+    assert job.result(PATIENCE) == "kept"
+
+
+def test_an_idle_worker_finds_what_was_added_while_it_was_cut_off(on_redis, cable, new_worker, gated):
+    worker = new_worker(gated, store=on_redis(cable.url, lease=6000))
+    worker.bind_queue()
+    cable.unplug()
+    impl.Queue(on_redis()).add("a")
+    cable.is_plugged = True
+    assert gated.run(1) == ["a"]
+
+
+def test_an_add_whose_reply_is_lost_adds_one_job(on_redis, cable):
+    queue = impl.Queue(on_redis(cable.url))
+    cable.loses_reply_to = b"payload"
+    queue.add("payload", key="k")
+    assert (cable.loses_reply_to, queue.length) == (None, 1)
+
+
+def test_jobs_taken_in_a_lost_reply_still_run_once_and_in_order(on_redis, cable, new_worker, gated):
+    worker = new_worker(gated, store=on_redis(cable.url, lease=6000), auto_run=False)
+    worker.bind_queue().add_all("abc")
+    cable.loses_reply_to = b"exchange"
+    worker.start()
+    assert gated.run(3) == list("abc")
+    worker.wait(PATIENCE)
+    assert (cable.loses_reply_to, worker.counters.completed) == (None, 3)
+
+
+@pytest.mark.parametrize("payload", [object(), 2**70, "\ud800", {(frozenset([1]), impl.Counters(0, 0, 0, 0)): 1}])
+def test_a_payload_that_cannot_be_encoded_is_refused_with_the_rest_of_its_bulk(on_redis, payload):
+    queue = impl.Queue(on_redis())
+    with pytest.raises(impl.EncodingError, match="payload cannot be stored"):
+        queue.add_all(["fine", payload])
+    assert queue.length == 0
+
+
+def test_a_result_that_cannot_be_encoded_is_reported_and_the_job_does_not_run_again(on_redis, new_worker):
+    job = new_worker(lambda _: object(), store=on_redis()).bind_queue().add(1, max_retry=3)
+    with pytest.raises(impl.EncodingError, match="succeeded, but the result"):
+        job.result(PATIENCE)
+    assert job.state == "deleted"
+
+
+def test_finished_jobs_leave_only_keys_that_expire_and_then_their_results_say_so(on_redis, server, prefix, new_worker):
+    worker = new_worker(str, store=on_redis())
+    job = worker.bind_queue().add(1, key="k")
+    worker.wait(PATIENCE)
+    keys = set(server.scan_iter(f"{prefix}*"))
+    lasting = {key for key in keys if server.ttl(key) == -1}
+    assert lasting == {f"{prefix}:format".encode(), f"{prefix}:v1:arrivals".encode()}
+    server.delete(*keys - lasting)
+    job.wait(PATIENCE)
+    with pytest.raises(impl.ResultExpired):
+        job.result(PATIENCE)
+
+
+def test_an_unknown_format_is_refused_and_left_untouched(on_redis, server, prefix):
+    queue = impl.Queue(on_redis())
+    server.set(f"{prefix}:format", "2")
+    for call in (on_redis, lambda: queue.add(1)):
+        with pytest.raises(impl.UnknownFormat, match="format '2'"):
+            call()
+    assert [*server.scan_iter(f"{prefix}*")] == [f"{prefix}:format".encode()]
+
+
+def test_a_job_stored_in_format_1_runs(on_redis, server, prefix, new_worker, gated):
+    fields = {"queue": "default", "state": "pending", "priority": 0, "key": "", "payload": b"\xa3old"}
+    server.set(f"{prefix}:format", "1")
+    server.hset(f"{prefix}:v1:job:x", mapping={**fields, "options": b"\x81\xa9max_retry\x02"})
+    server.zadd(f"{prefix}:v1:pending:default", {"x": 1})
+    new_worker(gated, store=on_redis()).bind_queue()
+    assert gated.run(1) == ["old"]
+
+
+def test_no_job_is_lost_to_killed_workers_or_a_killed_redis(redis_url):
+    argv = [sys.executable, "-m", "benchmarks.durability", "3000", "3"]
+    run = subprocess.run(argv, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=600)
+    assert run.returncode == 0, run.stderr
+    assert "| lost | 0 jobs |" in run.stdout
