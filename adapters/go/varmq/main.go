@@ -18,6 +18,7 @@ func main() {
 		Hello: kit.Fields{
 			"name":         "varmq",
 			"profile":      "varmq",
+			"choices":      kit.Fields{"exhausted": "dropped"},
 			"add_fields":   []string{"priority", "queue"},
 			"reset_fields": []string{"priority", "capacity", "queues", "strategy"},
 			"panic":        true,
