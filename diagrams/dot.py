@@ -5,7 +5,7 @@ from html import escape
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import graphviz
+import graphviz  # pyright: ignore[reportMissingTypeStubs]
 
 from ..model import STATUSES
 from .drawing import BEGINNING, Arrow, Box, Drawing, Mark
@@ -88,7 +88,7 @@ def _add_arrow(graph: Any, arrow: Arrow, plan: _Plan, is_straight: bool, hangs: 
 
 def _empty_graph(drawing: Drawing) -> Any:
     graph: Any = graphviz.Digraph(drawing.which)
-    graph.attr(label=_heading(drawing), labelloc="t", fontname=_FONT, bgcolor=LIGHT["paper"], pad="0.2")
+    graph.attr(label=_heading(drawing), labelloc="t", labeljust="l", fontname=_FONT, bgcolor=LIGHT["paper"], pad="0.2")
     graph.attr(rankdir="LR", nodesep="0.3", ranksep="0.28", mclimit="20")
     graph.attr("node", fontname=_FONT, shape="box", width="1.05", height="0.6")
     graph.attr("edge", fontname=_FONT, arrowsize="0.8")
@@ -129,9 +129,10 @@ def _heading(drawing: Drawing) -> str:
         _text("in brackets: a guard", "ink"),
         *(_text(f"{mark.sign} {meaning}", mark.colour) for mark, meaning in drawing.key),
     ]
-    cells = "".join(f"<td>{entry}</td>" for entry in key)
+    cells = '<td width="16"></td>'.join(f"<td>{entry}</td>" for entry in key)
     title = _text(shortened(drawing.title, 80), "ink", "b", 18)
-    return _table([title, f'<table border="0" cellspacing="0" cellpadding="7"><tr>{cells}</tr></table>', _text(" ", "ink")])
+    rows = f'<tr><td colspan="{2 * len(key)}" align="left" height="30">{title}</td></tr><tr>{cells}<td></td></tr>'
+    return f'<<table border="0" cellspacing="0" cellpadding="0">{rows}<tr><td height="20"></td></tr></table>>'
 
 
 def _table(lines: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
@@ -42,7 +42,7 @@ def render(drawing: Drawing, file_format: str = "svg") -> bytes:
 
 
 def _laid_out(source: str, file_format: str) -> bytes:
-    import pygraphviz
+    import pygraphviz  # pyright: ignore[reportMissingTypeStubs]
 
     graph: Any = pygraphviz.AGraph(string=source)
     with _stderr_silenced():
@@ -50,7 +50,7 @@ def _laid_out(source: str, file_format: str) -> bytes:
 
 
 @contextmanager
-def _stderr_silenced() -> Iterator[None]:
+def _stderr_silenced() -> Generator[None]:
     """The wheel's fontconfig is older than many systems' settings for it, and warns of them on every run."""
     with open(os.devnull, "wb") as nowhere, open(os.dup(2), "wb") as stderr:
         os.dup2(nowhere.fileno(), 2)

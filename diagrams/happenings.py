@@ -153,8 +153,10 @@ class _Reader:
                 self._observed(call, answer, offending)
             return
         step, error = stretch.start.step, str(answer.get("error") or "")
-        at_once = step is self._instance.steps[-1] and stretch.label == "open"
-        stretch.end = place = stretch.start if at_once else self._next_place()
+        at_once = step is self._instance.steps[-1]
+        stretch.end = place = stretch.start if at_once and call["op"] not in BLOCKING_OPS else self._next_place()
+        if at_once:
+            stretch.label = ""
         stretch.cap, step.error = error or "returned", error
         takes_jobs_away = call["op"] == "add" if error else str(call["op"]) in _REMOVING_OPS
         if takes_jobs_away:

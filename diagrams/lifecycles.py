@@ -133,8 +133,8 @@ def _arrows(rows: Iterable[Row], label_of: Callable[[Row, Sequence[Row]], Label]
         alike = defaultdict[tuple[str, Mark | None], dict[str, None]](dict)
         for label in (label_of(row, fellows) for row in fellows):
             alike[label.guard, label.mark] |= dict.fromkeys(label.triggers)
-        labels = tuple(Label(tuple(triggers), guard, mark) for (guard, mark), triggers in alike.items())
-        yield Arrow(source, target, unprompted, labels)
+        labels = (Label(tuple(triggers), guard, mark) for (guard, mark), triggers in alike.items())
+        yield Arrow(source, target, unprompted, tuple(sorted(labels, key=lambda each: each.mark is Mark.UNSUPPORTED)))
 
 
 def _guard(row: Row, fellows: Sequence[Row], choices: Choices) -> str:
