@@ -100,7 +100,7 @@ class RQ(Adapter):
         if key:
             options["unique"] = True
             with turn:  # RQ keeps the record of a cancelled job, which to the protocol is deleted.
-                if (holder := target.fetch_job(job_id)) and holder.is_canceled:
+                if (holder := _record(job_id)) and holder.is_canceled:
                     holder.delete()
         try:
             if delay:
@@ -177,10 +177,15 @@ class RQ(Adapter):
 
     def _fetch(self, job: str, **refusals: str) -> Any:
         """The job's record, unless its state is one of those refused."""
-        record = rq.job.Job.fetch_many([self.ids[job]], connection=client)[0] if job in self.ids else None
+        record = _record(self.ids[job]) if job in self.ids else None
         if error := refusals.get(_state(job, record)):
             raise Refused(error)
         return record
+
+
+def _record(job_id: str) -> Any:
+    """Not `Queue.fetch_job`, which on a miss drops the ID from the queue, even if it has just been added."""
+    return rq.job.Job.fetch_many([job_id], connection=client)[0]
 
 
 def _state(job: str, record: Any) -> str:
