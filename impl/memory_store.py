@@ -94,6 +94,8 @@ class MemoryStore(Store[Record]):
         for job in self._waiting(queue):
             if job.batch is None:
                 self._move(job, "deleted")
+        if not any(self._lines[queue].aside.values()):
+            del self._lines[queue]
 
     def lengths(self, queues: Sequence[str]) -> list[int]:
         return [self._lines[queue].length for queue in queues]

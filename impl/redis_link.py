@@ -5,7 +5,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from .errors import StoreError, UnknownFormat
@@ -14,14 +14,16 @@ from .store import RETRY_INTERVAL
 try:
     import hiredis
     import redis
+    from redis.exceptions import NoScriptError
 except ImportError as missing:
     raise ImportError("RedisStore needs redis-py and hiredis: pip install 'queuespec[redis]'") from missing
 
-SCRIPT = files(__package__).joinpath("redis_store.lua").read_bytes()
+SCRIPT = Path(__file__).with_name("redis_store.lua").read_bytes()
 DIGEST = hashlib.sha1(SCRIPT, usedforsecurity=False).hexdigest().encode()
 PING_INTERVAL = 30
 
 log = logging.getLogger(__package__)
+_pack_command: Callable[[Any], bytes] = hiredis.pack_command  # pyright: ignore[reportUnknownMemberType, reportUnknownVariableType]
 
 
 class Link:
@@ -65,13 +67,13 @@ class Link:
     def _run(self, arguments: tuple[bytes, ...]) -> Any:
         try:
             return self._command(b"EVALSHA", DIGEST, b"0", *arguments)
-        except (redis.exceptions.NoScriptError, redis.ConnectionError):
+        except (NoScriptError, redis.ConnectionError):
             # Redis may have restarted since the last step. Every step is safe to send twice.
             return self._command(b"EVAL", SCRIPT, b"0", *arguments)
 
     def _command(self, *words: bytes | str) -> Any:
         try:
-            self._connection.send_packed_command([hiredis.pack_command(words)], check_health=False)
+            self._connection.send_packed_command([_pack_command(words)], check_health=False)
             return self._connection.read_response(disable_decoding=True)
         except KeyboardInterrupt:
             self._connection.disconnect()  # Or the next command would read this one's reply.

@@ -92,7 +92,7 @@ class Slots:
     def offer(self, submitted: int = 0) -> None:
         """There may be a job for a free slot."""
         self._submitted += submitted
-        if not self._is_turn_due and self._is_open and len(self.running) < self.limit:
+        if not self._is_turn_due and self._is_open and len(self.running) - len(self._ended) < self.limit:
             self._ask_for_turn()
 
     def try_again(self) -> None:

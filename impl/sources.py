@@ -53,7 +53,8 @@ class Sources:
     def exchange(self, ended: Sequence[tuple[Job, Outcome]], room: int) -> list[Job]:
         """Record the ended attempts, and take up to `room` jobs."""
         if room > 0 and len(self.places) == 1:
-            jobs = self._store.exchange(ended, [(*self.places, room)])
+            [only] = self.places
+            jobs = self._store.exchange(ended, [(only, room)])
         else:
             plan = self._plan(room) if room > 0 else []
             jobs = self._store.exchange(ended, plan)

@@ -41,6 +41,10 @@ class Gated:
             self.finish(order[-1])
         return order
 
+    def release_all(self):
+        for payload in [*self._gates]:
+            self.finish(payload)
+
     def _gate(self, payload):
         with self._lock:
             return self._gates[payload]
@@ -48,7 +52,9 @@ class Gated:
 
 @pytest.fixture
 def gated():
-    return Gated()
+    gated = Gated()
+    yield gated
+    gated.release_all()
 
 
 @pytest.fixture(scope="session")

@@ -2,11 +2,13 @@
 
 import gc
 import os
+import re
 import subprocess
 import sys
 import threading
 import weakref
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -298,3 +300,10 @@ def test_a_handler_that_would_never_run_its_body_is_refused():
 
     with pytest.raises(TypeError, match="plain function"):
         impl.Worker(handler)
+
+
+def test_the_manuals_examples_in_memory_print_what_they_say():
+    manual = (Path(__file__).parents[2] / "docs/reference-queue.md").read_text()
+    examples = [code for code in re.findall(r"```python\n(.*?)```", manual, re.S) if "RedisStore" not in code]
+    run = subprocess.run([sys.executable, "-c", "\n".join(examples)], capture_output=True, text=True, timeout=PATIENCE)
+    assert run.stdout.splitlines() == ["49", "{'order': 1}", "TOMORROW"], run.stderr

@@ -104,6 +104,20 @@ def test_workers_on_several_stores_share_the_jobs_and_run_each_once(on_redis, ne
     assert sorted(done) == list(range(1000))
 
 
+def test_a_worker_beaten_to_one_queue_turns_to_its_next(on_redis, new_worker, gated):
+    store = on_redis(lease=6000)
+    worker = new_worker(gated, store=store)
+    first, second = worker.bind_queue("first"), worker.bind_queue("second")
+    first.add("running")
+    gated.next_started()
+    first.add("snatched")
+    second.add("next")
+    rival, lengths = impl.Queue(on_redis(), "first"), store.lengths
+    store.lengths = lambda queues: (lengths(queues), rival.purge())[0]
+    gated.finish("running")
+    assert gated.run(1) == ["next"]
+
+
 def test_a_named_subscription_keeps_payloads_for_its_next_worker(on_redis, new_worker, gated):
     first = new_worker(gated, store=on_redis())
     first.subscribe(impl.Topic(first.store), "billing")
