@@ -2,7 +2,6 @@
 
 import logging
 import queue
-import time
 from importlib import import_module
 from typing import Any
 
@@ -52,8 +51,8 @@ class Dramatiq(Adapter):
     settle = settle_threads
 
     def reset(self, concurrency: int) -> None:
-        self.advanced = 0.0
-        dramatiq.common.time = lambda: time.time() + self.advanced
+        self.now = 0.0
+        dramatiq.common.time = lambda: self.now
         self.backend = backends.RedisBackend(client=client)
         self.backend.build_message_key = _result_key
         retries = dramatiq.middleware.Retries(max_retries=7, min_backoff=HOUR * 1000, max_backoff=HOUR * 1000)
@@ -105,7 +104,7 @@ class Dramatiq(Adapter):
         return {}
 
     def advance(self, seconds: float) -> None:
-        self.advanced += seconds
+        self.now += seconds
         bell.ring()
 
     def _run(self, job: str) -> str:

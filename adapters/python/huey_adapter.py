@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from importlib import import_module
 from typing import Any
 
@@ -48,8 +48,8 @@ class Huey(Adapter):
     settle = settle_threads
 
     def reset(self, concurrency: int, priority: bool = False) -> None:
-        self.advanced = timedelta()
-        huey.api.utcnow = huey.utils.utcnow = lambda: datetime.now(UTC).replace(tzinfo=None) + self.advanced
+        self.now = datetime(2030, 1, 1)
+        huey.api.utcnow = huey.utils.utcnow = lambda: self.now
         self.huey = (huey.PriorityRedisHuey if priority else huey.RedisHuey)(
             PREFIX, connection_pool=client.connection_pool, blocking=False, store_intermediate_errors=False
         )
@@ -89,7 +89,7 @@ class Huey(Adapter):
         return ending
 
     def advance(self, seconds: float) -> None:
-        self.advanced += timedelta(seconds=seconds)
+        self.now += timedelta(seconds=seconds)
         bell.ring()
 
     def _ending(self, job: str) -> dict[str, str] | None:

@@ -15,6 +15,8 @@ from .rq_keys import rq
 from .store import PREFIX, client, remove_own_keys
 
 HOUR = 3600
+STRETCH = 100
+"""RQ's time cannot be stopped, as Redis keeps some of it. So it is given every duration this many times over."""
 STATES = {"queued": "pending", "started": "active", "failed": "archived", "finished": "completed"}
 REGISTRIES = {"scheduled": "scheduled", "retry": "scheduled", "archived": "failed", "completed": "finished"}
 
@@ -61,7 +63,7 @@ class Worker(rq.SimpleWorker):
 class RQ(Adapter):
     name = "rq"
     retry_delay = HOUR
-    timer_resolution = 1
+    timer_resolution = 1 / STRETCH
     parallel = True
     settle = settle_threads
     if not hasattr(rq.exceptions, "DuplicateJobError"):
@@ -95,8 +97,9 @@ class RQ(Adapter):
     ) -> None:
         target = self.queues[queue or next(iter(self.queues))]
         job_id = f"{target.name}-key-{key}" if key else f"{PREFIX}-{job}"
-        retry = rq.Retry(max=max_retry, interval=HOUR) if max_retry else None
-        options: dict[str, Any] = {"args": (job,), "job_id": job_id, "retry": retry, "result_ttl": int(retention)}
+        retry = rq.Retry(max=max_retry, interval=HOUR * STRETCH) if max_retry else None
+        result_ttl = int(retention * STRETCH)
+        options: dict[str, Any] = {"args": (job,), "job_id": job_id, "retry": retry, "result_ttl": result_ttl}
         if key:
             options["unique"] = True
             with turn:  # RQ keeps the record of a cancelled job, which to the protocol is deleted.
@@ -104,7 +107,7 @@ class RQ(Adapter):
                     holder.delete()
         try:
             if delay:
-                target.enqueue_in(timedelta(seconds=delay), f"{__name__}.run", **options)
+                target.enqueue_in(timedelta(seconds=delay * STRETCH), f"{__name__}.run", **options)
             else:
                 target.enqueue(f"{__name__}.run", **options)
         except getattr(rq.exceptions, "DuplicateJobError", ()):
@@ -157,6 +160,7 @@ class RQ(Adapter):
 
     def advance(self, seconds: float) -> None:
         """RQ's timers are scores and expiries in Redis, so bring those nearer."""
+        seconds *= STRETCH
         with turn:
             for queue in self.queues.values():
                 for job_id in client.zrange(schedule := queue.scheduled_job_registry.key, 0, -1):
