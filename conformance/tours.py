@@ -107,7 +107,7 @@ class _Planner:
         """Refusals and waits that return at once change nothing, so each is tried once in each kind of situation."""
         self._sites: dict[Row, list[tuple[Hashable, Call]]] = {}
         self._random = Random(scene.name)
-        self._steps = 0
+        self._steps = self._tried = 0
 
     def plan(self) -> Plan:
         walks: list[list[Step]] = []
@@ -117,11 +117,11 @@ class _Planner:
             rehearsal = self._open(opening, watching=True)
             first_time = opening not in roots.values()
             roots.setdefault(self._node(rehearsal), opening)
-            if self._walk(rehearsal, doubled=len(walks) % 2 == 1):
+            tried = self._tried
+            if self._walk(rehearsal, doubled=len(walks) % 2 == 1) or first_time:
+                walks.append(rehearsal.wind_up())
+            if self._tried > tried:
                 openings.append(opening)
-            elif not first_time:
-                continue
-            walks.append(rehearsal.wind_up())
         return Plan(walks, self._shortest(roots))
 
     def _open(self, opening: tuple[Call, ...], watching: bool) -> Rehearsal:
@@ -151,6 +151,7 @@ class _Planner:
             cast = call and rehearsal.cast(call, self._scene.jobs)
             if not call or not cast or length > 4 * LONGEST_WALK:
                 break
+            self._tried += is_new
             before = rehearsal.state
             rows = rehearsal.play(cast)
             after = self._node(rehearsal)

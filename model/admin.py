@@ -34,9 +34,12 @@ def _administer(state: State, job: Job, target: str) -> State:
     state = replace(state, endings=tuple(ending for ending in state.endings if ending.name != job.name))
     if target != "pending":
         return move(state, job, target)
-    afresh = job.state == "archived" and job.retried and state.choices["run_now_retries"] == "reset"
+    retried = job.retried
+    if job.state == "archived" and job.max_retry:
+        spent = min(retried + 1, job.max_retry)
+        retried = {"kept": retried, "reset": 0, "one_more_spent": spent}[state.choices["run_now_retries"]]
     place = state.choices["run_now_rejoins"] if state.line else "back"
-    return move(state, job, target, place=place, retried=0 if afresh else job.retried)
+    return move(state, job, target, place=place, retried=retried)
 
 
 def _admin_rows() -> Iterator[Row]:

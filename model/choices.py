@@ -46,7 +46,11 @@ CHOICES = {
         Choice("scheduled_rejoins", "Where does a scheduled job join the line?", _DUE_PLACES, lax=_EITHER),
         Choice("retry_rejoins", "Where does a retried job rejoin the line?", _DUE_PLACES, lax=_EITHER),
         Choice("run_now_rejoins", "Where does run_now put a job in the line?", _PLACES),
-        Choice("run_now_retries", "What does run_now do to an archived job's retry count?", ("kept", "reset")),
+        Choice(
+            "run_now_retries",
+            "What does run_now do to an archived job's retry count?",
+            ("kept", "reset", "one_more_spent"),
+        ),
         Choice("moves_from_completed", "Do run_now and archive take a completed job?", ("accepted", "refused")),
         Choice(
             "timers_fire",
@@ -63,6 +67,7 @@ CHOICES = {
         Choice("prefetch", "May a slot take a batch of jobs at once?", ("off", "on"), learnt=False),
     )
 }
+
 
 def _as_specified(*names: str) -> dict[str, str]:
     return {name: CHOICES[name].values[0] for name in names}
@@ -115,6 +120,10 @@ class Choices(dict[str, str]):
     __hash__ = object.__hash__  # pyright: ignore[reportAssignmentType]
     __eq__ = object.__eq__
     __ne__ = object.__ne__
+
+    @cache  # noqa: B019 (equal choices are one object, which lives for ever anyway)
+    def forks(self, name: str) -> tuple["Choices", ...]:
+        return tuple(self.narrowed({name: value}) for value in self.domains[name])
 
     def narrowed(self, fixed: Mapping[str, str]) -> "Choices":
         return choosing({**self.domains, **{name: (value,) for name, value in fixed.items()}})

@@ -68,7 +68,7 @@ def _has_its_turn(state: State, job: Job, timer: Timer) -> bool:
     if job.state not in TIMED or state.choices["timer_order"] == "any":
         return True
     clearly_before = timer.since + timer.left - state.setup.hello.timer_resolution - 1
-    rivals = (other.timer for other in state.shelf if other.state == job.state)
+    rivals = (other.timer for other in state.shelf if other.state == job.state and other.queue == job.queue)
     return not any(rival and rival.since + rival.left < clearly_before for rival in rivals)
 
 
@@ -100,7 +100,17 @@ def _expiry(value: str, owed: Callable[[State, Due], bool]) -> Row:
 CLOCK = Concern(
     "The clock",
     rules=(DUE, RETRIED, EXPIRES, TIMEOUT),
-    calls=(Row(None, "advance", ANY, ANY, RETURNS, effect=lambda state, call, _: elapse(state, call.seconds)),),
+    calls=(
+        Row(
+            None,
+            "advance",
+            ANY,
+            ANY,
+            RETURNS,
+            effect=lambda state, call, _: elapse(state, call.seconds),
+            needs=("timers",),
+        ),
+    ),
     steps=(
         Row("job", "due", "scheduled", "pending", DUE, effect=_fire, owed=_must_join),
         Row("job", "due", "retry", "pending", RETRIED, effect=_fire, owed=_must_join, needs=("a back-off that ends",)),

@@ -45,8 +45,7 @@ def under_each_choice(state: State, question: Callable[[State], T]) -> list[tupl
     try:
         return [(state, question(state))]
     except Undecided as undecided:
-        name, choices = undecided.name, state.choices
-        forks = (with_choices(state, choices.narrowed({name: value})) for value in choices.domains[name])
+        forks = (with_choices(state, choices) for choices in state.choices.forks(undecided.name))
         return [answer for fork in forks for answer in under_each_choice(fork, question)]
 
 

@@ -45,6 +45,7 @@ class Hello(Struct, frozen=True):
             "revoke": self.revoke,
             "results": self.results,
             "a halt": any("pause" in op or "stop" in op or op == "start" for op in self.ops),
+            "timers": bool({"delay", "retention"} & {*self.add_fields}),
             "a lasting back-off": self.retry_delay - self.timer_resolution >= SHORTEST_REST,
             "a back-off that ends": can_outlast(self.retry_delay),
             "a lease that ends": can_outlast(self.lease),

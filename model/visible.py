@@ -6,11 +6,12 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from . import dispatch, outcomes, queues, readings, topics, waits
-from .machine import Model
+from .machine import MODEL, Model
 from .messages import Answer, Call
 from .recovery import orphans
 from .rows import Row, Rule
 from .state import TOPIC, Job, Open, Read, State, find, with_worker, workers
+from .tables import BLOCKING_OPS
 
 
 class Objection(NamedTuple):
@@ -111,7 +112,7 @@ def blame(objection: Objection, placed_by: Mapping[tuple[str, str], Row]) -> tup
     job, opened = objection.job, objection.opened
     if job is None:
         assert objection.rule
-        return objection.rule, opened.row if opened else None
+        return objection.rule, opened.row if opened and opened.row else _wait_row(objection)
     if objection.kind == "no start":
         row = placed_by.get((job.name, "pending"))
         if row and row.source != "new":
@@ -123,3 +124,8 @@ def blame(objection: Objection, placed_by: Mapping[tuple[str, str], Row]) -> tup
     if objection.rule:
         return objection.rule, None
     return (row.rule, row) if row else (dispatch.ONCE, None)
+
+
+def _wait_row(objection: Objection) -> Row | None:
+    call = objection.opened.call if objection.opened else None
+    return MODEL.wait_row(objection.worker, call.op, call) if call and call.op in BLOCKING_OPS else None
