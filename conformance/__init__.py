@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ..model import Call
     from .checking import Progress, check
     from .errors import AdapterError, InputError, QueuespecError
     from .replaying import replay
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AdapterError",
+    "Call",
     "Command",
     "Coverage",
     "Failure",
@@ -31,6 +33,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    ".model": ("Call",),
     "checking": ("Progress", "check"),
     "errors": ("AdapterError", "InputError", "QueuespecError"),
     "replaying": ("replay",),

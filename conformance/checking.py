@@ -3,8 +3,8 @@
 import random
 import threading
 import time
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile, zip_longest
@@ -12,20 +12,24 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from ..model import Call, Hello
+from ..model import Row
+from .allowance import Allowance
 from .connection import Target, spelling
 from .driver import Driver, Manner, run
 from .errors import AdapterError
 from .evidence import Evidence
 from .findings import Findings
+from .known import read_known
 from .lanes import Lanes
 from .learning import Learning
 from .link import Link
+from .own_rules import OwnRules
 from .preflight import preflight
 from .programs import QUIET, Program, Step, Times, calls_in
 from .races import races
-from .report import Failure, Report
+from .report import INTERRUPTED, Failure, Report
 from .scenes import Scene, scenes
+from .stage import Stage
 from .tours import plan
 from .wire import PASSIVE_OPS
 from .witnesses import Witnesses
@@ -37,6 +41,7 @@ Phase = Literal["tours", "machine", "races"]
 PHASES: tuple[Phase, ...] = ("tours", "machine", "races")
 
 MACHINE_EXAMPLES = 12
+MOST_MIXES_FOR_OWN_RULES = 8
 RACE_STEPS = 900
 SECONDS_WITH_SETTLE = {"tours": 15.0, "machine": 3.0, "races": 3.0}
 SECONDS_WITHOUT = {"tours": 5.0, "machine": 1.0, "races": 1.0}
@@ -60,6 +65,7 @@ def check(
     budget: float | None = None,
     phases: Collection[Phase] = PHASES,
     witnesses: str | PathLike[str] | None = None,
+    known: str | PathLike[str] | None = None,
     machine: "type[QueueMachine] | None" = None,
     on_progress: Callable[[Progress], None] = lambda progress: None,
     on_failure: Callable[[Failure], None] = lambda failure: None,
@@ -67,20 +73,24 @@ def check(
     """Hold a queue to the model. `target` is an adapter class, or the `Command` that starts an adapter.
 
     `budget` is the seconds to spend: what the usual phases leave of it goes to more mixes and races. Failures are saved
-    under `witnesses`, and those found there are tried first. An interrupt ends the check, which reports what it has.
+    under `witnesses`, and those found there are tried first. `known` is a file of failures that are accepted, and
+    `machine` adds rules of your own. An interrupt ends the check, which reports what it has.
     """
     began = time.monotonic()
     seed = random.SystemRandom().randrange(10**6) if seed is None else seed
+    allowance = Allowance(read_known(known) if known is not None else ())
     with closing(Lanes(target)) as lanes:
         saved = Witnesses(Path(witnesses), lanes.first.hello.name) if witnesses is not None else None
-        checker = _Checker(lanes, saved, spelling(target), began + budget if budget else None, on_progress, on_failure)
+        deadline = began + budget if budget else None
+        checker = _Checker(lanes, saved, allowance, spelling(target), deadline, on_progress, on_failure)
         try:
             preflight(lanes.first)
             checker.run(phases, seed, machine)
+            checker.close_known_failures()
         except KeyboardInterrupt:
-            checker.findings.doubts.append("the check was interrupted")
+            checker.findings.doubts.append(INTERRUPTED)
         except AdapterError as error:
-            if not checker.findings.failures:
+            if not checker.new_failures:
                 raise
             checker.findings.doubts.append(f"the check ended early: {error}")
         return checker.report(seed, time.monotonic() - began)
@@ -91,6 +101,7 @@ class _Checker:
         self,
         lanes: Lanes,
         saved: Witnesses | None,
+        allowance: Allowance,
         target: str,
         deadline: float | None,
         on_progress: Callable[[Progress], None],
@@ -98,17 +109,31 @@ class _Checker:
     ) -> None:
         self.hello = lanes.first.hello
         self.learning = Learning(lanes.first.choices)
-        self.findings = Findings(self.learning, saved, target, on_failure)
+        self.findings = Findings(self.learning, saved, target, self._tell)
         self.evidence = Evidence(self.hello, lanes.first.choices)
         self._lanes, self._saved, self._deadline, self._on_progress = lanes, saved, deadline, on_progress
         self._seconds = SECONDS_WITH_SETTLE if {"settle", "advance"} <= {*self.hello.ops} else SECONDS_WITHOUT
+        self._allowance, self._on_failure = allowance, on_failure
+        self._own_rules = OwnRules({})
+        self._outdated: dict[str, str] = {}
+        self._blocked: set[Row] = set()
+        """Rows whose tour ended in a failure."""
         self._phase = "witnesses"
         self._steps = self._overflows = 0
         self._shrinking = 0.0
         self._goes_on: Callable[[], bool] = lambda: True
         self._lock = threading.Lock()
 
+    @property
+    def new_failures(self) -> list[Failure]:
+        return [failure for failure in self.findings.failures if not failure.known]
+
     def run(self, phases: Collection[Phase], seed: int, machine: "type[QueueMachine] | None") -> None:
+        if machine:
+            from .state_machine import own_sentences
+
+            self._own_rules = OwnRules(own_sentences(machine))
+        self._allowance.replay(self._lanes.first, self.learning.possible, self._take_in)
         if self._saved:
             self._lanes.each(list(self._saved.programs()), self._try)
         if "tours" in phases:
@@ -124,25 +149,38 @@ class _Checker:
             if self._deadline is None or time.monotonic() > self._deadline or {*phases} <= {"tours"}:
                 return
 
+    def close_known_failures(self) -> None:
+        """One that has not failed yet may do so under the choices that have since been learnt."""
+        self._allowance.replay(self._lanes.first, self.learning.possible, self._take_in)
+        self._outdated = self._allowance.outdated()
+
     def report(self, seed: int, seconds: float) -> Report:
         choices, findings = self.learning.possible.likeliest, self.findings
         coverage = self.evidence.coverage(choices)
         doubts = list(dict.fromkeys(findings.doubts))
-        if coverage.missed and not findings.failures:
-            doubts.append(f"{len(coverage.missed)} transitions were not shown to have been taken")
+        behind = sum(row in self._blocked or row.rule.id in findings.broken for row in self.evidence.missing(choices))
+        if not self.new_failures:
+            if unshown := len(coverage.missed) - behind:
+                doubts.append(f"{unshown} transitions were not shown to have been taken")
+            doubts += [f"the rule {rule} never ran to its end" for rule in self._own_rules.unexercised()]
         skipped = [f"{self._overflows} programs had too many explanations to be judged"] * bool(self._overflows)
+        skipped += [f"{behind} transitions lie behind known failures"] * bool(behind and not self.new_failures)
         return Report(
             target=self.hello.name,
-            verdict="fail" if findings.failures else "inconclusive" if doubts else "pass",
+            verdict="fail" if self.new_failures or self._outdated else "inconclusive" if doubts else "pass",
             steps=self._steps,
             seconds=seconds,
             seed=seed,
             coverage=coverage,
-            rules=self.evidence.verdicts(choices, findings.broken),
+            rules=self.evidence.verdicts(choices, findings.broken) | self._own_rules.verdicts(),
             choices=self.learning.learnt(),
             failures=findings.failures,
-            notes=doubts + skipped,
+            notes=[*self._outdated.values(), *doubts, *skipped],
+            outdated=self._outdated,
         )
+
+    def _tell(self, failure: Failure) -> None:
+        self._on_failure(self._allowance.mark(failure))
 
     def _start(self, phase: Phase, steps: int = 10**9, share: float = 1) -> None:
         """Begin a phase, which goes on for so many steps or its share of the time. Shrinking is not counted."""
@@ -161,9 +199,9 @@ class _Checker:
         self._lanes.each(takewhile(lambda _: self._goes_on(), self._walks(all_scenes)), self._walk)
         for care in range(3):
             self._lanes.each(
-                self._tours_to_what_is_missing(all_scenes, care), partial(self._try, slowness=8 ** min(care, 1))
+                self._tours_to_what_is_missing(all_scenes, care), partial(self._reach, slowness=8 ** min(care, 1))
             )
-            if self.findings.failures:
+            if self.new_failures:
                 return
 
     def _walks(self, all_scenes: list[Scene]) -> Iterator[Program]:
@@ -181,15 +219,21 @@ class _Checker:
             else:
                 return
 
-    def _tours_to_what_is_missing(self, all_scenes: list[Scene], care: int) -> Iterator[Program]:
+    def _tours_to_what_is_missing(self, all_scenes: list[Scene], care: int) -> Iterator[tuple[Row, Program]]:
         guess = self.learning.possible.likeliest
-        missing = self.evidence.missing(guess)
+        missing = [row for row in self.evidence.missing(guess) if row not in self._blocked]
         plans = [plan(scene, self.hello, guess) for scene in all_scenes] if missing else []
         for row in missing[: MOST_PATIENT_TOURS if care == 2 else None]:
             tours = sorted((each.shortest[row.id] for each in plans if row.id in each.shortest), key=len)
             for tour in tours[: 1 if care == 2 else 3]:
                 if row not in self.evidence.rows and self._in_budget():
-                    yield [*tour[:-1], QUIET, tour[-1], QUIET] if care == 2 and "settle" not in self.hello.ops else tour
+                    patient = care == 2 and "settle" not in self.hello.ops
+                    yield row, [*tour[:-1], QUIET, tour[-1], QUIET] if patient else tour
+
+    def _reach(self, link: Link, aim: tuple[Row, Program], slowness: float) -> None:
+        row, tour = aim
+        if self._try(link, tour, slowness).violation:
+            self._blocked.add(row)
 
     def _walk(self, link: Link, program: Program) -> None:
         for _ in range(1 + DETOURS):
@@ -201,8 +245,18 @@ class _Checker:
     def _mix(self, machine: "type[QueueMachine] | None", seed: int, examples: int) -> None:
         from .state_machine import QueueMachine, run_machine  # Hypothesis is slow to import.
 
-        stage = _Stage(self._lanes.first, self._manner, self._goes_on, self._take_in_or_repeat)
-        run_machine(machine or QueueMachine, stage, seed, examples)
+        stage = Stage(self._lanes.first, self._manner, self._goes_on, self._take_in_or_repeat, self._own_rules)
+        try:
+            run_machine(machine or QueueMachine, stage, seed, examples)
+            for lap in range(1, MOST_MIXES_FOR_OWN_RULES):  # Hypothesis leaves some rules out of each example.
+                if self._own_rules.unexercised() and not stage.error:
+                    self._start("machine")
+                    stage.goes_on = self._goes_on
+                    run_machine(machine or QueueMachine, stage, seed - lap, examples)
+        finally:
+            for failure in self._own_rules.new_failures():
+                self.findings.failures.append(failure)
+                self._tell(failure)
         if stage.error:
             raise stage.error
 
@@ -231,45 +285,6 @@ class _Checker:
         if driver.over or driver.hurried:
             return True
         return self.learning.learn(driver.instance.oracle.worlds.choices(), driver.instance.lines)
-
-
-@dataclass
-class _Stage:
-    """Where the state machine runs. An error is kept from Hypothesis, which would take it for a failure to repeat."""
-
-    link: Link
-    manner: Callable[[], Manner]
-    goes_on: Callable[[], bool]
-    take_in: Callable[[Driver], None]
-    error: AdapterError | None = None
-    driver: Driver | None = None
-
-    @property
-    def hello(self) -> Hello:
-        return self.link.hello
-
-    def begin(self, reset: Call) -> None:
-        self.driver = None
-        if not self.error and self.goes_on():
-            with self._keeping_errors():
-                self.driver = Driver(self.link, reset, self.manner())
-
-    def do(self, step: Step) -> None:
-        if self.driver:
-            with self._keeping_errors():
-                self.driver.do(step)
-
-    def end(self) -> None:
-        if self.driver:
-            with self._keeping_errors():
-                self.take_in(self.driver.end())
-
-    @contextmanager
-    def _keeping_errors(self) -> Generator[None]:
-        try:
-            yield
-        except AdapterError as error:
-            self.error, self.driver = error, None
 
 
 def _in_turn(plans: Iterable[list[list[Step]]]) -> Iterator[Program]:

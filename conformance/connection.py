@@ -5,6 +5,7 @@ import select
 import shlex
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections import deque
@@ -46,7 +47,12 @@ def spelling(target: Target) -> str:
     """The target as one would type it after a command."""
     if isinstance(target, Command):
         return target.name or f"-- {shlex.join(target.argv)}"
-    return f"{target.__module__}:{target.__qualname__}"
+    module = target.__module__
+    file = getattr(sys.modules.get(module), "__file__", None)
+    path = os.path.relpath(file) if file else os.pardir
+    if not path.startswith(os.pardir) and "site-packages" not in path and path != f"{module.replace('.', os.sep)}.py":
+        module = path  # Its name would not find it from this folder.
+    return shlex.quote(f"{module}:{target.__qualname__}")
 
 
 class _Child:
@@ -61,6 +67,7 @@ class _Child:
                 stdout=pipe,
                 stderr=pipe,
                 bufsize=0,
+                cwd=command.folder,
                 env={**os.environ, **command.env},
                 start_new_session=True,
             )

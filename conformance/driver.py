@@ -30,7 +30,7 @@ class Manner:
     choices: Choices
     excused: Collection[Rule] = ()
     hurried_by: Collection[str] = ()
-    """Rules already in question. A short silence that would break one is taken at its word, and the run proves nothing."""
+    """Rules already in question. A short silence that would break one is believed, and the run proves nothing."""
     slowness: float = 1
     """Stretches the quiet periods."""
     evidence: Evidence | None = None
@@ -68,6 +68,12 @@ class Driver:
                 self.do((replace(step[0], job=nth(0)),))
         elif not self.over and (made := self.instance.makeable(step)):
             self._judged(lambda: self._make(made))
+
+    def consult(self, op: str, fields: Line) -> Line | None:
+        """Ask an op that the model does not judge. None if a line that came meanwhile ended the run."""
+        answer: Line = {}
+        self._judged(lambda: answer.update(self.instance.consult(op, fields)))
+        return None if self.over else answer
 
     def end(self) -> "Driver":
         if not self.over:

@@ -78,13 +78,23 @@ class Instance:
         """Log and return the next line that bears on this instance, or None if there is none in time."""
         line = self.overhear(timeout)
         if line is not None:
-            call = self._unanswered.pop(line["id"], _NO_CALL) if "event" not in line else _NO_CALL
-            if call["op"] == "add" and "error" not in line:
-                self._accepted[self._labels[call["job"]]] = None
-            elif call["op"] == "settle":
-                self._vet_settle()
-            self.log(line)
+            self._take(line)
         return line
+
+    def consult(self, op: str, fields: Line) -> Line:
+        """The fields that an op returns. The model knows nothing of it, so neither of its lines is logged."""
+        call = {**fields, **self.ask(op)}
+        if call.get("job") in self.names:
+            call["job"] = self.names[call["job"]]
+        self.link.connection.send([call])
+        while line := self.overhear(SILENCE_LIMIT):
+            if "event" in line or line["id"] != call["id"]:
+                self._take(line)
+            elif line.get("error") == "adapter":
+                raise self.link.broken(f"the adapter failed in {op}: {line.get('message')}")
+            else:
+                return {field: value for field, value in line.items() if field not in ("id", "t")}
+        raise self.link.broken(f"the adapter hung: no answer to {op} within {SILENCE_LIMIT:g} s")
 
     def overhear(self, timeout: float) -> Line | None:
         """The same, but without logging or judging it."""
@@ -106,6 +116,14 @@ class Instance:
         while settles and (line := self.overhear(SILENCE_LIMIT)):
             settles.discard(line.get("id"))
         self._unanswered.clear()
+
+    def _take(self, line: Line) -> None:
+        call = self._unanswered.pop(line["id"], _NO_CALL) if "event" not in line else _NO_CALL
+        if call["op"] == "add" and "error" not in line:
+            self._accepted[self._labels[call["job"]]] = None
+        elif call["op"] == "settle":
+            self._vet_settle()
+        self.log(line)
 
     def _await_return(self, call: Line) -> None:
         limit = max(SILENCE_LIMIT, self.link.pace.deadline)

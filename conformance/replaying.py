@@ -36,7 +36,7 @@ def replay(history: History, target: Target) -> Report:
             [] if any(len(program) > 1 for program in programs) else ["the history holds no call to replay"],
         )
         for program in programs:
-            driver, tries = _until_it_fails(link, program, Manner(choices, evidence=evidence))
+            driver, tries = until_it_fails(link, program, Manner(choices, evidence=evidence))
             steps += sum(map(len, driver.program))
             if driver.violation:
                 failure = failure_of(driver, driver.afterwards(0)[1])
@@ -71,7 +71,7 @@ def _refuse_what_is_not_served(program: Program, link: Link) -> None:
             )
 
 
-def _until_it_fails(link: Link, program: Program, manner: Manner) -> tuple[Driver, int]:
+def until_it_fails(link: Link, program: Program, manner: Manner) -> tuple[Driver, int]:
     driver, tries = run(link, program, manner), 1
     while not driver.over and tries < TRIES_OF_A_RACE and any(map(is_race, program)):
         driver, tries = run(link, program, manner), tries + 1

@@ -9,6 +9,11 @@ Line = dict[str, Any]
 Verdict = Literal["pass", "fail", "inconclusive"]
 RuleVerdict = Literal["pass", "fail", "not_applicable", "not_exercised"]
 
+OWN = "own."
+"""How the id of a rule begins if a user added it to the state machine."""
+INTERRUPTED = "the check was interrupted"
+"""The note that says so."""
+
 
 class Told(Struct, frozen=True):
     """One step of a failure, in words."""
@@ -66,3 +71,5 @@ class Report(Struct, kw_only=True):
     seed: int | None = None
     notes: list[str] = []
     """Why the verdict is inconclusive, and anything else that a reader should know."""
+    outdated: dict[str, str] = {}
+    """The rules with a known failure that now passes, each with what to do. Any such fails the check."""

@@ -4,19 +4,24 @@ No draw depends on what the target has said: jobs are drawn as slots, which the 
 A violation is recorded and not raised, because Hypothesis's shrinker takes a target to be deterministic.
 """
 
-from collections.abc import Callable
+import dataclasses
+import inspect
+from collections.abc import Callable, Iterator
+from functools import wraps
 from itertools import count
-from typing import Any, Protocol
+from typing import Any
 
 from hypothesis import HealthCheck, Phase, Verbosity, seed, settings
 from hypothesis import strategies as st
-from hypothesis.errors import FlakyStrategyDefinition
+from hypothesis.errors import FlakyStrategyDefinition, HypothesisException
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test  # pyright: ignore
 from msgspec.structs import replace
 
-from ..model import STAGES, Call, Hello, QueueSpec
+from ..model import STAGES, Call, QueueSpec
 from ..model.messages import Outcome
-from .programs import DRAIN, Step, Times, fit, nth
+from .programs import DRAIN, Times, calls_in, fit, nth
+from .report import OWN, Line
+from .stage import Stage
 
 STEPS_IN_AN_EXAMPLE = 40
 MOST_TIMERS = 4
@@ -34,21 +39,11 @@ _FLAVOURS: tuple[dict[str, Any], ...] = (
     *({"queues": _QUEUES, "strategy": strategy} for strategy in ("round_robin", "longest", "shortest")),
 )
 
+_MARKERS = ("hypothesis_stateful_rule", "hypothesis_stateful_initialize_rule", "hypothesis_stateful_invariant")
+"""The attributes in which Hypothesis's decorators keep the function that it will call."""
+
 _die = st.integers(0, 2**16 - 1)
 """Each rule draws one number and reads its arguments off it, since a draw costs more than a step does."""
-
-
-class Stage(Protocol):
-    """What the machine needs of the check that runs it."""
-
-    hello: Hello
-
-    def begin(self, reset: Call) -> None:
-        """Make a new instance. If time is up, or the adapter has broken, this and the others do nothing."""
-
-    def do(self, step: Step) -> None: ...
-
-    def end(self) -> None: ...
 
 
 class _Digits:
@@ -64,20 +59,36 @@ class _Digits:
 
 
 class QueueMachine(RuleBasedStateMachine):
-    """Subclass it to add rules of your own, which make their calls with `do`."""
+    """Subclass it to add rules and invariants of your own. They act with `do`, read with `ask`, and may assert.
+
+    What a rule draws, and its precondition, must not depend on what the queue has said.
+    """
 
     def __init__(self, stage: Stage) -> None:
         super().__init__()
-        self.hello = stage.hello
-        self._stage, self._times = stage, Times.of(stage.hello)
+        self.hello = stage.link.hello
+        self._stage, self._times = stage, Times.of(self.hello)
         self._labels = count()
         self._timers = 0
         self._flavour: dict[str, Any] = {}
 
+    @property
+    def calls(self) -> list[Call]:
+        """The calls made to this instance of the queue so far, from its `reset`."""
+        return list(calls_in(self._stage.driver.program)) if self._stage.driver else []
+
+    def new_job(self) -> str:
+        """A label to give as `job`: to `add`, and then to later calls and to `ask`."""
+        return str(next(self._labels))
+
     def do(self, *calls: Call) -> None:
-        """Make one step, and judge what comes of it. Several calls are a race."""
-        labelled = (replace(c, job=str(next(self._labels))) if c.op in ("add", "publish") else c for c in calls)
+        """Make one step, and judge what comes of it. Several calls are a race. One that cannot be made is skipped."""
+        labelled = (replace(c, job=c.job or self.new_job()) if c.op in ("add", "publish") else c for c in calls)
         self._stage.do(tuple(labelled))
+
+    def ask(self, op: str, **fields: object) -> Line:
+        """What `observe` returns, or an op of the adapter's own, named `x_…`, which must change nothing."""
+        return self._stage.ask(op, fields)
 
     def teardown(self) -> None:
         for step in (DRAIN, (Call("start"),), (Call("resume"),), DRAIN):
@@ -161,10 +172,41 @@ class QueueMachine(RuleBasedStateMachine):
             )
 
 
-def run_machine(machine: Callable[[Stage], QueueMachine], stage: Stage, random_seed: int, examples: int) -> None:
+def own_sentences(machine: type[QueueMachine]) -> dict[str, str]:
+    """The id of each rule that a subclass adds, with the first line of its docstring."""
+    return {
+        OWN + name: (inspect.getdoc(method) or name.replace("_", " ")).splitlines()[0]
+        for name, method, _ in _own_members(machine)
+    }
+
+
+def _own_members(machine: type[QueueMachine]) -> Iterator[tuple[str, Callable[..., object], str]]:
+    for name, method in inspect.getmembers(machine, inspect.isfunction):
+        if method is not getattr(QueueMachine, name, None):
+            yield from ((name, method, marker) for marker in _MARKERS if hasattr(method, marker))
+
+
+def _judged(name: str, method: Callable[..., object], marker: str, stage: Stage) -> Callable[..., object]:
+    """The same rule, with its outcome told to the stage and not to Hypothesis."""
+    marked = getattr(method, marker)
+
+    @wraps(method)
+    def judged(*arguments: object, **drawn: object) -> object:
+        with stage.judging(OWN + name, passed_on=HypothesisException):
+            return marked.function(*arguments, **drawn)
+        return None
+
+    setattr(judged, marker, dataclasses.replace(marked, function=judged))
+    return judged
+
+
+def run_machine(machine: type[QueueMachine], stage: Stage, random_seed: int, examples: int) -> None:
+    own = {name: _judged(name, method, marker, stage) for name, method, marker in _own_members(machine)}
+    staged = type(machine.__name__, (machine,), own)
+
     @seed(random_seed)
     def factory() -> QueueMachine:
-        return machine(stage)
+        return staged(stage)
 
     generate_only = settings(
         max_examples=examples,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -13,3 +14,5 @@ class Command:
     """Variables added to the checker's own environment."""
     name: str | None = None
     """What users type to name this target, where that is shorter than `-- ARGV`."""
+    folder: Path | None = None
+    """Where it runs, if not in the checker's own folder."""

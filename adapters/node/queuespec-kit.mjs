@@ -21,7 +21,7 @@ export class JobFailed extends Error {
   }
 }
 
-const OPS_WITH_RESULTS = new Set(["observe", "wait_job"]);
+const OPS_WITH_RESULTS = /^(observe$|wait_job$|x_)/;
 
 /**
  * Serve an adapter on stdin and stdout until stdin closes.
@@ -59,7 +59,7 @@ export function serve({ close, ...adapter }) {
     try {
       if (!Object.hasOwn(ops, call.op)) throw new Error(`this adapter does not serve ${call.op}`);
       const result = await ops[call.op](call);
-      send({ ...(OPS_WITH_RESULTS.has(call.op) && result), id: call.id });
+      send({ ...(OPS_WITH_RESULTS.test(call.op) && result), id: call.id });
     } catch (error) {
       if (error instanceof Refused) return send({ id: call.id, error: error.message });
       console.error(error);

@@ -27,7 +27,8 @@ class Description:
     """The ops of an adapter class, and the fields that each takes."""
 
     def __init__(self, adapter_class: type[Adapter]) -> None:
-        methods = {op: method for op in OPS if callable(method := getattr(adapter_class, op, None))}
+        own_ops = [name for name in dir(adapter_class) if name.startswith("x_")]
+        methods = {op: method for op in (*OPS, *own_ops) if callable(method := getattr(adapter_class, op, None))}
         self._class = adapter_class
         self._fields = {op: _fields(method) for op, method in {**methods, "finish": Gates.finish}.items()}
         self.blocking = frozenset((*WAITS, "restart", *adapter_class.blocking))

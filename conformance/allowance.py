@@ -1,0 +1,49 @@
+"""Holding one check to a list of known failures: which failures it accepts, and which entries are out of date."""
+
+from collections.abc import Callable, Sequence
+
+from ..model import Choices
+from .driver import Driver, Manner
+from .known import Known
+from .link import Link
+from .replaying import until_it_fails
+from .report import Failure
+
+
+class Allowance:
+    def __init__(self, entries: Sequence[Known]) -> None:
+        self._entries = entries
+        self._still_failing: set[Known] = set()
+        self._replaying: Known | None = None
+
+    def replay(self, link: Link, choices: Choices, consider: Callable[[Driver], object]) -> None:
+        """Make the calls of each entry that has yet to fail. A run that passes teaches nothing, so it is dropped."""
+        for entry in self._entries:
+            if entry.program and entry not in self._still_failing:
+                driver, _ = until_it_fails(link, entry.program, Manner(choices, hurried_by={entry.rule}))
+                if driver.violation:
+                    if driver.violation.rule.id == entry.rule:
+                        self._still_failing.add(entry)
+                        self._replaying = entry
+                    consider(driver)
+                    self._replaying = None
+
+    def mark(self, failure: Failure) -> Failure:
+        """Give a failure the reason for which it is accepted, if there is one."""
+        entry = self._replaying or next((entry for entry in self._entries if entry.describes(failure)), None)
+        if entry:
+            failure.known = entry.reason
+            if not entry.program:
+                self._still_failing.add(entry)
+        return failure
+
+    def outdated(self) -> dict[str, str]:
+        """For each rule with an entry that did not fail and is not intermittent, what to do about it."""
+        places: dict[str, list[str]] = {}
+        for entry in self._entries:
+            if entry not in self._still_failing and not entry.intermittent:
+                places.setdefault(entry.rule, []).append(entry.place)
+        return {
+            rule: f"the known failure of {rule} now passes: remove it, or mark it intermittent ({'; '.join(where)})"
+            for rule, where in places.items()
+        }
