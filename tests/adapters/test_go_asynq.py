@@ -7,6 +7,7 @@ import redis
 from go_driver import driving, needs_go
 
 from queuespec.adapters import open_target
+from queuespec.conformance import check
 
 pytestmark = [needs_go, pytest.mark.skipif(not shutil.which("redis-server"), reason="install redis-server")]
 
@@ -42,6 +43,11 @@ def bring_to(asynq, state):
     asynq.await_state("a", state)
     if state != "pending":
         asynq.do("pause")
+
+
+def test_asynq_passes_a_default_check(command):
+    report = check(command, seed=1)
+    assert (report.verdict, report.failures) == ("pass", [])
 
 
 def test_a_delayed_job_is_scheduled_then_pending_then_active_then_deleted(asynq):
