@@ -1,46 +1,89 @@
-"""The `queuespec` command: its subcommands, and the exit code of an error."""
+"""The `queuespec` command: its subcommands, and how it ends."""
 
+import os
 import signal
 import sys
+import threading
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from ..conformance.errors import QueuespecError
 from .audit import audit
 from .check import check
+from .compare import compare
 from .diagram import diagram
 from .explore import explore
 from .histories import replay, verify
 from .init import init
-from .terminal import plain
+from .rules import rules
+from .terminal import EXIT_CODES, forgive_readers, plain
 from .timeline import timeline
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+TIME_TO_EXIT = 3.0
+"""Seconds for which the threads of a queue that was checked in this process may keep it alive."""
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except QueuespecError as error:
+            print(f"error: {plain(str(error))}", file=sys.stderr)
+            raise typer.Exit(2) from None
+        except KeyboardInterrupt:
+            print("interrupted, with no verdict", file=sys.stderr)
+            raise typer.Exit(EXIT_CODES["inconclusive"]) from None
+
+
+app = typer.Typer(
+    cls=_Commands,
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"queuespec {version('queuespec')}")
+        raise typer.Exit
 
 
 @app.callback()
-def queuespec() -> None:
+def queuespec(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the release and exit.")
+    ] = False,
+) -> None:
     """Hold a job queue to an executable specification.
+
+    \b
+    queuespec check            see a check, of queuespec's own queue
+    queuespec init python      start on yours (or node, or go)
 
     Exit codes: 0 conforms, 1 a rule is broken, 2 bad usage, bad input or a broken adapter, 3 inconclusive.
     """
 
 
-app.command()(check)
-app.command()(replay)
-app.command()(verify)
-app.command()(init)
-app.command()(audit)
-app.command()(explore)
-app.command()(diagram)
-app.command()(timeline)
+for command in (init, check, replay, verify, compare, rules, audit, explore, diagram, timeline):
+    app.command()(command)
 
 
 def main() -> None:
+    forgive_readers()
     for ending in (signal.SIGTERM, signal.SIGHUP):  # Like Ctrl-C, these must stop adapters and keep what was found.
         signal.signal(ending, signal.default_int_handler)
     try:
         app(prog_name="queuespec")
-    except QueuespecError as error:
-        print(f"error: {plain(str(error))}", file=sys.stderr)
-        sys.exit(2)
+    except SystemExit as leaving:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        last_resort = threading.Timer(TIME_TO_EXIT, os._exit, [leaving.code or 0])
+        last_resort.daemon = True
+        last_resort.start()
+        raise

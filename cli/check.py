@@ -6,41 +6,72 @@ from typing import Annotated
 
 from typer import Option
 
-from .console import Console
-from .outputs import HtmlOption, JsonOption, conclude
-from .targets import RedisOption, TargetWords, opened
+from ..conformance.files import cache_folder, refuse_unwritable
+from .outputs import HtmlOption, JsonOption, JunitOption, Outputs
+from .targets import RedisOption, TargetWords, opened, settings_for
+
+SeedOption = Annotated[int | None, Option(metavar="N", help="Repeat the mixes and races of an earlier run.")]
+BudgetOption = Annotated[float | None, Option(metavar="SECONDS", gt=0, help="Go on looking for this long.")]
 
 
 def check(
     target: TargetWords = None,
-    seed: Annotated[int | None, Option(metavar="N", help="Repeat the mixes and races of an earlier run.")] = None,
-    budget: Annotated[float | None, Option(metavar="SECONDS", min=0.001, help="Go on looking for this long.")] = None,
+    seed: SeedOption = None,
+    budget: BudgetOption = None,
     json: JsonOption = None,
+    junit: JunitOption = None,
     html: HtmlOption = None,
+    known: Annotated[Path | None, Option(metavar="FILE", help="Accept the failures that this file lists.")] = None,
+    accept: Annotated[
+        str | None, Option(metavar="REASON", help="Add every new failure to the file of --known, for this reason.")
+    ] = None,
     witnesses: Annotated[
-        Path, Option(metavar="FOLDER", help="Where failures are kept, to be tried first next time.")
-    ] = Path(".queuespec"),
+        Path | None, Option(metavar="FOLDER", help="Keep failures here, and try them first next time: .queuespec.")
+    ] = None,
+    machine: Annotated[
+        str | None, Option(metavar="module:Class", help="A QueueMachine with rules of your own.")
+    ] = None,
     redis: RedisOption = None,
 ) -> None:
-    """Hold a queue to the model, and show each broken rule as a few calls.
+    """Hold a queue to the model.
 
-    With no target, it checks the reference queue.
+    Each broken rule is shown as a few calls that replay it. Ctrl-C ends the check and keeps what it has found.
+    [tool.queuespec] in pyproject.toml can hold the target and the options.
+
+    \b
+    queuespec check p-queue               a bundled target; a wrong name lists them
+    queuespec check adapter:MyAdapter     a Python adapter, in this process
+    queuespec check -- node adapter.mjs   any program that speaks the protocol
     """
     from ..conformance import check
-    from ..conformance.files import cache_folder
+    from ..conformance.loading import load_machine
 
-    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(cache_folder() / "hypothesis"))
-    console = Console()
-    with opened(target or ["reference"], redis) as adapter:
+    project = settings_for(target)
+    settings = project.overridden(
+        seed=seed, budget=budget, json=json, junit=junit, html=html, known=known, witnesses=witnesses, redis=redis
+    )
+    outputs = Outputs(settings.json, settings.junit, settings.html).vetted(settings.known)
+    refuse_unwritable(settings.witnesses, folder=True)
+    keep_hypothesis_out_of_the_project()
+    console = outputs.console()
+    with opened(settings) as adapter:
+        spelling, folder = (machine, Path()) if machine else (project.machine, project.folder)
         try:
             report = check(
                 adapter,
-                seed=seed,
-                budget=budget,
-                witnesses=witnesses,
+                seed=settings.seed,
+                budget=settings.budget,
+                witnesses=settings.witnesses,
+                known=settings.known,
+                accept=accept,
+                machine=load_machine(spelling, folder) if spelling else None,
                 on_progress=console.progress,
                 on_failure=console.failure,
             )
         finally:
             console.clear()
-    conclude(report, console, json=json, html=html)
+    outputs.conclude(report, console)
+
+
+def keep_hypothesis_out_of_the_project() -> None:
+    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(cache_folder() / "hypothesis"))

@@ -1,31 +1,74 @@
-"""Writing a report to the files that options name, and leaving with its exit code."""
+"""The files that options name: refusing unusable ones before a run, and writing them after it."""
 
+import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 from typer import Option
 
+from ..conformance.errors import InputError
+from ..conformance.files import refuse_unwritable, write_whole
 from .console import Console
 from .terminal import EXIT_CODES
 
 if TYPE_CHECKING:
     from ..conformance import Report
 
-JsonOption = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the report as JSON.")]
+STDOUT = Path("-")
+
+JsonOption = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the report as JSON. - is stdout.")]
+JunitOption = Annotated[Path | None, Option("--junit", metavar="FILE", help="Write a JUnit test for each rule.")]
 HtmlOption = Annotated[Path | None, Option("--html", metavar="FILE", help="Write the report as one offline page.")]
+MarkdownOption = Annotated[bool, Option("--markdown", help="Print Markdown.")]
 
 
-def conclude(report: "Report", console: Console, *, json: Path | None, html: Path | None) -> NoReturn:
+@dataclass(frozen=True)
+class Outputs:
+    json: Path | None = None
+    junit: Path | None = None
+    html: Path | None = None
+
+    def vetted(self, *inputs: Path | None) -> "Outputs":
+        """Refuse what cannot be written, or would replace an input or another output."""
+        taken = {path.resolve(): f"the input {path}" for path in inputs if path}
+        for path in filter(None, (self.json, self.junit, self.html)):
+            if path.resolve() in taken and not path.is_char_device():
+                raise InputError(f"the report {path} would replace {taken[path.resolve()]}")
+            taken[path.resolve()] = "another report"
+            if path != STDOUT:
+                refuse_unwritable(path)
+        return self
+
+    def console(self) -> Console:
+        """If a report takes stdout, the words for people go to stderr."""
+        return Console(sys.stderr if STDOUT in (self.json, self.junit, self.html) else sys.stdout)
+
+    def conclude(self, report: "Report", console: Console) -> NoReturn:
+        console.verdict(report)
+        if self.json:
+            write_json(self.json, report)
+        if self.junit:
+            from ..conformance.junit import junit_xml
+
+            write(self.junit, junit_xml(report))
+        if self.html:
+            from ..diagrams import report_page
+
+            write(self.html, report_page(report).encode())
+        raise typer.Exit(EXIT_CODES[report.verdict])
+
+
+def write_json(path: Path, value: object) -> None:
     import msgspec
 
-    from ..conformance.files import write_whole
+    write(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
 
-    console.verdict(report)
-    if json:
-        write_whole(json, msgspec.json.format(msgspec.json.encode(report)) + b"\n")
-    if html:
-        from ..diagrams import report_page
 
-        write_whole(html, report_page(report))
-    raise typer.Exit(EXIT_CODES[report.verdict])
+def write(path: Path, content: bytes) -> None:
+    if path == STDOUT:
+        sys.stdout.buffer.write(content)
+        sys.stdout.flush()
+    else:
+        write_whole(path, content)

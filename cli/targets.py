@@ -1,10 +1,11 @@
 """The target that a command line names: a bundled one, a Python class, or a program."""
 
 import os
+import shlex
 import sys
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from contextlib import contextmanager, redirect_stdout
-from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -13,11 +14,14 @@ from ..conformance.errors import InputError
 
 if TYPE_CHECKING:
     from ..conformance.connection import Target
+    from ..conformance.settings import Settings
 
 TargetWords = Annotated[
     list[str] | None,
     Argument(
-        metavar="[TARGET]", help="NAME, NAME@VERSION, package.module:Class, or -- and a command.", show_default=False
+        metavar="TARGET",
+        help="NAME, NAME@VERSION, module:Class, file.py:Class, or -- and a command.",
+        show_default=False,
     ),
 ]
 RedisOption = Annotated[
@@ -26,35 +30,38 @@ RedisOption = Annotated[
 ]
 
 
+def settings_for(words: list[str] | None) -> "Settings":
+    """The project's settings, with this target. They describe one queue, so another target is given none of them."""
+    from ..conformance.settings import Settings, read_settings
+
+    project = read_settings()
+    if not words:
+        if not project.target:
+            print("No target is named here or in [tool.queuespec], so this is the reference queue.", file=sys.stderr)
+        return project.overridden(target=project.target or "reference")
+    target = words if sys.argv[-len(words) - 1 :] == ["--", *words] else _one_name(words)
+    if project.target is None:
+        return project.overridden(target=target, folder=Path())
+    return project if project.target == target else Settings(target=target)
+
+
+def _one_name(words: list[str]) -> str:
+    name = words[0]
+    if len(words) == 1 and name.endswith(".py") and " " not in name:
+        raise InputError(f"name the adapter's class, as in {name}:MyAdapter, or run the file: -- python {name}")
+    if len(words) > 1 or (":" not in name and (os.sep in name or " " in name.strip())):
+        raise InputError(f"to check a program, put -- before it: -- {shlex.join(words) if words[1:] else name}")
+    return name
+
+
 @contextmanager
-def opened(words: Sequence[str], redis_url: str | None = None, is_command: bool | None = None) -> "Generator[Target]":
-    """Unless `is_command` says, the words are a command if they came after `--`."""
+def opened(settings: "Settings") -> "Generator[Target]":
     from ..adapters import open_target
-    from ..conformance.target import Command
+    from ..conformance.loading import own_target
 
-    if is_command is None:
-        is_command = sys.argv[-len(words) - 1 :] == ["--", *words]
-    if is_command:
-        yield Command(words, {"QUEUESPEC_REDIS_URL": redis_url} if redis_url else {})
-    elif len(words) > 1 or (os.sep in words[0] and ":" not in words[0]):
-        raise InputError(f"to check a program, put -- before it: -- {' '.join(words)}")
-    elif ":" in words[0]:
-        with redirect_stdout(sys.stderr):  # What the queue prints is not part of the report.
-            yield _adapter_class(words[0])
-    else:
-        with open_target(words[0], redis_url=redis_url) as command:
-            yield command
-
-
-def _adapter_class(spelling: str) -> "Target":
-    from ..conformance.kit import Adapter
-
-    module, _, name = spelling.partition(":")
-    sys.path.insert(0, os.getcwd())
-    try:
-        found = getattr(import_module(module.removesuffix(".py").replace(os.sep, ".")), name)
-    except Exception as error:
-        raise InputError(f"cannot load {spelling}: {type(error).__name__}: {error}") from None
-    if not (isinstance(found, type) and issubclass(found, Adapter)):
-        raise InputError(f"{spelling} is not a subclass of queuespec.conformance.kit.Adapter")
-    return found
+    with redirect_stdout(sys.stderr):  # What a queue in this process prints is no part of the report.
+        if target := own_target(settings):
+            yield target
+        else:
+            with open_target(str(settings.target), redis_url=settings.redis) as command:
+                yield command

@@ -1,8 +1,30 @@
-"""Writing to the terminal."""
+"""Writing to the terminal, or to whatever stands in for it."""
+
+import io
+import sys
+from typing import TYPE_CHECKING
+
+from ..conformance.wording import plain
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+__all__ = ["EXIT_CODES", "forgive_readers", "plain"]
 
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
-def plain(text: str) -> str:
-    """Spell out control characters, so that a job's name or an adapter's log cannot drive the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
+class _Unread(io.FileIO):
+    def write(self, data: "ReadableBuffer", /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return memoryview(data).nbytes
+
+
+def forgive_readers() -> None:
+    """A reader that leaves early, such as `head`, or that lacks a character, changes no verdict and loses no report."""
+    for name, number in (("stdout", 1), ("stderr", 2)):
+        if stream := getattr(sys, name):
+            raw = io.BufferedWriter(_Unread(number, "w", closefd=False))
+            setattr(sys, name, io.TextIOWrapper(raw, stream.encoding, "backslashreplace", line_buffering=True))

@@ -9,7 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ..model import Call
     from .checking import Progress, check
+    from .comparing import Comparison, compare, read_reports
+    from .connection import Target
     from .errors import AdapterError, InputError, QueuespecError
+    from .junit import junit_xml
+    from .listing import Rulebook, rulebook
     from .replaying import replay
     from .report import Coverage, Failure, Report
     from .state_machine import QueueMachine
@@ -20,6 +24,7 @@ __all__ = [
     "AdapterError",
     "Call",
     "Command",
+    "Comparison",
     "Coverage",
     "Failure",
     "InputError",
@@ -27,15 +32,25 @@ __all__ = [
     "QueueMachine",
     "QueuespecError",
     "Report",
+    "Rulebook",
+    "Target",
     "check",
+    "compare",
+    "junit_xml",
+    "read_reports",
     "replay",
+    "rulebook",
     "verify",
 ]
 
 _HOMES = {
     ".model": ("Call",),
     "checking": ("Progress", "check"),
+    "comparing": ("Comparison", "compare", "read_reports"),
+    "connection": ("Target",),
     "errors": ("AdapterError", "InputError", "QueuespecError"),
+    "junit": ("junit_xml",),
+    "listing": ("Rulebook", "rulebook"),
     "replaying": ("replay",),
     "report": ("Coverage", "Failure", "Report"),
     "state_machine": ("QueueMachine",),

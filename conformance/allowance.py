@@ -1,18 +1,29 @@
 """Holding one check to a list of known failures: which failures it accepts, and which entries are out of date."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
 
 from ..model import Choices
 from .driver import Driver, Manner
-from .known import Known
+from .errors import InputError
+from .files import refuse_unwritable
+from .known import Known, add_known, read_known
 from .link import Link
 from .replaying import until_it_fails
 from .report import Failure
 
 
 class Allowance:
-    def __init__(self, entries: Sequence[Known]) -> None:
-        self._entries = entries
+    def __init__(self, file: str | PathLike[str] | None, reason: str | None) -> None:
+        """With a `reason`, every new failure is accepted too, and `save` adds it to the file."""
+        self._file, self._reason = None if file is None else Path(file), reason
+        if reason is not None:
+            if not (self._file and reason.strip()):
+                raise InputError("to accept new failures, give both a reason and a file of known failures")
+            refuse_unwritable(self._file)
+        self._entries = read_known(self._file) if self._file and (self._file.exists() or not reason) else []
+        self._accepted: list[Failure] = []
         self._still_failing: set[Known] = set()
         self._replaying: Known | None = None
 
@@ -35,7 +46,17 @@ class Allowance:
             failure.known = entry.reason
             if not entry.program:
                 self._still_failing.add(entry)
+        elif self._reason:
+            failure.known = self._reason
+            self._accepted.append(failure)
         return failure
+
+    def save(self) -> list[str]:
+        """Write down the failures that were accepted in this check. Gives the note that says so, if it does."""
+        if not (self._file and self._reason):
+            return []
+        add_known(self._file, self._accepted)
+        return [f"failures added to {self._file}: {len(self._accepted)}"]
 
     def outdated(self) -> dict[str, str]:
         """For each rule with an entry that did not fail and is not intermittent, what to do about it."""

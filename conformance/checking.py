@@ -19,7 +19,6 @@ from .driver import Driver, Manner, run
 from .errors import AdapterError
 from .evidence import Evidence
 from .findings import Findings
-from .known import read_known
 from .lanes import Lanes
 from .learning import Learning
 from .link import Link
@@ -66,6 +65,7 @@ def check(
     phases: Collection[Phase] = PHASES,
     witnesses: str | PathLike[str] | None = None,
     known: str | PathLike[str] | None = None,
+    accept: str | None = None,
     machine: "type[QueueMachine] | None" = None,
     on_progress: Callable[[Progress], None] = lambda progress: None,
     on_failure: Callable[[Failure], None] = lambda failure: None,
@@ -74,11 +74,12 @@ def check(
 
     `budget` is the seconds to spend: what the usual phases leave of it goes to more mixes and races. Failures are saved
     under `witnesses`, and those found there are tried first. `known` is a file of failures that are accepted, and
-    `machine` adds rules of your own. An interrupt ends the check, which reports what it has.
+    `accept` a reason for adding the new ones to it. `machine` adds rules of your own. An interrupt ends the check,
+    which reports what it has.
     """
     began = time.monotonic()
     seed = random.SystemRandom().randrange(10**6) if seed is None else seed
-    allowance = Allowance(read_known(known) if known is not None else ())
+    allowance = Allowance(known, accept)
     with closing(Lanes(target)) as lanes:
         saved = Witnesses(Path(witnesses), lanes.first.hello.name) if witnesses is not None else None
         deadline = began + budget if budget else None
@@ -93,7 +94,9 @@ def check(
             if not checker.new_failures:
                 raise
             checker.findings.doubts.append(f"the check ended early: {error}")
-        return checker.report(seed, time.monotonic() - began)
+        report = checker.report(seed, time.monotonic() - began)
+        report.notes += allowance.save()
+        return report
 
 
 class _Checker:

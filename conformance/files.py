@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from .errors import InputError
 
@@ -11,6 +12,19 @@ def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
     return Path(os.environ.get("QUEUESPEC_CACHE") or user_cache_path("queuespec"))
+
+
+def refuse_unwritable(path: Path, *, folder: bool = False) -> None:
+    """Say before a long run that its result could not be written. Nothing is made."""
+    try:
+        if not folder and path.is_dir():
+            raise InputError(f"cannot write {path}: it is a folder")
+        if not folder and path.exists() and not path.is_file():
+            return
+        within = path.resolve() if folder else path.resolve().parent
+        TemporaryFile(dir=next(each for each in (within, *within.parents) if each.exists())).close()
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

@@ -4,9 +4,9 @@ One rule can be broken by several faults, so an entry is not a rule's name. It h
 They are made again in every check, which tells exactly when the fault is gone.
 """
 
+import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -60,8 +60,8 @@ class Known:
         return ours == theirs or (rare and ours - _PLAIN_WORK <= theirs)
 
 
-def read_known(path: str | PathLike[str]) -> list[Known]:
-    file = TomlFile(Path(path))
+def read_known(path: Path) -> list[Known]:
+    file = TomlFile(path)
     if "version" not in file.fields:
         raise file.error(1, f"a list of known failures must begin with version = {VERSION}")
     if (version := file.fields["version"]) != VERSION:
@@ -73,15 +73,16 @@ def read_known(path: str | PathLike[str]) -> list[Known]:
     return [_entry(file, file.table(table, _Table, start), start) for table, start in zip(tables, starts, strict=True)]
 
 
-def accept(path: str | PathLike[str], failures: Iterable[Failure], reason: str) -> None:
+def add_known(path: Path, failures: Iterable[Failure]) -> None:
     """Add failures to a list, which is made if need be. What it holds already, comments included, stays as it is."""
-    if not reason.strip():
-        raise InputError("a known failure needs a reason")
-    path = Path(path)
     before = path.read_bytes() if path.exists() else _HEADER.encode()
-    added = "".join(f"\n{line}" for failure in failures for line in (*_written(failure, reason), "")).encode()
+    added = "".join(f"\n{line}" for failure in failures for line in (*_written(failure), "")).encode()
     if b"\r\n" in before:
         added = added.replace(b"\n", b"\r\n")
+    try:
+        tomllib.loads((before + added).decode("utf-8-sig"))
+    except ValueError:
+        raise InputError(f"cannot add to {path}: each entry in it must be a table headed [[known]]") from None
     write_whole(path, before + added)
 
 
@@ -125,10 +126,10 @@ def _ingredients(program: Program) -> set[str]:
     return {*(call.op for call in calls), *options, *outcomes, *("race" for step in program if is_race(step))}
 
 
-def _written(failure: Failure, reason: str) -> Iterator[str]:
+def _written(failure: Failure) -> Iterator[str]:
     yield "[[known]]"
     yield f"rule = {_toml(failure.rule)}"
-    yield f"reason = {_toml(reason)}"
+    yield f"reason = {_toml(failure.known)}"
     if failure.reproduced < max(failure.replays, 1):
         yield "intermittent = true"
     if failure.rule.startswith(OWN):

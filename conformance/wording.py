@@ -17,9 +17,9 @@ def plain(text: str) -> str:
 
 def suggestion(mistyped: str, known: Iterable[str]) -> str:
     """The likeliest of the known names, or else all of them."""
-    names = list(known)
+    names = {name.lower(): name for name in known}
     close = get_close_matches(mistyped[:80].lower(), names, 1)
-    return f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(names)}."
+    return f"Did you mean {names[close[0]]}?" if close else f"Use one of: {', '.join(names.values())}."
 
 
 def paragraph(headline: str, lines: Iterable[str]) -> str:

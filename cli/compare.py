@@ -1,0 +1,69 @@
+"""`queuespec compare`: several queues side by side."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument
+
+from ..conformance.errors import InputError
+from .check import BudgetOption, SeedOption, keep_hypothesis_out_of_the_project
+from .outputs import HtmlOption, JsonOption, MarkdownOption, Outputs, write, write_json
+from .targets import RedisOption, opened
+from .terminal import EXIT_CODES
+
+if TYPE_CHECKING:
+    from ..conformance import Report, Target
+
+
+def compare(
+    targets: Annotated[
+        list[str],
+        Argument(metavar="TARGET...", help="Each a NAME, module:Class, 'a command in quotes', or a saved REPORT.json."),
+    ],
+    markdown: MarkdownOption = False,
+    json: JsonOption = None,
+    html: HtmlOption = None,
+    seed: SeedOption = None,
+    budget: BudgetOption = None,
+    redis: RedisOption = None,
+) -> None:
+    """Tabulate queues' rules and choices side by side.
+
+    Each target is checked in turn. A report that --json saved is taken as it stands.
+    """
+    from ..conformance import compare
+
+    console = Outputs(json, html=html).vetted(*map(Path, filter(_is_saved, targets))).console()
+    keep_hypothesis_out_of_the_project()
+    with ExitStack() as stack:
+        stack.callback(console.clear)
+        subjects = [subject for target in targets for subject in _subjects(target, redis, stack)]
+        comparison = compare(subjects, seed=seed, budget=budget, on_progress=console.progress)
+    console.say(comparison.markdown() if markdown else comparison.text())
+    if json:
+        write_json(json, comparison)
+    if html:
+        from ..diagrams import comparison_page
+
+        write(html, comparison_page(comparison.reports).encode())
+    raise typer.Exit(EXIT_CODES[comparison.verdict])
+
+
+def _is_saved(target: str) -> bool:
+    return target.lower().endswith(".json") and (" " not in target or Path(target).exists())
+
+
+def _subjects(target: str, redis: str | None, stack: ExitStack) -> "list[Target] | list[Report]":
+    """All are opened before any is checked, so that a mistake in the last costs no wait."""
+    from ..conformance import read_reports
+    from ..conformance.settings import Settings, name_or_command
+
+    if _is_saved(target):
+        return read_reports(target)
+    try:
+        settings = Settings(target=name_or_command(target), redis=redis)
+    except ValueError as error:
+        raise InputError(f"cannot read the command {target}: {error}") from None
+    return [stack.enter_context(opened(settings))]

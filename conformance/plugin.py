@@ -1,0 +1,138 @@
+"""The pytest plugin: a test for each rule and one for coverage, all from one run of the checker.
+
+    test_my_queue = rule_tests(MyAdapter)
+
+It has no entry point, so a test run that does not import it pays nothing for it.
+"""
+
+import fcntl
+import zlib
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+import pytest
+
+from ..model import RULES
+from .cases import COVERAGE, Case, cases
+from .errors import InputError, QueuespecError
+from .files import write_whole
+from .loading import load_machine, own_target
+from .report import INTERRUPTED, Report
+from .settings import Settings, read_settings
+from .wording import plain, told
+
+if TYPE_CHECKING:
+    from .connection import Target
+    from .state_machine import QueueMachine
+
+_Outcome = Report | str
+"""What a check found, or why it could not be made."""
+
+
+def rule_tests(
+    target: "Target | None" = None,
+    *,
+    fixture: str | None = None,
+    known: str | PathLike[str] | None = None,
+    machine: "type[QueueMachine] | None" = None,
+    seed: int | None = None,
+    budget: float | None = None,
+) -> Callable[..., None]:
+    """A parametrized test. Give it a name that begins with `test_`.
+
+    `target` is an adapter class or a `Command`, and `fixture` names a fixture that gives one. With neither, the target
+    and its options are those of `[tool.queuespec]`. `known` is a path from pytest's root folder.
+    """
+    if target and fixture:
+        raise TypeError("give rule_tests a target or a fixture, not both")
+    project = Settings() if target or fixture else read_settings(Path.cwd())
+    if not (target or fixture or (target := own_target(project))):
+        raise InputError("give rule_tests a target, or name a class or a command as `target` in [tool.queuespec]")
+    if project.machine and not machine:
+        machine = load_machine(project.machine, project.folder)
+    checked: list[dict[str, Case] | str] = []
+
+    def check_once(request: pytest.FixtureRequest) -> _Outcome:
+        from .checking import check
+
+        root, settings = request.config.rootpath, project.overridden(known=known, seed=seed, budget=budget)
+        try:
+            return check(
+                target or request.getfixturevalue(str(fixture)),
+                seed=settings.overridden(seed=_hypothesis_seed(request)).seed,
+                budget=settings.budget,
+                witnesses=root / settings.witnesses,
+                known=settings.known and root / settings.known,
+                machine=machine,
+            )
+        except QueuespecError as error:
+            return plain(str(error))
+
+    @pytest.mark.parametrize("rule", [*RULES, *_own_rules(machine), COVERAGE])
+    def test(rule: str, request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> None:
+        if not checked:
+            outcome = _shared(request, tmp_path_factory, check_once)
+            checked.append(outcome if isinstance(outcome, str) else cases(outcome))
+        _conclude(checked[0], rule)
+
+    return test
+
+
+def _own_rules(machine: "type[QueueMachine] | None") -> list[str]:
+    if not machine:
+        return []
+    from .state_machine import own_sentences
+
+    return list(own_sentences(machine))
+
+
+def _hypothesis_seed(request: pytest.FixtureRequest) -> int | None:
+    """Hypothesis takes any text for a seed."""
+    text = request.config.getoption("--hypothesis-seed", None)
+    if not isinstance(text, str):
+        return None
+    return int(text) if text.removeprefix("-").isdecimal() else zlib.crc32(text.encode())
+
+
+def _shared(
+    request: pytest.FixtureRequest,
+    folders: pytest.TempPathFactory,
+    check_once: Callable[[pytest.FixtureRequest], _Outcome],
+) -> _Outcome:
+    """Under pytest-xdist the first worker to get here makes the check, and the others wait to read what it found."""
+    if not hasattr(request.config, "workerinput"):
+        return _unless_interrupted(check_once(request))
+    test_id = str(request.node.nodeid).partition("[")[0]  # pyright: ignore
+    saved = folders.getbasetemp().parent / f"queuespec-{zlib.crc32(test_id.encode())}.json"
+    with saved.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not saved.exists():
+            write_whole(saved, msgspec.json.encode(check_once(request)))
+    return _unless_interrupted(msgspec.json.decode(saved.read_bytes(), type=_Outcome))
+
+
+def _unless_interrupted(outcome: _Outcome) -> _Outcome:
+    if isinstance(outcome, Report) and INTERRUPTED in outcome.notes:
+        pytest.exit("\n\n".join([INTERRUPTED, *map(told, outcome.failures)]), pytest.ExitCode.INTERRUPTED)
+    return outcome
+
+
+def _conclude(checked: dict[str, Case] | str, rule: str) -> None:
+    __tracebackhide__ = True
+    if isinstance(checked, str):
+        pytest.fail(f"the check could not be made: {checked}", pytrace=False)
+    case = checked[rule]
+    match case.result:
+        case "failed":
+            pytest.fail(case.details, pytrace=False)
+        case "inconclusive":
+            pytest.fail(f"inconclusive: {case.summary}\n{case.details}", pytrace=False)
+        case "known":
+            pytest.xfail(case.summary)
+        case "skipped":
+            pytest.skip(case.summary)
+        case "passed":
+            pass
