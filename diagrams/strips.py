@@ -78,7 +78,7 @@ class _Layout:
             drawn = [*arriving, *(bar for look in passing if look not in crowds for bar in passing[look])]
             drawn += starting[index]
             yield Strip(
-                f"line {row[0].line_number:,}" if self._captioned else "",
+                f"from line {row[0].line_number:,}" if self._captioned else "",
                 [Tick(self._at(Place(step, 0)), *self._headings[step]) for step in row],
                 self._lanes(index, sorted(drawn, key=lambda stretch: stretch.start.step.line_number), pins[index]),
                 Pin(self._at(fault), self._instance.broken_rule) if fault and self._strip_of(fault) == index else None,

@@ -11,8 +11,9 @@ from .lanes import Bar, Lane, Look, Pin, Strip, Tick
 from .traces import JOB_SECONDS, Moment, trace
 
 _RELEASE_STEP = 0.4
-_LINGER = 1.6
+_LINGER = 2.0
 """How long the picture runs on once nothing more happens."""
+_ROOM_FOR_A_LABEL = 1.5
 _STATUS_LOOKS: dict[str, Look] = {"running": "running", "pausing": "halting", "stopping": "halting"}
 
 Traces = Sequence[list[Moment]]
@@ -59,7 +60,7 @@ def _releases(case: Case, alone: Traces) -> Iterator[tuple[float, Traces]]:
 
 
 def _take(released_at: float | None, traces: Traces, end: float, axis: float) -> Take:
-    marks = (round(index * JOB_SECONDS, 1) for index in range(ceil(axis / JOB_SECONDS - 0.4)))
+    marks = (round(index * JOB_SECONDS, 1) for index in range(ceil((axis - _ROOM_FOR_A_LABEL) / JOB_SECONDS)))
     ticks = [Tick(at / axis, f"{at:g} s") for at in marks]
     names = [f"worker {number}" for number in range(1, len(traces) + 1)] if len(traces) > 1 else [""]
     strips = [Strip(name, ticks, list(_lanes(moments, end, axis))) for name, moments in zip(names, traces, strict=True)]
@@ -84,7 +85,8 @@ def _lanes(moments: list[Moment], end: float, axis: float) -> Iterator[Lane]:
     yield Lane("running job", bars(lambda moment: moment.running, lambda job: "running"))
     yield Lane("pending", bars(lambda moment: str(moment.pending), lambda count: "waiting"))
     calls = [moment.call for moment in moments if not moment.call.job]
-    yield Lane("other calls", pins=[Pin(call.t / axis, call.op) for call in calls if call.op not in BLOCKING_OPS])
+    if pins := [Pin(call.t / axis, call.op) for call in calls if call.op not in BLOCKING_OPS]:
+        yield Lane("other calls", pins=pins)
     returns = {call: moment.at for moment in moments for call, _ in moment.returned}
     for call in calls:
         if call.op in BLOCKING_OPS:
