@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..model import Call
-    from .checking import Progress, check
+    from .campaign import Progress
+    from .checking import check
     from .comparing import Comparison, compare, read_reports
     from .connection import Target
     from .errors import AdapterError, InputError, QueuespecError
@@ -45,7 +46,8 @@ __all__ = [
 
 _HOMES = {
     ".model": ("Call",),
-    "checking": ("Progress", "check"),
+    "campaign": ("Progress",),
+    "checking": ("check",),
     "comparing": ("Comparison", "compare", "read_reports"),
     "connection": ("Target",),
     "errors": ("AdapterError", "InputError", "QueuespecError"),

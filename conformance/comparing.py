@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from ..model import CHOICES, RULES
-from .checking import Progress, check
+from .campaign import Progress
+from .checking import check
 from .connection import Target
 from .errors import InputError
 from .report import INTERRUPTED, Report, RuleVerdict, Verdict

@@ -13,6 +13,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import IO, Protocol
 
+from ..model import Hello
 from .errors import AdapterError, InputError
 from .kit import Adapter, Session
 from .report import Line
@@ -41,6 +42,12 @@ class Connection(Protocol):
 
 def connect(target: Target) -> Connection:
     return _Child(target) if isinstance(target, Command) else _InProcess(target)
+
+
+def title(target: Target, hello: Hello) -> str:
+    """What a report calls the target: its own name, and the release if one was asked for."""
+    asked = target.name if isinstance(target, Command) and target.name else ""
+    return asked if asked.startswith(f"{hello.name}@") else hello.name
 
 
 def spelling(target: Target) -> str:

@@ -67,7 +67,7 @@ def _spelt(call: Line) -> str:
     if isinstance(queues := fields.get("queues"), list | tuple):
         fields["queues"] = ",".join(":".join(map(str, queue.values())) for queue in queues)  # pyright: ignore
     words = [
-        call["op"],
+        str(call["op"]),
         *([str(call["job"])] if "job" in call else []),
         *(f"{k}={_short(v)}" for k, v in fields.items()),
     ]

@@ -51,6 +51,10 @@ class Findings:
     def broken(self) -> frozenset[str]:
         return frozenset(failure.rule for failure in self.failures)
 
+    def add(self, failure: Failure) -> None:
+        self._tell(failure)
+        self.failures.append(failure)
+
     def consider(self, link: Link, found: Driver) -> None:
         """Report the violation that ended a run, unless it is one that is already known."""
         violation = found.violation
@@ -117,8 +121,7 @@ class Findings:
             failure.replay = f"queuespec replay {shlex.quote(failure.file)} {self._target}"
             if failure.contradicts:
                 self._witnesses.save(f"{failure.rule}.contradicted", failure.contradicts)
-        self.failures.append(failure)
-        self._tell(failure)
+        self.add(failure)
 
     def _state_after(self, link: Link, witness: Driver) -> Answer | None:
         if "settle" in link.hello.ops and "observe" in link.hello.ops:

@@ -1,13 +1,13 @@
 """Where the state machine runs: one instance of the queue after another, with nothing raised into Hypothesis."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ..model import Call
-from .driver import Driver, Manner
+from .campaign import Campaign
+from .driver import Driver
 from .errors import AdapterError, InputError, QueuespecError
-from .link import Link
 from .own_rules import OwnRules, mistake_in
 from .programs import Step
 from .report import Line
@@ -22,10 +22,7 @@ class Over(Exception):
 class Stage:
     """An error is kept from Hypothesis, which would take it for a failure to repeat."""
 
-    link: Link
-    manner: Callable[[], Manner]
-    goes_on: Callable[[], bool]
-    take_in: Callable[[Driver], None]
+    campaign: Campaign
     own_rules: OwnRules
     error: QueuespecError | None = None
     driver: Driver | None = None
@@ -37,9 +34,9 @@ class Stage:
 
     def begin(self, reset: Call) -> None:
         self.driver = None
-        if not self.error and self.goes_on():
+        if not self.error and self.campaign.goes_on():
             with self._keeping_errors():
-                self.driver = Driver(self.link, reset, self.manner())
+                self.driver = Driver(self.campaign.lanes.first, reset, self.campaign.manner())
 
     def do(self, step: Step) -> None:
         if self.driver:
@@ -47,7 +44,7 @@ class Stage:
                 self.driver.do(step)
 
     def ask(self, op: str, fields: Line) -> Line:
-        askable = [each for each in self.link.hello.ops if each == "observe" or each.startswith("x_")]
+        askable = [each for each in self.campaign.hello.ops if each == "observe" or each.startswith("x_")]
         if op not in askable:
             hint = suggestion(op, askable) if askable else "This one serves none."
             raise InputError(f"ask takes observe, or an op of the adapter's own, named x_…, and not {op!r}. {hint}")
@@ -61,7 +58,7 @@ class Stage:
         if driver := self.driver:
             self.driver = None
             with self._keeping_errors():
-                self.take_in(driver.end())
+                self.campaign.take_in(driver.end())
 
     @contextmanager
     def judging(self, rule: str, passed_on: type[Exception]) -> Generator[None]:

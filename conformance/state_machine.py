@@ -66,7 +66,7 @@ class QueueMachine(RuleBasedStateMachine):
 
     def __init__(self, stage: Stage) -> None:
         super().__init__()
-        self.hello = stage.link.hello
+        self.hello = stage.campaign.hello
         self._stage, self._times = stage, Times.of(self.hello)
         self._labels = count()
         self._timers = 0

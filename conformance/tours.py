@@ -26,10 +26,17 @@ LONGEST_WALK = 24
 """In edges. A longer walk saves resets, but a fault in it hides more of what comes after."""
 
 
+class Route(Struct):
+    there: list[Step]
+    """The shortest program that takes a row. Its last step does."""
+    onward: list[Step]
+    """What then shows whether that did any hidden damage."""
+
+
 class Plan(Struct):
     walks: list[list[Step]]
-    shortest: dict[str, list[Step]]
-    """For each row's id, the shortest program that takes it. It ends with the step that does."""
+    routes: dict[str, Route]
+    """By the row's id."""
 
 
 def plan(scene: Scene, hello: Hello, choices: Choices) -> Plan:
@@ -122,7 +129,7 @@ class _Planner:
                 walks.append(rehearsal.wind_up())
             if self._tried > tried:
                 openings.append(opening)
-        return Plan(walks, self._shortest(roots))
+        return Plan(walks, self._routes(roots))
 
     def _open(self, opening: tuple[Call, ...], watching: bool) -> Rehearsal:
         rehearsal = Rehearsal(self._hello, self._choices, opening[0])
@@ -195,17 +202,18 @@ class _Planner:
     def _is_news(self, situation: Hashable) -> bool:
         return situation not in self._seen and not self._seen.add(situation)
 
-    def _shortest(self, roots: dict[Hashable, tuple[Call, ...]]) -> dict[str, list[Step]]:
+    def _routes(self, roots: dict[Hashable, tuple[Call, ...]]) -> dict[str, Route]:
         import networkx as nx
 
         paths: dict[Hashable, list[Hashable]] = nx.multi_source_dijkstra_path(self._graph, set(roots))
-        programs: dict[str, list[Step]] = {}
+        routes: dict[str, Route] = {}
         for row, sites in self._sites.items():
             for node, call in sorted(sites, key=lambda site: len(paths[site[0]]))[:4]:
                 rehearsal, rows = self._open(roots[paths[node][0]], watching=False), ()
                 for each in [*(self._graph[a][b]["call"] for a, b in pairwise(paths[node])), call]:
                     rows = rehearsal.play(cast) if (cast := rehearsal.cast(each)) else ()
                 if row in rows:
-                    programs[row.id] = rehearsal.program
+                    there = list(rehearsal.program)
+                    routes[row.id] = Route(there, rehearsal.wind_up()[len(there) :])
                     break
-        return programs
+        return routes

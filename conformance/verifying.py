@@ -160,8 +160,9 @@ class _Reader:
         return type(line.get("id")) is int and self._open.pop(line["id"], self._instance) < self._instance
 
     def _give_up(self, problem: Exception, number: int) -> None:
-        self._oracle = None
-        if isinstance(problem, Violation):
+        oracle, self._oracle = self._oracle, None
+        if oracle and isinstance(problem, Violation):
+            self.evidence.note_end(oracle.likeliest())
             if problem.rule.id not in self.failures:
                 led_to_it = [line for at, line in self._recent if at <= problem.number]
                 failure = explain(problem, [*self._opening, self._reset, *led_to_it])

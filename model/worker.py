@@ -81,11 +81,8 @@ _NEEDLESS_TUNE = tuple(
         status,
         TUNE,
         guard="same limit",
-        when=lambda state, call: (
-            call.concurrency == state.limit
-            and (state.status in WORKING or state.choices["tune_while_halted"] == "accepted")
-        ),
-        choices={"needless_tune": "refused"},
+        when=lambda state, call: call.concurrency == state.limit,
+        choices={**({} if status in WORKING else {"tune_while_halted": "accepted"}), "needless_tune": "refused"},
         errors=("same_concurrency",),
         passing=status not in WORKING,
     )

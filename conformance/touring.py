@@ -1,0 +1,103 @@
+"""The tours' phase: every scene's walks while there is time, and then the shortest way to each row still missing."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import zip_longest
+
+from ..model import Choices, Row
+from .campaign import Campaign
+from .link import Link
+from .programs import QUIET, Program, Step, Times, calls_in
+from .scenes import scenes
+from .tours import Plan, plan
+from .wire import PASSIVE_OPS
+
+DETOURS = 2
+"""How often a walk that failed is run again without the step to blame, to see what that step hid."""
+SLOW = 8
+"""How much the quiet periods are stretched for a row that a first tour left uncertain."""
+MOST_PATIENT_TOURS = 4
+"""For so many rows that even that left uncertain, the long deadline is waited out."""
+
+
+class Touring:
+    def __init__(self, campaign: Campaign) -> None:
+        self.blocked: set[Row] = set()
+        """Rows whose tour ended in a failure."""
+        self.unwalked = 0
+        """How many walks there was no time for."""
+        self._campaign = campaign
+        self._scenes = list(scenes(Times.of(campaign.hello)))
+
+    def run(self) -> None:
+        lanes = self._campaign.lanes
+        lanes.each(self._walks(), self._walk)
+        lanes.each(self._tours_to_what_is_missing(), self._reach)
+        if all(failure.known for failure in self._campaign.findings.failures):
+            lanes.each(self._tours_to_what_is_missing(), partial(self._reach, slowness=SLOW))
+            if "settle" not in self._campaign.hello.ops:
+                lanes.each(self._tours_to_what_is_missing(patient=True), self._reach)
+
+    def _guess(self) -> Choices:
+        return self._campaign.learning.possible.likeliest
+
+    def _plans(self, choices: Choices) -> Iterator[Plan]:
+        return (plan(scene, self._campaign.hello, choices) for scene in self._scenes)
+
+    def _walks(self) -> Iterator[Program]:
+        """A choice that turns out otherwise than guessed calls for new plans."""
+        walked: set[tuple[Step, ...]] = set()
+        guess = None
+        while guess is not self._guess() and self._campaign.in_budget():
+            guess, self.unwalked = self._guess(), 0
+            for walk, is_first in _in_turn(self._plans(guess)):
+                if guess is not self._guess():
+                    break
+                if tuple(walk) in walked:
+                    continue
+                if self._campaign.goes_on() or (is_first and self._campaign.in_budget()):
+                    walked.add(tuple(walk))
+                    yield walk
+                else:
+                    self.unwalked += 1
+
+    def _walk(self, link: Link, program: Program) -> None:
+        for _ in range(1 + DETOURS):
+            driver = self._campaign.attempt(link, program)
+            if not driver.violation or not self._campaign.goes_on():
+                return
+            program = _detour(program, driver.program)
+
+    def _tours_to_what_is_missing(self, patient: bool = False) -> Iterator[tuple[Row, Program]]:
+        evidence, guess = self._campaign.evidence, self._guess()
+        missing = [row for row in evidence.missing(guess) if row not in self.blocked]
+        plans = list(self._plans(guess)) if missing else []
+        for row in missing[:MOST_PATIENT_TOURS] if patient else missing:
+            routes = sorted(
+                (each.routes[row.id] for each in plans if row.id in each.routes), key=lambda r: len(r.there)
+            )
+            for route in routes[: 1 if patient else 3]:
+                if row not in evidence.rows and self._campaign.in_budget():
+                    *approach, goal = route.there
+                    yield row, [*approach, QUIET, goal, QUIET] if patient else route.there + route.onward
+
+    def _reach(self, link: Link, aim: tuple[Row, Program], slowness: float = 1) -> None:
+        row, tour = aim
+        if self._campaign.attempt(link, tour, slowness).violation:
+            self.blocked.add(row)
+
+
+def _in_turn(plans: Iterator[Plan]) -> Iterator[tuple[Program, bool]]:
+    """One walk of each scene, then another of each, so that all have their share. The first round is marked."""
+    rests: list[list[list[Step]]] = []
+    for each in plans:
+        yield from ((walk, True) for walk in each.walks[:1])
+        rests.append(each.walks[1:])
+    yield from ((walk, False) for walks in zip_longest(*rests) for walk in walks if walk)
+
+
+def _detour(program: Program, failed: Program) -> Program:
+    """The program less the last call before its failure that was anything but plain work."""
+    made = [call for call in calls_in(failed[1:]) if call.op not in PASSIVE_OPS]
+    blamed = next((call for call in reversed(made) if call.op not in ("add", "finish")), made[-1] if made else None)
+    return [step for step in program if step != (blamed,)]
