@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -25,3 +26,13 @@ def test_init_names_the_languages_that_it_knows(tmp_path):
     run = queuespec("init", "cobol", cwd=tmp_path)
     assert run.returncode == 2
     assert "python, node, go" in run.stderr
+
+
+@pytest.mark.parametrize(("language", "tool"), [("python", sys.executable), ("node", "node"), ("go", "go")])
+def test_the_command_that_init_prints_passes_at_once(language, tool, tmp_path):
+    if not shutil.which(tool):
+        pytest.skip(f"install {tool}")
+    printed = queuespec("init", language, cwd=tmp_path).stdout.splitlines()
+    (_, folder), (_, *check) = (line.split() for line in printed if line.startswith("    "))
+    run = queuespec(*check, cwd=tmp_path / folder)
+    assert run.returncode == 0, run.stdout + run.stderr
