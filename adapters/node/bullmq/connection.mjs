@@ -5,6 +5,8 @@ import { Redis } from "ioredis";
 import { nextTurn } from "./queuespec-kit.mjs";
 
 const BLOCKING_READS = new Set(["bzpopmin", "brpoplpush"]);
+/** A library that is still backing off after this many retries is stuck, and will do nothing new. */
+const MOST_RETRIES = 10;
 const url = process.env.QUEUESPEC_REDIS_URL;
 if (!url) throw new Error("set QUEUESPEC_REDIS_URL to the Redis server to use");
 
@@ -14,8 +16,20 @@ const blockingReads = new Map();
 /** Rises at each sign of life, which shows whether anything happened while Redis was being asked. */
 let activity = 0;
 
+/** A way to end each back-off that is under way. */
+const backOffs = new Set();
+
+/** Wait for `timer`, a back-off before a retry, unless `settled` cuts it short. */
+export function backOff(timer) {
+  return new Promise((resolve) => {
+    const end = () => backOffs.delete(end) && resolve();
+    backOffs.add(end);
+    timer.then(end);
+  });
+}
+
 /** Count `promise` as work in progress until it ends. */
-export function busyUntil(promise) {
+function busyUntil(promise) {
   unanswered.add(promise);
   whenEnded(promise, () => unanswered.delete(promise));
   return promise;
@@ -65,8 +79,17 @@ export class WatchedRedis extends Redis {
 /** The adapter's own connection, whose commands are no sign of life in the library. */
 export const control = new Redis(url);
 
-/** Resolve once every command has been answered, but for reads that the server itself lists as blocked. */
+/** Resolve once the library has nothing left to do unprompted. */
 export async function settled() {
+  await silent();
+  for (let retries = 0; backOffs.size > 0 && retries < MOST_RETRIES; retries++) {
+    for (const end of backOffs) end();
+    await silent();
+  }
+}
+
+/** Resolve once every command has been answered, but for reads that the server itself lists as blocked. */
+async function silent() {
   for (;;) {
     await nextTurn();
     if (unanswered.size > 0) {

@@ -2,8 +2,8 @@
 
 import { randomUUID } from "node:crypto";
 import bullmq from "bullmq";
-import { busyUntil, control, settled, WatchedRedis } from "./connection.mjs";
-import { nextTurn, Refused } from "./queuespec-kit.mjs";
+import { backOff, control, settled, WatchedRedis } from "./connection.mjs";
+import { Refused } from "./queuespec-kit.mjs";
 
 export const RETRY_DELAY = 3600;
 const DAY_MS = 86_400_000;
@@ -14,9 +14,9 @@ const producer = new WatchedRedis();
 const consumer = new WatchedRedis();
 
 class Worker extends bullmq.Worker {
-  /** A back-off after a connection error is work still to come: keep it short, and let `settle` wait for it. */
-  delay() {
-    return busyUntil(nextTurn());
+  /** The retry after a connection error is work still to come, which `settle` must know of. */
+  delay(...options) {
+    return backOff(super.delay(...options));
   }
 }
 
