@@ -2,6 +2,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 
 def queuespec(*arguments, cwd):
     return subprocess.run([sys.executable, "-m", "queuespec", *arguments], cwd=cwd, capture_output=True, text=True)
