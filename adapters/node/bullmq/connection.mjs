@@ -55,6 +55,7 @@ export class WatchedRedis extends Redis {
   }
 
   connect() {
+    this.idOnServer = undefined;
     return busyUntil(super.connect());
   }
 
@@ -66,11 +67,16 @@ export class WatchedRedis extends Redis {
 
   sendCommand(command, stream) {
     const { name, promise } = command;
-    if (!BLOCKING_READS.has(name)) {
-      busyUntil(promise);
-    } else if (!blockingReads.has(promise)) {
-      blockingReads.set(promise, this.client("ID").catch(() => undefined));
+    if (BLOCKING_READS.has(name)) {
+      this.idOnServer ??= this.client("ID").catch(() => undefined);
+      blockingReads.set(promise, this.idOnServer);
       whenEnded(promise, () => blockingReads.delete(promise));
+      this.lastRead = promise;
+    } else if (blockingReads.has(this.lastRead)) {
+      // The server answers in order, so this is as blocked as the read ahead of it.
+      whenEnded(this.lastRead, () => busyUntil(promise));
+    } else {
+      busyUntil(promise);
     }
     return super.sendCommand(command, stream);
   }
@@ -107,7 +113,8 @@ export async function timeOutBlockedReads() {
 }
 
 async function readerIds() {
-  return (await Promise.all(blockingReads.values())).filter((id) => id !== undefined);
+  const ids = await Promise.all(new Set(blockingReads.values()));
+  return ids.filter((id) => id !== undefined);
 }
 
 async function allBlocked(ids) {
