@@ -8,17 +8,17 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
-from ..model import OPS, RULES, Call
+from ..model import RULES, Call
 from .errors import InputError
 from .files import write_whole
-from .programs import Program, calls_in, is_race, programs_in
+from .programs import Program, calls_in, is_race, programs_in, vetted
 from .report import OWN, Failure, Line
 from .toml_file import TomlFile
-from .wire import ProtocolError, as_call
+from .wire import ProtocolError
 from .wording import suggestion
 
 VERSION = 1
@@ -35,7 +35,7 @@ class _File(msgspec.Struct):
 
 class _Table(msgspec.Struct):
     rule: str
-    reason: Annotated[str, msgspec.Meta(pattern=r"\S")]
+    reason: str
     intermittent: bool = False
     calls: list[Line | list[Line]] = []
     assertion: str = ""
@@ -92,6 +92,8 @@ def _entry(file: TomlFile, table: _Table, start: int) -> Known:
         raise file.error(
             file.line_of("rule", start), f"{table.rule[:80]!r} is no rule. {suggestion(table.rule, RULES)}"
         )
+    if not table.reason.strip():
+        raise file.error(start, "this entry needs a reason")
     if not (table.assertion if is_own else table.calls):
         needed = "assertion" if is_own else "calls"
         raise file.error(start, f"this entry needs `{needed}`, to say which fault it accepts. --accept writes them")
@@ -108,10 +110,7 @@ def _entry(file: TomlFile, table: _Table, start: int) -> Known:
 def _call(line: Line) -> Call:
     if stray := next((field for field in line if field not in _CALL_FIELDS), None):
         raise ProtocolError(f"{stray[:80]!r} is no field of a call. {suggestion(stray, _CALL_FIELDS)}")
-    call = as_call({**line, "id": -1})
-    if call.op not in (ops := sorted({*OPS, "reset"} - {"observe"})):
-        raise ProtocolError(f"{call.op[:80]!r} is no op. {suggestion(call.op, ops)}")
-    return call
+    return vetted({**line, "id": -1}, "reset")
 
 
 def _program_of(failure: Failure) -> Program:

@@ -7,6 +7,7 @@ from .driver import Driver
 from .errors import InputError
 from .explain import tell
 from .report import Failure, RuleVerdict
+from .wire import ProtocolError
 from .witnesses import standalone, without_looks
 
 LONGEST_MESSAGE = 2_000
@@ -60,5 +61,5 @@ def mistake_in(rule: str, error: Exception) -> InputError:
     place = next(
         (frame for frame in reversed(frames) if Path(frame.filename).parent != Path(__file__).parent), frames[-1]
     )
-    cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    cause = str(error) if isinstance(error, InputError | ProtocolError) else f"{type(error).__name__}: {error}"
     return InputError(f"the rule {rule} could not be run: {cause} ({Path(place.filename).name}, line {place.lineno})")

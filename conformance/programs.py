@@ -10,10 +10,11 @@ from math import ceil
 
 from msgspec.structs import replace
 
-from ..model import BLOCKING_OPS, Call, Choices, Hello
+from ..model import BLOCKING_OPS, OPS, Call, Choices, Hello
 from .history import History, bad_line, read_history, read_opening
 from .report import Line
 from .wire import PASSIVE_OPS, ProtocolError, as_call
+from .wording import suggestion
 
 Step = tuple[Call, ...]
 """Calls sent together, after which the queue comes to rest. Unless all are passive, several calls are a race."""
@@ -35,6 +36,14 @@ DEFAULTS = Call("")
 def nth(index: int) -> str:
     """A label for the held handler (in `finish`) or the job (elsewhere) at this index, counting round if need be."""
     return f"#{index}"
+
+
+def vetted(line: Line, *other_ops: str) -> Call:
+    """A call that a user wrote. A mistyped op would otherwise be skipped, as one that the target lacks."""
+    call, ops = as_call(line), sorted({*OPS, *other_ops} - {"observe"})
+    if call.op not in ops:
+        raise ProtocolError(f"{call.op[:80]!r} is no op that can be made here. {suggestion(call.op, ops)}")
+    return call
 
 
 def is_race(step: Step) -> bool:

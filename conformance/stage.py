@@ -4,12 +4,14 @@ from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from msgspec import to_builtins
+
 from ..model import Call
 from .campaign import Campaign
 from .driver import Driver
 from .errors import AdapterError, InputError, QueuespecError
 from .own_rules import OwnRules, mistake_in
-from .programs import Step
+from .programs import Step, vetted
 from .report import Line
 from .wording import suggestion
 
@@ -26,6 +28,7 @@ class Stage:
     own_rules: OwnRules
     error: QueuespecError | None = None
     driver: Driver | None = None
+    _in_own_rule: bool = False
     _last_answer: str = ""
 
     @property
@@ -39,6 +42,8 @@ class Stage:
                 self.driver = Driver(self.campaign.lanes.first, reset, self.campaign.manner())
 
     def do(self, step: Step) -> None:
+        if self._in_own_rule:
+            step = tuple(vetted({**to_builtins(call), "id": call.id}) for call in step)
         if self.driver:
             with self._keeping_errors():
                 self.driver.do(step)
@@ -63,7 +68,7 @@ class Stage:
     @contextmanager
     def judging(self, rule: str, passed_on: type[Exception]) -> Generator[None]:
         """Run a rule of the user's own. It has no verdict unless the queue was there, and sound, from start to end."""
-        self._last_answer = ""
+        self._in_own_rule, self._last_answer = True, ""
         try:
             yield
         except passed_on:
@@ -79,6 +84,8 @@ class Stage:
         else:
             if self.live:
                 self.own_rules.note_held(rule)
+        finally:
+            self._in_own_rule = False
 
     @contextmanager
     def _keeping_errors(self) -> Generator[None]:
