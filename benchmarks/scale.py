@@ -2,15 +2,15 @@
 
 Each run is a new process. It adds no-op jobs while no worker runs, pending or scheduled for random times, then moves
 the clock past them all and drains them with four slots. A ratio near 1 means that the cost does not grow. In memory the
-cost is CPU time; on Redis (private, saving nothing, adds of 1,000, 32 slots) it is wall time. Memory is the count of
-Python's allocated blocks, and Redis's `used_memory` once results have expired.
+cost is CPU time; on Redis (private, saving nothing, adds of 1,000, 32 slots) it is wall time. What is kept is
+Redis's `used_memory` once results have expired, and in memory what tracemalloc sees in a further run of 100,000.
 """
 
 import gc
 import multiprocessing
 import random
-import sys
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from typing import TypeVar
@@ -30,11 +30,24 @@ DAY = 86_400
 
 
 def measure() -> Iterator[Figure]:
-    for where, run, unit in (("memory", _in_memory, "blocks"), ("Redis", _on_redis, "bytes")):
-        for state in ("pending", "scheduled"):
-            (few, _), (many, kept) = (_in_new_process(run, jobs, state == "scheduled") for jobs in (FEW, MANY))
-            yield Figure(f"{where}, each of a million {state} jobs", many * 1e6, "µs", "among 100,000", few * 1e6)
-            yield Figure(f"{where}, kept after a million {state} jobs have finished", kept, unit)
+    for state in ("pending", "scheduled"):
+        scheduled = state == "scheduled"
+        few, many = (_in_new_process(_in_memory, jobs, scheduled)[0] for jobs in (FEW, MANY))
+        yield _growth(f"memory, each of a million {state} jobs", few, many)
+        kept = _in_new_process(_kept_in_memory, FEW, scheduled)
+        yield Figure(f"memory, kept after 100,000 {state} jobs have finished", kept, "bytes")
+        (few, _), (many, kept) = (_in_new_process(_on_redis, jobs, scheduled) for jobs in (FEW, MANY))
+        yield _growth(f"Redis, each of a million {state} jobs", few, many)
+        yield Figure(f"Redis, kept after a million {state} jobs have finished", kept, "bytes")
+
+
+def _growth(what: str, few: float, many: float) -> Figure:
+    return Figure(what, many * 1e6, "µs", "among 100,000", few * 1e6)
+
+
+def _kept_in_memory(jobs: int, scheduled: bool) -> int:
+    tracemalloc.start()
+    return _in_memory(jobs, scheduled)[1]
 
 
 def _in_new_process(run: Callable[[int, bool], T], jobs: int, scheduled: bool) -> T:
@@ -45,8 +58,7 @@ def _in_new_process(run: Callable[[int, bool], T], jobs: int, scheduled: bool) -
 def _in_memory(jobs: int, scheduled: bool) -> tuple[float, int]:
     clock = ManualClock()
     queue = Queue(MemoryStore(clock=clock))
-    gc.collect()
-    blocks, began = sys.getallocatedblocks(), time.process_time()
+    began = time.process_time()
     for n in range(jobs):
         if scheduled:
             queue.add(n, delay=random.uniform(1, DAY))
@@ -55,7 +67,7 @@ def _in_memory(jobs: int, scheduled: bool) -> tuple[float, int]:
     _drain(queue.store, clock, jobs, slots=4)
     cost = (time.process_time() - began) / jobs
     gc.collect()
-    return cost, sys.getallocatedblocks() - blocks
+    return cost, tracemalloc.get_traced_memory()[0]
 
 
 def _on_redis(jobs: int, scheduled: bool) -> tuple[float, int]:

@@ -90,6 +90,8 @@ class Clock:
             while self._heap and self._seconds_to_first() <= 0:
                 if call := self._calls.pop(heapq.heappop(self._heap), None):
                     return call
+            if not self._calls:
+                self._calls.clear()  # This frees the table, which removing its entries does not.
         return None
 
 

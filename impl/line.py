@@ -28,8 +28,8 @@ class Line:
         self.keys = Counter[str]()
         self.is_plain = True
         self.aside = defaultdict[State, dict[Record, None]](dict)
-        self._lanes: dict[int, Lane] = {0: Lane()}
-        self._priorities = [0]
+        self._lanes: dict[int, Lane] = {}
+        self._priorities: list[int] = []
 
     def __iter__(self) -> Iterator[Record]:
         return (job for priority in self._priorities for job in self._lanes[priority])
@@ -39,7 +39,7 @@ class Line:
         if options.priority not in self._lanes:
             self._lanes[options.priority] = Lane()
             insort(self._priorities, options.priority)
-            self.is_plain = False
+            self.is_plain &= options.priority == 0
         self._lanes[options.priority][job] = None
         self.length += 1
         if options.key:
@@ -50,23 +50,30 @@ class Line:
         self._lanes[job.options.priority].move_to_end(job, last=False)
 
     def leave(self, job: Record) -> None:
-        del self._lanes[job.options.priority][job]
+        lane = self._lanes[job.options.priority]
+        del lane[job]
+        if not lane:
+            self._close_lane(job.options.priority)
         self.length -= 1
         self._release(job.options.key)
 
     def pop(self, count: int) -> list[Record]:
         """Remove up to `count` jobs from the front."""
         jobs: list[Record] = []
-        for priority in self._priorities:
-            lane = self._lanes[priority]
-            while lane and len(jobs) < count:
-                jobs.append(lane.popitem(False)[0])
-            if len(jobs) == count:
-                break
+        while self._priorities and len(jobs) < count:
+            lane = self._lanes[self._priorities[0]]
+            jobs.append(lane.popitem(False)[0])
+            if not lane:
+                self._close_lane(self._priorities[0])
         self.length -= len(jobs)
         for job in jobs if self.keys else ():
             self._release(job.options.key)
         return jobs
+
+    def _close_lane(self, priority: int) -> None:
+        """A dict never shrinks as it empties, so only dropping it frees what a long backlog took."""
+        del self._lanes[priority]
+        self._priorities.remove(priority)
 
     def _release(self, key: str | None) -> None:
         if key:

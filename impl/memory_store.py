@@ -132,6 +132,8 @@ class MemoryStore(Store[Record]):
         line = self._lines[job.queue]
         if job.phase != "pending":
             del line.aside[job.phase][job]
+            if not line.aside[job.phase]:
+                del line.aside[job.phase]
         else:
             if job.batch is None:
                 line.leave(job)
