@@ -1,6 +1,7 @@
-"""Races: programs of bursts, each a few calls that contend for the same thing, made from a state where it is at stake."""
+"""Races: programs of bursts, each a few calls that contend for the same thing, made where it is at stake."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count
 from random import Random
 
@@ -9,47 +10,60 @@ from msgspec.structs import replace
 from ..model import Call, Hello
 from .programs import DRAIN, Step, Times, fit, nth
 
-BURSTS_IN_A_PROGRAM = 6
+CALLS_IN_A_PROGRAM = 36
+"""About so many: a cheap contest gets more rounds than a dear one."""
 
-_ADD = Call("add")
-_FINISH = Call("finish", job=nth(0), outcome="ok")
-_FAIL = Call("finish", job=nth(0), outcome="error")
+Racer = list[Call]
+"""The calls that one caller may make."""
 
 
-def _ops(*ops: str) -> list[Call]:
+@dataclass(frozen=True)
+class Contest:
+    round: list[list[Racer]]
+    """Steps that leave the queue much as they found it. A step of several racers is a burst."""
+    opening: tuple[Call, ...] = (Call("reset", concurrency=1),)
+
+
+def _ops(*ops: str) -> Racer:
     return [Call(op) for op in ops]
 
 
-def _on_newest(*ops: str) -> list[Call]:
+def _on_newest(*ops: str) -> Racer:
     return [Call(op, job=nth(-1)) for op in ops]
 
 
-_WAITS = [*_ops("wait", "wait_until_idle"), *_on_newest("wait_job")]
-_HALTS = _ops("pause", "stop", "pause_and_wait", "stop_and_wait")
-_REMOVALS = [*_on_newest("cancel", "delete", "archive"), Call("purge")]
-_TUNES = [Call("tune", concurrency=limit) for limit in (1, 2, 3)]
-_GO = _ops("resume", "start")
+_ADD, _DRAIN = _ops("add"), list(DRAIN)
+_FINISH = [Call("finish", job=nth(0), outcome="ok")]
+_FAIL = [Call("finish", job=nth(0), outcome="error")]
+_PAUSE, _STOP = _ops("pause", "pause_and_wait"), _ops("stop", "stop_and_wait")
+_LATER = _ops("restart", "wait_and_pause", "wait_and_stop")
+_RESUME, _START = _ops("resume"), _ops("start")
+_WAIT, _WAIT_JOB = _ops("wait", "wait_until_idle"), _on_newest("wait_job")
+_REMOVE = [*_on_newest("cancel", "cancel", "delete", "archive"), Call("purge")]
+_TUNE = [Call("tune", concurrency=limit) for limit in (1, 2, 3)]
 
 
-def _contests(times: Times) -> list[tuple[list[Call], list[list[Call]]]]:
-    """For each contest, the calls that set it up, and for each racer, the calls that it may make."""
+def _contests(times: Times) -> list[Contest]:
+    one, two = Call("reset", concurrency=1), Call("reset", concurrency=2)
+    keyed, publish, run_now = [Call("add", key="k")], _ops("publish"), _on_newest("run_now")
     due = [times.past(times.delay)] * (times.margin is not None)
     return [
-        ([_ADD], [[_FINISH, _FAIL], _WAITS, _WAITS]),
-        ([_ADD], [[_FINISH], _HALTS, _ops("wait_until_paused", "wait_until_stopped", "wait")]),
-        ([], [[_ADD], _HALTS]),
-        ([_ADD, _ADD], [[_FINISH], _HALTS]),
-        ([], [[_ADD], [_ADD], [_ADD, *_WAITS]]),
-        ([_ADD], [[_FINISH], [_ADD], [_ADD, *_WAITS]]),
-        ([_ADD, _ADD, _ADD], [[_FINISH], [_FINISH], [_ADD, *_TUNES]]),
-        ([_ADD, _ADD], [[_FINISH], _REMOVALS, [*_WAITS, *_REMOVALS]]),
-        ([_ADD, _ADD], [[_FINISH, _ADD], _TUNES]),
-        ([Call("pause"), _ADD], [[Call("resume")], [Call("resume"), _ADD, *_HALTS, *_REMOVALS, *_WAITS]]),
-        ([Call("stop"), _ADD], [[Call("start")], [Call("start"), _ADD, Call("restart"), *_HALTS]]),
-        ([], [_HALTS, [*_HALTS, *_GO, Call("restart")], [_ADD, *_ops("wait_and_pause", "wait_and_stop")]]),
-        ([Call("add", delay=times.delay)], [due, [*_REMOVALS, *_on_newest("run_now"), *_HALTS]]),
-        ([Call("add", max_retry=1)], [[_FAIL], [*_REMOVALS, *_on_newest("run_now"), *_HALTS, *_WAITS]]),
-        ([_ADD], [[Call("add", key="k")], [Call("add", key="k")]]),
+        Contest([[_ADD], [_FINISH + _FAIL, _WAIT, _WAIT, _WAIT_JOB]]),
+        Contest([[_FINISH, _ADD, _ADD + _WAIT], [_FINISH]], (one, *_ADD)),
+        Contest([[_ADD, _ADD, _ADD], [_FINISH, _FINISH, _WAIT], [_FINISH]], (two,)),
+        Contest([[_ADD, _ADD, _ADD], [_DRAIN]]),
+        Contest([[_ADD], [_ADD], [_FINISH, _REMOVE, _REMOVE + _WAIT_JOB], [_DRAIN]]),
+        Contest([[_ADD], [_ADD], [_FINISH + _ADD, _TUNE, _TUNE], [_DRAIN]]),
+        Contest([[_ADD, _PAUSE, _ops("wait_until_paused")], [_DRAIN], [_RESUME, _RESUME + _ADD + _WAIT], [_DRAIN]]),
+        Contest([[_ADD], [_ADD], [_FINISH, _PAUSE], [_DRAIN], [_RESUME, _REMOVE + _WAIT], [_DRAIN]]),
+        Contest([[_ADD, _STOP, _ops("wait_until_stopped")], [_DRAIN], [_START, _START + _ADD], [_DRAIN]]),
+        Contest([[_ops("pause"), _ops("stop"), _ops("pause", "resume")], [_START, _START, _START]]),
+        Contest([[_PAUSE + _STOP, _LATER, _ADD], [_DRAIN], [_START, _RESUME]]),
+        Contest([[_ADD, _ADD, _ADD], [_FINISH]], (replace(one, capacity=1), *_ADD)),
+        Contest([[keyed, keyed], [_FINISH]], (one, *_ADD)),
+        Contest([[[Call("add", delay=times.delay)]], [due, run_now, _REMOVE + run_now], [_DRAIN]]),
+        Contest([[[Call("add", max_retry=1)]], [_FAIL, _REMOVE + run_now, _WAIT + _WAIT_JOB], [due], [_DRAIN]]),
+        Contest([[_ops("subscribe"), publish], [publish, _ops("unsubscribe"), _FINISH], [_DRAIN]]),
     ]
 
 
@@ -57,26 +71,32 @@ def races(hello: Hello, seed: int) -> Iterator[list[Step]]:
     """Endless programs. The contests take turns, and the seed picks the racers."""
     random, labels = Random(seed), count()
 
-    def served(calls: list[Call]) -> list[Call]:
+    def labelled(call: Call) -> Call:
+        return replace(call, job=str(next(labels))) if call.op in ("add", "publish") else call
+
+    contests = list(filter(None, (_fitted(contest, hello) for contest in _contests(Times.of(hello)))))
+    while True:
+        for contest in random.sample(contests, len(contests)):
+            program: list[Step] = [(labelled(call),) for call in contest.opening]
+            rounds = CALLS_IN_A_PROGRAM // sum(map(len, contest.round)) if _can_repeat(contest) else 1
+            for racers in contest.round * rounds:
+                program.append(tuple(labelled(random.choice(each)) for each in random.sample(racers, len(racers))))
+            yield [*program, DRAIN]
+
+
+def _fitted(contest: Contest, hello: Hello) -> Contest | None:
+    """The contest less the calls that the target lacks, if a race is left."""
+
+    def served(calls: Racer) -> Racer:
         return [call for call in calls if fit(call, hello) == call]
 
-    def labelled(call: Call) -> Call:
-        return replace(call, job=str(next(labels))) if call.op == "add" else call
+    if served([*contest.opening]) != [*contest.opening] or not served(contest.round[0][0]):
+        return None
+    steps = [racers for step in contest.round if (racers := list(filter(None, map(served, step))))]
+    return Contest(steps, contest.opening) if any(len(racers) > 1 for racers in steps) else None
 
-    contests = [
-        (setting, racers)
-        for setting, choices in _contests(Times.of(hello))
-        if served(setting) == setting and len(racers := [calls for calls in map(served, choices) if calls]) > 1
-    ]
-    while True:
-        for setting, racers in random.sample(contests, len(contests)):
-            program: list[Step] = [(Call("reset", concurrency=random.choice((1, 1, 2))),)]
-            for _ in range(BURSTS_IN_A_PROGRAM):
-                burst = [labelled(random.choice(calls)) for calls in racers]
-                program += [*((labelled(call),) for call in setting), tuple(random.sample(burst, len(burst))), DRAIN]
-                ops = {call.op for call in (*setting, *burst)}
-                undoing = [go for go, halt in zip(_GO, ("pause", "stop"), strict=True) if any(halt in op for op in ops)]
-                program += [*((call,) for call in undoing), DRAIN]
-                if any("stop" in op for op in ops) and "start" not in hello.ops:
-                    break
-            yield program
+
+def _can_repeat(contest: Contest) -> bool:
+    """A worker that cannot be started again has only one stop to race."""
+    ops = {call.op for racers in contest.round for racer in racers for call in racer}
+    return "start" in ops or not any("stop" in op for op in ops)

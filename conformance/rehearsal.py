@@ -35,7 +35,7 @@ class Rehearsal:
             return None
         if call.op in ("subscribe", "unsubscribe"):
             return None if workers(state)[call.worker].subscribed == (call.op == "subscribe") else call
-        if call.op == "advance":
+        if call.op == "advance" and call.job:
             return self._advance(almost=call.job == scenes.ALMOST_DUE)
         if call.job == scenes.NEW:
             alive = sum(len(each.line) + len(each.slots) + len(each.shelf) for each in workers(state))

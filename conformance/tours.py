@@ -24,6 +24,8 @@ from .scenes import NEWEST, Scene
 
 LONGEST_WALK = 24
 """In edges. A longer walk saves resets, but a fault in it hides more of what comes after."""
+CROWD = 3
+"""In every other walk, each wait is made by so many callers."""
 
 
 class Route(Struct):
@@ -66,7 +68,8 @@ def _planner_version() -> str:
     here = Path(__file__).parent
     sources = [
         *Path(model.__file__).parent.glob("*.py"),
-        *(here / f"{n}.py" for n in ("tours", "scenes", "rehearsal", "programs")),
+        *here.glob("scenes/*.py"),
+        *(here / f"{n}.py" for n in ("tours", "rehearsal", "programs")),
     ]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()[:16]
 
@@ -121,23 +124,22 @@ class _Planner:
         openings, roots = list(self._openings), dict[Hashable, tuple[Call, ...]]()
         while openings:
             opening = openings.pop(0)
-            rehearsal = self._open(opening, watching=True)
+            rehearsal, callers = self._open(opening), CROWD if len(walks) % 2 else 1
+            self._watch(rehearsal, callers)
             first_time = opening not in roots.values()
             roots.setdefault(self._node(rehearsal), opening)
             tried = self._tried
-            if self._walk(rehearsal, doubled=len(walks) % 2 == 1) or first_time:
+            if self._walk(rehearsal, callers) or first_time:
                 walks.append(rehearsal.wind_up())
             if self._tried > tried:
                 openings.append(opening)
         return Plan(walks, self._routes(roots))
 
-    def _open(self, opening: tuple[Call, ...], watching: bool) -> Rehearsal:
+    def _open(self, opening: tuple[Call, ...]) -> Rehearsal:
         rehearsal = Rehearsal(self._hello, self._choices, opening[0])
         for call in opening[1:]:
             if cast := rehearsal.cast(call):
                 rehearsal.play(cast)
-        if watching:
-            self._watch(rehearsal, doubled=False)
         return rehearsal
 
     def _node(self, rehearsal: Rehearsal) -> Hashable:
@@ -148,7 +150,7 @@ class _Planner:
             self._untried[node] = self._random.sample(calls, len(calls))
         return node
 
-    def _walk(self, rehearsal: Rehearsal, doubled: bool) -> bool:
+    def _walk(self, rehearsal: Rehearsal, callers: int) -> bool:
         """Extend a program by one walk. False if it found nothing new."""
         found, length = False, 0
         node = self._node(rehearsal)
@@ -170,7 +172,7 @@ class _Planner:
             self._graph.add_edge(node, after, call=call)
             found, length, node = found or is_new, length + 1, after
             self._steps += 1
-            self._watch(rehearsal, doubled)
+            self._watch(rehearsal, callers)
         return found
 
     def _towards_untried(self, node: Hashable) -> Call | None:
@@ -183,8 +185,8 @@ class _Planner:
                 return self._graph[node][first_hop[child]]["call"]
         return None
 
-    def _watch(self, rehearsal: Rehearsal, doubled: bool) -> None:
-        """Block each of the scene's waits that is not blocked. In every other walk each has two waiters."""
+    def _watch(self, rehearsal: Rehearsal, callers: int) -> None:
+        """Block each of the scene's waits that is not blocked."""
         node, waits = self._node(rehearsal), list[Call]()
         for call, row, is_blocked in rehearsal.waits(self._scene.waits):
             blocks = not (row.when and row.when(rehearsal.state, call))
@@ -193,7 +195,7 @@ class _Planner:
                 self._sites.setdefault(row, []).append((node, Call(call.op, job=NEWEST * bool(call.job))))
             if blocks and not is_blocked:
                 rehearsal.block(call)
-                waits += [call] * (1 + doubled)
+                waits += [call] * callers
             elif is_new:
                 waits.append(call)
         if waits:
@@ -209,7 +211,7 @@ class _Planner:
         routes: dict[str, Route] = {}
         for row, sites in self._sites.items():
             for node, call in sorted(sites, key=lambda site: len(paths[site[0]]))[:4]:
-                rehearsal, rows = self._open(roots[paths[node][0]], watching=False), ()
+                rehearsal, rows = self._open(roots[paths[node][0]]), ()
                 for each in [*(self._graph[a][b]["call"] for a, b in pairwise(paths[node])), call]:
                     rows = rehearsal.play(cast) if (cast := rehearsal.cast(each)) else ()
                 if row in rows:

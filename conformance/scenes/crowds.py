@@ -1,0 +1,63 @@
+"""More of one thing than a corner of the model holds: enough to outgrow a buffer, a batch, a ring, a heap or a pool."""
+
+from collections.abc import Iterator
+
+from ...model import Call
+from ..programs import Times
+from .scene import (
+    ADVANCE,
+    FIRST_PENDING,
+    FIRST_RESTING,
+    LAST_PENDING,
+    LAST_RESTING,
+    LAST_RUNNING,
+    NEW,
+    Scene,
+    add,
+    each,
+    finish,
+    reset,
+    tune,
+)
+
+
+def crowds(times: Times) -> Iterator[Scene]:
+    yield from _backlogs()
+    if times.margin is not None:  # On a real clock these would take too long.
+        yield from _timers(times.delay)
+
+
+def _backlogs() -> Iterator[Scene]:
+    halted = [reset(2), Call("pause"), *[add()] * 36, Call("resume"), finish(), Call("pause"), finish(), finish()]
+    creeping = [reset(), *[add(), add(), add(), finish(), finish()] * 18]
+    wide = [reset(9), *[add()] * 20, *tune(17)]
+    purged = [reset(), *[add()] * 36, Call("purge")]
+    yield Scene("backlogs", [halted, creeping, wide, purged, [reset(), *[add()] * 135]], waits=("wait",))
+
+    shuffled = [add(priority=1 + 4 * place * place % 11 % 9) for place in range(8)]
+    removals = [Call("cancel", job=job) for job in (LAST_PENDING, FIRST_PENDING)]
+    heap = [reset(priority=True), *shuffled, finish(), *removals, finish(), *reversed(shuffled), *removals]
+    yield Scene("a deep heap", [heap], needs=("priority",))
+
+    batched = [reset(2), Call("pause"), *[add()] * 6, Call("resume")]
+    yield Scene(
+        "a backlog that slots share",
+        [batched],
+        [add(), finish(), finish("error", LAST_RUNNING), *removals, *each("pause", "resume", "purge"), *tune(1, 3)],
+        jobs=8,
+        waits=("wait",),
+        steps=40,
+    )
+    unread = [reset(), Call("subscribe"), *[Call("publish", job=NEW)] * 4, finish(), Call("unsubscribe")]
+    yield Scene("a backlog of payloads", [unread], needs=("publish",))
+
+
+def _timers(delay: float) -> Iterator[Scene]:
+    timers = [add(delay=hours * delay) for hours in (4, 2, 6, 1, 5, 3, 7)]
+    cancels = [Call("cancel", job=FIRST_RESTING), Call("run_now", job=LAST_RESTING)]
+    yield Scene("many timers", [[reset(2), *timers]], [ADVANCE, finish(), *cancels], ("delay",), steps=30)
+    yield Scene("timers that fall due together", [[reset(2), *[add(delay=delay)] * 4]], needs=("delay",))
+
+    budgets = [add(max_retry=6), add(max_retry=1), add(max_retry=2)]
+    rounds = [finish("error"), finish("error"), finish("error"), ADVANCE] * 7
+    yield Scene("many retries", [[reset(3), *budgets, *rounds]], needs=("max_retry",))
