@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from ..model import edges
 from .allowance import Allowance
 from .campaign import Campaign, Progress
 from .connection import Target, spelling, title
@@ -33,6 +34,7 @@ PHASES: tuple[Phase, ...] = ("tours", "machine", "races")
 
 MACHINE_EXAMPLES = 12
 MOST_MIXES_FOR_OWN_RULES = 8
+MOST_LAPS_WITHOUT_TOURS = 60
 RACE_STEPS = 900
 SECONDS_WITH_SETTLE = {"tours": 16.0, "machine": 3.0, "races": 3.0}
 SECONDS_WITHOUT = {"tours": 6.0, "machine": 1.0, "races": 1.0}
@@ -109,7 +111,9 @@ class _Checker:
                 campaign.lanes.each(takewhile(lambda _: campaign.goes_on(), contests), campaign.attempt)
             if "machine" in phases:
                 self._mix(self._seed + lap, MACHINE_EXAMPLES * scale)
-            if not budget or not campaign.in_budget() or {*phases} <= {"tours"}:
+            if {*phases} <= {"tours"} or not campaign.in_budget():
+                break
+            if not budget and ("tours" in phases or lap == MOST_LAPS_WITHOUT_TOURS or not self._lacks_an_edge(phases)):
                 break
         self._replay_known_failures()  # One that has not failed yet may do so under the choices since learnt.
         self._outdated = self._allowance.outdated()
@@ -142,6 +146,13 @@ class _Checker:
             notes=[*self._outdated.values(), *doubts, *remarks],
             outdated=self._outdated,
         )
+
+    def _lacks_an_edge(self, phases: Collection[Phase]) -> bool:
+        """With the tours off, the machine goes on until it has taken every edge of both lifecycles."""
+        campaign = self._campaign
+        missing = campaign.evidence.missing(campaign.learning.possible.likeliest)
+        can_go_on = "machine" in phases and not campaign.findings.failures
+        return can_go_on and bool(edges("worker", missing) or edges("job", missing))
 
     def _replay_known_failures(self) -> None:
         campaign = self._campaign

@@ -27,6 +27,7 @@ from ..model import (
 )
 from ..model.visible import Objection
 from .report import Line
+from .storeroom import Storeroom
 from .wire import PASSIVE_OPS, ProtocolError, as_answer, as_call
 from .worlds import MOST_STATES, Refuted, Worlds
 
@@ -86,6 +87,8 @@ class Oracle:
         self._reset, self._excused = reset, excused
         self._real_time = "advance" not in hello.ops
         self._now = reset.t
+        self._retry_delay = hello.retry_delay
+        self._storeroom: Storeroom | None = None
         self._since_settle: dict[int, set[int] | None] = {}
         """For each open `settle`, the calls made since; None if one of them may have stirred the queue again."""
         self._queued: deque[tuple[Line, int]] = deque()
@@ -105,6 +108,16 @@ class Oracle:
     def flush(self) -> None:
         """Judge what is queued up, since no more lines will come."""
         self._work_off(patient=False)
+
+    def tidy(self) -> None:
+        """Call this now and then through a long history, to keep each line cheap."""
+        self._storeroom = self._storeroom or Storeroom(self.worlds)
+        self._storeroom.put_away(self.open.values())
+
+    @property
+    def guessed_at_a_timer(self) -> bool:
+        """Whether a real timer has fired in a history with no times, so that nobody can say if it was early."""
+        return self._now == inf and any(row.trigger == "due" for row in self.worlds.certainly_took())
 
     def likeliest(self) -> "Oracle":
         """A copy that takes each open choice to have the first value that is still possible."""
@@ -165,14 +178,14 @@ class Oracle:
             self._since_settle[settle] = {*since, call.id} if since is not None and call.op in PASSIVE_OPS else None
         if call.op == "settle":
             self._since_settle[call.id] = set()
-        elif call.op == "observe":
-            self.worlds.begin(call, self._reads(call))
-        elif call.op == "finish":
+            return
+        if call.op == "finish":
             del self.held[call.job]
             call = self.open[call.id] = replace(call, worker=self._worker_of(call.job))
-            self.worlds.begin(call)
-        else:
-            self.worlds.begin(call)
+        reads = self._reads(call) if call.op == "observe" else ()
+        if self._storeroom:
+            self._storeroom.fetch_for(call, (call.job, *(read.key for read in reads)))
+        self.worlds.begin(call, reads)
 
     def _vet(self, call: Call, timed: bool) -> None:
         if call.id in self.open:
@@ -187,7 +200,7 @@ class Oracle:
             raise ProtocolError(f"there is no queue {call.queue[:80]!r}")
         if call.queue and not self._reset.queues and call.queue != "default":
             raise Unjudgeable("a call names a queue, but reset lists none")
-        if self._real_time and not timed and call.op == "add" and (call.delay or call.retention or call.max_retry):
+        if self._real_time and not timed and (call.delay or call.retention or (call.max_retry and self._retry_delay)):
             self._now = inf  # With no times to go by, any timer may have fired.
 
     def _reads(self, call: Call) -> list[readings.Read]:
@@ -208,6 +221,8 @@ class Oracle:
         if not isinstance(job, str):
             raise ProtocolError("started names no job")
         index = self._worker_of(job)
+        if self._storeroom:
+            self._storeroom.fetch_for(None, (job,))
         self.worlds.see(self._now, lambda state: visible.started(state, job, index))
         self.held.pop(job, None)
         self.held[job] = None

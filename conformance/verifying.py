@@ -3,10 +3,10 @@
 import time
 from collections import deque
 from collections.abc import Collection, Iterable
-from itertools import combinations, islice
+from itertools import islice
 from typing import Any
 
-from ..model import CHOICES, Choices, Hello, Rule, either_of
+from ..model import Choices, Hello, Rule, either_of, simplified
 from .evidence import Evidence
 from .explain import explain
 from .history import History, bad_line, read_history, read_opening
@@ -20,6 +20,7 @@ LINES_KEPT = 2_000
 NAMES_KEPT = 50_000
 """So many of the newest job names and stale call ids are remembered, which keeps memory flat."""
 MOST_STATES = 200_000
+TIDY_EVERY = 101
 _MOST_NOTES = 10
 
 
@@ -68,17 +69,6 @@ def first_violation(
     return oracle.worlds.choices()
 
 
-def _simplified(settings: set[Choices]) -> set[Choices]:
-    """The same settings in fewer pieces: two that differ in one choice become one."""
-    for one, other in combinations(settings, 2):
-        if sum(one.domains[name] != other.domains[name] for name in CHOICES) == 1 or either_of((one, other)) in (
-            one,
-            other,
-        ):
-            return _simplified(settings - {one, other} | {either_of((one, other))})
-    return settings
-
-
 class _Reader:
     """Gives each instance in a history to an oracle of its own, and drops what is left over from earlier ones."""
 
@@ -91,7 +81,7 @@ class _Reader:
         self._opening, self._hello = opening, hello
         self._oracle: Oracle | None = None
         """None before the first reset, and from a line that cannot be judged until the next."""
-        self._instance = 0
+        self._instance = self._judged = 0
         self._reset: Line = {}
         self._recent: deque[tuple[int, Line]] = deque(maxlen=LINES_KEPT)
         self._born_in: dict[str, int] = {}
@@ -108,11 +98,14 @@ class _Reader:
             return None
         if oracle := self._oracle:
             self._recent.append((number, line))
+            self._judged += 1
             rests = oracle.rests
             try:
                 oracle.feed(line, number)
             except (Violation, Overflow, Unjudgeable) as problem:
                 return self._give_up(problem, number)
+            if self._judged % TIDY_EVERY == 0:
+                oracle.tidy()
             if oracle.rests != rests:
                 self.evidence.note_rest(oracle)
         elif not self._instance and "event" not in line:
@@ -125,7 +118,11 @@ class _Reader:
                 oracle.flush()
             except (Violation, Overflow, Unjudgeable) as problem:
                 return self._give_up(problem, number)
-            self.choices = _simplified(oracle.worlds.choices())
+            if oracle.guessed_at_a_timer and len(self.notes) < _MOST_NOTES:
+                self.notes.append(
+                    f"a timer fired before line {number}, and with no `t` and no advance it cannot be judged"
+                )
+            self.choices = simplified(oracle.worlds.choices())
             self.evidence.note_end(oracle.likeliest())
         return None
 

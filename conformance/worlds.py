@@ -1,9 +1,25 @@
 """The set of model states that could explain a history so far, each with the rows that every path to it took."""
 
 from collections.abc import Callable, Container, Iterable
+from functools import reduce
 from math import inf
+from operator import and_
 
-from ..model import MODEL, ROWS, Call, Choices, Move, Row, Rule, State, Undecided, clock, under_each_choice, visible
+from ..model import (
+    MODEL,
+    ROWS,
+    Call,
+    Choices,
+    Move,
+    Row,
+    Rule,
+    State,
+    Undecided,
+    clock,
+    simplified,
+    under_each_choice,
+    visible,
+)
 from ..model.machine import Taken
 from ..model.state import Read, with_choices
 from ..model.visible import Objection
@@ -106,11 +122,22 @@ class Worlds:
                 raise Overflow
         self._closed_until = ripens
 
+    def merge_choices(self) -> None:
+        """States that were forked on a choice, and have come to be alike again, become one."""
+        if len(settings := self.choices()) == 1:
+            return
+        any_choices = next(iter(settings))
+        alike: dict[State, dict[Choices, int]] = {}
+        for state, mask in self.states.items():
+            alike.setdefault(with_choices(state, any_choices), {})[state.choices] = mask
+        self.states, self._closed_until = {}, -inf
+        for state, masks in alike.items():
+            for choices in simplified(set(masks)):
+                self.states[with_choices(state, choices)] = reduce(and_, masks.values())
+
     def certainly_took(self) -> list[Row]:
-        mask = -1
-        for each in self.states.values():
-            mask &= each
-        return [row for row, bit in _BITS.items() if mask & bit] if self.states else []
+        mask = reduce(and_, self.states.values())
+        return [row for row, bit in _BITS.items() if mask & bit]
 
     def choices(self) -> set[Choices]:
         return {state.choices for state in self.states}

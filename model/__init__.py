@@ -4,7 +4,7 @@ Each concern's file holds its own rules and rows. `tables` gathers them, `machin
 queue says, and `graphs` turns them into lifecycles.
 """
 
-from .choices import CHOICES, PROFILES, Choice, Choices, Undecided, choosing, either_of, profile
+from .choices import CHOICES, PROFILES, Choice, Choices, Undecided, choosing, either_of, profile, simplified
 from .graphs import Lifecycle, edges, exists_under, job_moves, left_out, lifecycle
 from .machine import MODEL, Model, Move, initial, under_each_choice
 from .messages import Answer, Call, Hello, QueueSpec
@@ -55,5 +55,6 @@ __all__ = [
     "lifecycle",
     "profile",
     "react",
+    "simplified",
     "under_each_choice",
 ]

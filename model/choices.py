@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import combinations
 
 Domains = Mapping[str, tuple[str, ...]]
 """For each choice, the values that are still possible."""
@@ -150,6 +151,15 @@ def either_of(settings: Iterable[Choices]) -> Choices:
         return first
     possible = {(name, value) for each in (first, *others) for name in CHOICES for value in each.domains[name]}
     return choosing({name: tuple(v for v in CHOICES[name].values if (name, v) in possible) for name in CHOICES})
+
+
+def simplified(settings: set[Choices]) -> set[Choices]:
+    """The same settings in fewer pieces: two become one if they differ in one choice, or one holds the other."""
+    for one, other in combinations(settings, 2):
+        both = either_of((one, other))
+        if both in (one, other) or sum(one.domains[name] != other.domains[name] for name in CHOICES) == 1:
+            return simplified(settings - {one, other} | {both})
+    return settings
 
 
 def profile(name: str, declared: Mapping[str, str] | None = None) -> Choices:

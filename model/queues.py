@@ -37,7 +37,7 @@ STRATEGY = Rule(
 
 def length(state: State, source: str) -> int:
     """A source's own length, which leaves out batched and parked jobs."""
-    return sum(job.queue == source and not job.holder for job in state.line)
+    return sum(job.queue == source and not job.holder for job in state.line) + state.unlisted
 
 
 def is_full(state: State, source: str) -> bool:

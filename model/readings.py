@@ -24,7 +24,7 @@ Values = Sequence[str | int] | None
 
 
 def _pending(state: State, key: str) -> Values:
-    count = len(state.line)
+    count = len(state.line) + state.unlisted
     timed = sum(job.state in TIMED for job in state.shelf)
     if timed and state.choices["timed_jobs_counted"] == "yes":
         count += timed

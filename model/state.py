@@ -120,6 +120,8 @@ class State(Struct, frozen=True, cache_hash=True):
     """The limit before a `tune`, for as long as the worker may still be going by it."""
     line: tuple[Job, ...] = ()
     """Pending jobs of every source, first in first."""
+    unlisted: int = 0
+    """How many more jobs are in the middle of the line, which whoever drives the model keeps for it."""
     slots: tuple[Slot, ...] = ()
     shelf: tuple[Job, ...] = ()
     """Jobs that are scheduled, retrying, archived or completed, or active under a crashed worker."""

@@ -1,0 +1,65 @@
+"""An adapter whose queue is the model itself, with any ops and any choices: `python simulated.py HELLO CHOICES`.
+
+It proves nothing of the model. It shows that the checker covers, and learns, whatever a sound queue might serve and choose.
+"""
+
+import json
+import sys
+from random import Random
+
+import msgspec
+
+from queuespec.conformance import Command
+from queuespec.model import CHOICES, OPS, Call, Hello, initial, profile, react
+from queuespec.model.readings import READINGS
+from queuespec.model.state import workers
+from queuespec.model.topics import worker_of
+
+
+def simulated(hello, choices=None):
+    return Command([sys.executable, __file__, json.dumps({"name": "simulated", **hello}), json.dumps(choices or {})])
+
+
+def any_queue(seed):
+    """A description with some of the ops and fields, and a value for every choice that can be learnt."""
+    random = Random(seed)
+
+    def some(names):
+        return [name for name in sorted(names) if random.random() < 0.6]
+
+    hello = {
+        "ops": sorted({"reset", "add", "finish", "settle", "advance", *some(OPS)}),
+        "add_fields": some(("delay", "max_retry", "retention", "timeout", "priority", "key", "queue")),
+        "reset_fields": some(("capacity", "queues", "strategy", "workers")),
+        "retry_delay": random.choice((0, 10, 3600)),
+        "lease": 3600,
+        **dict.fromkeys(some(("panic", "skip_retry", "revoke")), True),
+    }
+    return hello, {name: random.choice(choice.values) for name, choice in CHOICES.items() if choice.learnt}
+
+
+def serve(description, chosen):
+    hello, choices = msgspec.convert(description, Hello), profile("common", chosen).likeliest
+    state, names = None, []
+    for text in sys.stdin:
+        line = json.loads(text)
+        call, said = msgspec.convert(line, Call), [{"id": line["id"]}]
+        if call.op == "hello":
+            said[0] |= description
+        elif call.op == "reset":
+            state, names = initial(hello, call, choices), []
+        elif call.op == "observe":
+            said[0] |= {field: READINGS[field].values(state, "")[0] for field in ("status", "pending", "processing")}
+            said[0]["jobs"] = {name: READINGS["jobs"].values(state, name)[0] for name in names}
+        elif call.op != "settle":
+            names += [call.job] * (call.op == "add")
+            if call.op == "finish":
+                call = msgspec.structs.replace(call, worker=worker_of(call.job) % len(workers(state)))
+            state, _, started, returned = react(state, call)
+            said = [{"event": "started", "job": job} for job in started]
+            said += [{"id": each.id} | ({"error": error} if error else {}) for each, error in returned]
+        print(*map(json.dumps, said), sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    serve(*map(json.loads, sys.argv[1:]))
