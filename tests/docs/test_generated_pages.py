@@ -1,0 +1,81 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from queuespec.adapters.reference import Reference
+from queuespec.conformance import check, connection, rulebook
+from queuespec.conformance.rules_page import rules_markdown
+from queuespec.model import JOB_STATES, OPS, PROFILES, ROWS, STATUSES, Answer, Call, Hello
+
+ROOT = Path(__file__).parents[2]
+SCHEMA = json.loads((ROOT / "docs/protocol.schema.json").read_text())
+VALIDATOR = Draft202012Validator(SCHEMA)
+
+
+def test_the_page_of_rules_is_current():
+    written = (ROOT / "docs/rules.md").read_text()
+    assert written == rules_markdown(rulebook()) + "\n", "run: queuespec rules --markdown > docs/rules.md"
+
+
+def test_the_schema_names_what_the_model_does():
+    Draft202012Validator.check_schema(SCHEMA)
+    fields = {name: part.get("properties") for name, part in SCHEMA["$defs"].items()}
+    assert {*SCHEMA["$defs"]["op"]["anyOf"][0]["enum"]} == {*OPS, "hello", "reset", "settle"}
+    assert {*fields["call"], "t"} == {*Call.__struct_fields__, "protocol", "burst"}
+    assert {*fields["description"]} == {*Hello.__struct_fields__}
+    assert {*fields["return"], *fields["observation"]} == {*Answer.__struct_fields__, "id", "message"}
+    assert {*fields["return"]["error"]["enum"]} == {"adapter", *(error for row in ROWS for error in row.errors)}
+    assert {*fields["description"]["profile"]["enum"]} == {*PROFILES}
+    assert {*fields["observation"]["status"]["enum"]} == {*STATUSES}
+    assert {*fields["observation"]["jobs"]["additionalProperties"]["enum"]} == {*JOB_STATES}
+
+
+def test_the_schema_takes_every_kind_of_line_in_a_real_check(monkeypatch):
+    kinds = {}
+
+    def note(line):
+        kinds[(*line, *(line.get(field) for field in ("op", "error", "outcome", "status")))] = json.dumps(line)
+
+    class Overheard(connection.Session):
+        def __init__(self, adapter, emit):
+            super().__init__(adapter, lambda line: (note(line), emit(line)))
+
+        def submit(self, calls):
+            for call in calls:
+                note(call)
+            super().submit(calls)
+
+    monkeypatch.setattr(connection, "Session", Overheard)
+    check(Reference, seed=1)
+    lines = [*map(json.loads, kinds.values())]
+    assert {line.get("op") for line in lines} >= OPS
+    for line in lines:
+        VALIDATOR.validate(line)
+
+
+def test_the_schema_takes_the_histories_that_the_docs_hold():
+    example = re.search(r"(?s)```json\n(.*?)```", (ROOT / "docs/protocol.md").read_text())[1]
+    saved = [file.read_text() for folder in ("docs", "diagrams") for file in (ROOT / folder).rglob("*.jsonl")]
+    assert saved
+    for line in "".join([example, *saved]).splitlines():
+        VALIDATOR.validate(json.loads(line))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        {},
+        {"id": 1, "op": "add"},
+        {"id": 1, "op": "add", "job": "a", "delay": -1},
+        {"id": 1, "op": "finish", "job": "a", "outcome": "fine"},
+        {"id": "1"},
+        {"id": 1, "status": "asleep"},
+        {"id": 0, "name": "q", "ops": ["reset", "add"]},
+        {"event": "started"},
+    ],
+)
+def test_the_schema_refuses_a_wrong_line(line):
+    assert not VALIDATOR.is_valid(line)
