@@ -2,6 +2,7 @@
 
 import logging
 import queue
+import threading
 from importlib import import_module
 from typing import Any
 
@@ -51,6 +52,7 @@ class Dramatiq(Adapter):
     settle = settle_threads
 
     def reset(self, concurrency: int) -> None:
+        self.stopping = threading.Semaphore()  # Before Python 3.13, two joins of one thread can trip each other.
         self.now = 0.0
         dramatiq.common.time = lambda: self.now
         self.backend = backends.RedisBackend(client=client)
@@ -72,7 +74,7 @@ class Dramatiq(Adapter):
         self.settle()  # A thread that has yet to run would forget that it was stopped.
 
     def close(self) -> None:
-        self.worker.stop()
+        self.stop_and_wait()
         remove_own_keys()
         self.messages.clear()
         bell.ring()
@@ -88,7 +90,8 @@ class Dramatiq(Adapter):
         self.worker.resume()
 
     def stop_and_wait(self) -> None:
-        self.worker.stop()
+        with self.stopping:
+            self.worker.stop(timeout=10**12)  # The default would run out at the first `advance`.
 
     def wait_until_idle(self) -> None:
         self.broker.join(self.actor.queue_name)

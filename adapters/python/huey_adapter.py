@@ -1,6 +1,7 @@
 """Huey: its own threaded `Consumer`, on Redis."""
 
 import logging
+import threading
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from importlib import import_module
@@ -48,6 +49,7 @@ class Huey(Adapter):
     settle = settle_threads
 
     def reset(self, concurrency: int, priority: bool = False) -> None:
+        self.stopping = threading.Semaphore()  # Before Python 3.13, two joins of one thread can trip each other.
         self.now = datetime(2030, 1, 1)
         huey.api.utcnow = huey.utils.utcnow = lambda: self.now
         self.huey = (huey.PriorityRedisHuey if priority else huey.RedisHuey)(
@@ -73,7 +75,8 @@ class Huey(Adapter):
         self.handles[job] = self.task.schedule((job,), delay=delay, **options) if delay else self.task(job, **options)
 
     def stop_and_wait(self) -> None:
-        self.consumer.stop(graceful=True)
+        with self.stopping:
+            self.consumer.stop(graceful=True)
 
     def cancel(self, job: str) -> None:
         with turn:

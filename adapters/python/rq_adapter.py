@@ -55,9 +55,10 @@ class Worker(rq.SimpleWorker):
     def execute_job(self, job: Any, queue: Any) -> None:
         bell.ringing(rq.SimpleWorker.execute_job)(self, job, queue)
 
-    def _skip(self) -> None: ...
+    def _skip(self, *_: object, **__: object) -> None: ...
 
     _install_signal_handlers = subscribe = unsubscribe = _skip
+    heartbeat = register_death = run_maintenance_tasks = _skip  # They matter only once a worker has crashed.
 
 
 class RQ(Adapter):

@@ -18,5 +18,3 @@ if not hasattr(rq.defaults, "RQ_KEY_PREFIX"):  # Older releases. Their other key
     rq.suspension.WORKERS_SUSPENDED = f"{PREFIX}:suspended"
     rq.Queue.redis_queues_keys = f"{PREFIX}:queues"
     rq.SimpleWorker.redis_workers_keys = rq.worker_registration.REDIS_WORKER_KEYS = f"{PREFIX}:workers"
-    if hasattr(rq, "group"):
-        rq.group.Group.REDIS_GROUP_KEY = f"{PREFIX}:groups"

@@ -1,5 +1,6 @@
 """Ready-made `settle` ops, for queues that live in this process and do not poll."""
 
+import gc
 import queue
 import sys
 import threading
@@ -13,6 +14,7 @@ from .adapter import Adapter
 _CONDITION_WAIT = threading.Condition.wait.__code__
 _THREAD_JOIN = threading.Thread.join.__code__
 _NATIVE_SIMPLE_QUEUE = queue.SimpleQueue
+_inspecting = threading.Lock()
 
 
 async def settle_tasks(adapter: Adapter) -> None:
@@ -37,8 +39,9 @@ def settle_threads(adapter: Adapter) -> None:
 
     def at_rest() -> bool:
         # One look is not atomic. If a second finds every thread in the very same wait, all were at rest in between.
-        waits = _waits(adapter)
-        return waits is not None and waits == _waits(adapter)
+        with _collector_held():
+            waits = _waits(adapter)
+            return waits is not None and waits == _waits(adapter)
 
     adapter.until(at_rest, "every thread of the queue to wait on a Condition, as settle_threads needs")
 
@@ -58,6 +61,19 @@ def visible_waits(adapter: Adapter) -> Generator[None]:
         yield
     finally:
         module.SimpleQueue = _NATIVE_SIMPLE_QUEUE
+
+
+@contextmanager
+def _collector_held() -> Generator[None]:
+    """In Python 3.11 a collection can let a thread leave a frame while that frame is read, which corrupts memory."""
+    with _inspecting:
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if collecting:
+                gc.enable()
 
 
 def _waits(adapter: Adapter) -> dict[threading.Thread, object] | None:
