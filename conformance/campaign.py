@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
 
+from ..model import Rule
 from .driver import Driver, Manner, run
 from .evidence import Evidence
 from .findings import Findings
@@ -35,6 +36,8 @@ class Campaign:
         self.hello = lanes.first.hello
         self.evidence = Evidence(self.hello, learning.declared)
         self.steps = self.overflows = 0
+        self.unexcused: set[Rule] = set()
+        """Rules that are judged for now, even if they are excused."""
         self._budget_ends, self._on_progress = budget_ends, on_progress
         self._phase, self._phase_ends, self._last_step = "witnesses", inf, inf
         self._lock = threading.Lock()
@@ -50,7 +53,8 @@ class Campaign:
         return time.monotonic() < self._budget_ends
 
     def manner(self, slowness: float = 1) -> Manner:
-        return Manner(self.learning.possible, self.findings.excused, self.findings.broken, slowness, self.evidence)
+        excused = self.findings.excused - self.unexcused
+        return Manner(self.learning.possible, excused, self.findings.broken, slowness, self.evidence)
 
     def attempt(self, link: Link, program: Program, slowness: float = 1) -> Driver:
         return self.take_in(run(link, program, self.manner(slowness)))

@@ -103,6 +103,7 @@ class _Checker:
         if "tours" in phases:
             campaign.begin("tours", max(self._seconds["tours"], (budget or 0) * 2 / 3))
             self._touring.run()
+            self._touring.look_past_known_failures(self._seconds["tours"])
         contests = races(campaign.hello, self._seed)
         for lap in count():
             scale = 4 if lap else 1

@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from math import ceil
@@ -44,12 +45,16 @@ class Findings:
         """Broken rules about waits and readings, which the oracle can overlook and go on."""
         self._learning, self._witnesses, self._target, self._tell = learning, witnesses, target, tell
         self._triggers: dict[Rule, set[str]] = {}
-        self._faults: list[tuple[Rule, set[str]]] = []
+        self._faults: list[tuple[Failure, Counter[str]]] = []
         self._settle_is_trusted = False
 
     @property
     def broken(self) -> frozenset[str]:
         return frozenset(failure.rule for failure in self.failures)
+
+    def is_accepted(self, rule: Rule) -> bool:
+        """Whether the rule is broken, but only by known failures."""
+        return {bool(failure.known) for failure in self.failures if failure.rule == rule.id} == {True}
 
     def add(self, failure: Failure) -> None:
         self._tell(failure)
@@ -61,21 +66,21 @@ class Findings:
         assert violation
         rule, triggers = violation.rule, self._triggers.setdefault(violation.rule, set())
         trigger = next((c.op for c in reversed(list(calls_in(found.program))) if c.op not in PASSIVE_OPS), "")
-        if trigger in triggers or len(triggers) >= FAULTS_FOR_A_RULE:
+        if trigger in triggers or (len(triggers) >= FAULTS_FOR_A_RULE and not self.is_accepted(rule)):
             if rule in _EXCUSABLE and rule.id in self.broken:
                 self.excused |= {rule}
             return
         triggers.add(trigger)
         self._blame_the_adapter_if_settle_was_early(found)
-        manner = Manner(self._learning.possible, self.excused, hurried_by={rule.id})
+        manner = Manner(self._learning.possible, self.excused - {rule}, hurried_by={rule.id})
         hunt = _Hunt(link, manner, rule)
         shrunk = hunt.shrink(found)
-        ops = {call.op for call in calls_in(shrunk.program)}
-        if any(rule is other and ops >= others for other, others in self._faults):
+        ops = Counter(call.op for call in calls_in(shrunk.program))
+        if any(_covers(fault, its_ops, ops) for fault, its_ops in self._faults if fault.rule == rule.id):
             return
         if witness := self._confirmed(link, manner, shrunk, found):
-            self._faults.append((rule, ops))
             self._report(link, witness, *hunt.rate(witness.program))
+            self._faults.append((self.failures[-1], ops))
         elif rule.id not in self.broken:
             self.doubts.append(
                 f"{rule.id} seemed broken by a silence of {link.pace.deadline:g} s, but not when replayed"
@@ -112,7 +117,7 @@ class Findings:
     def _report(self, link: Link, witness: Driver, reproduced: int, replays: int) -> None:
         failure = failure_of(witness, self._state_after(link, witness))
         failure.reproduced, failure.replays = reproduced, replays
-        unlearnt = first_violation(failure.history[2:], link.hello, self._learning.declared, self.excused)
+        unlearnt = first_violation(failure.history[2:], link.hello, self._learning.declared, witness.manner.excused)
         if not isinstance(unlearnt, Violation) and (found := self._learning.contradiction(unlearnt)):
             failure.observed += f"; that would be the choice {found[0]}, which another history rules out"
             failure.contradicts = standalone(link.opening, found[1], self._learning.declared)
@@ -128,6 +133,11 @@ class Findings:
             again = run(link, witness.program, witness.manner)
             return again.afterwards(0)[1] if again.violation else None
         return None
+
+
+def _covers(fault: Failure, its_ops: Counter[str], ops: Counter[str]) -> bool:
+    """Whether a program is taken for a fault again. A known one fails no check, so all its calls must be there."""
+    return ops >= its_ops if fault.known else ops.keys() >= its_ops.keys()
 
 
 def failure_of(driver: Driver, afterwards: Answer | None = None) -> Failure:

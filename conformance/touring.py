@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 
 from ..model import Choices, Row
 from .campaign import Campaign
@@ -37,6 +37,18 @@ class Touring:
             lanes.each(self._tours_to_what_is_missing(), partial(self._reach, slowness=SLOW))
             if "settle" not in self._campaign.hello.ops:
                 lanes.each(self._tours_to_what_is_missing(patient=True), self._reach)
+
+    def look_past_known_failures(self, seconds: float) -> None:
+        """Tour again for each rule that was excused on account of known failures, which may have hidden a new one."""
+        campaign = self._campaign
+        for rule in filter(campaign.findings.is_accepted, sorted(campaign.findings.excused, key=lambda rule: rule.id)):
+            campaign.begin("tours", seconds)
+            campaign.unexcused = {rule}
+            routes = {tuple(route.there) for each in self._plans(self._guess()) for route in each.routes.values()}
+            shortest_first = sorted(routes, key=lambda route: (len(route), repr(route)))
+            campaign.lanes.each(takewhile(lambda _: campaign.goes_on(), shortest_first), campaign.attempt)
+            campaign.lanes.each(self._walks(), self._walk)
+        campaign.unexcused = set()
 
     def _guess(self) -> Choices:
         return self._campaign.learning.possible.likeliest

@@ -1,0 +1,84 @@
+import json
+from xml.etree import ElementTree
+
+import msgspec
+import pytest
+from msgspec.structs import replace
+from tiny_queue import CountsOne, Tiny
+
+from queuespec.conformance import check, compare, junit_xml, rulebook
+from queuespec.model import CHOICES, ROWS, RULES
+
+HOSTILE = "<b>a|b</b> & `c` \x1b[2J\n"
+
+
+@pytest.fixture(scope="module")
+def failed():
+    return check(CountsOne, seed=1, phases=["tours"])
+
+
+def outcomes(report):
+    suite = ElementTree.fromstring(junit_xml(report)).find("testsuite")
+    found = {case.get("name"): next((child.tag for child in case), "passed") for case in suite.iter("testcase")}
+    counts = [[*found.values()].count(tag) for tag in ("failure", "error", "skipped")]
+    assert [int(suite.get(total)) for total in ("tests", "failures", "errors", "skipped")] == [len(found), *counts]
+    return found
+
+
+def test_junit_has_a_test_for_each_rule_with_the_steps_of_a_failure(failed):
+    found = outcomes(failed)
+    assert [*found] == [*RULES, "coverage"]
+    assert [found[rule] for rule in ("count.pending", "order.fifo", "pause.by-status")] == [
+        "failure",
+        "passed",
+        "skipped",
+    ]
+    assert "add c" in ElementTree.fromstring(junit_xml(failed)).find(".//failure").text
+
+
+def test_junit_skips_a_known_failure_and_fails_an_outdated_one(failed):
+    accepted = replace(failed, verdict="pass", failures=[replace(each, known="later") for each in failed.failures])
+    assert {*outcomes(accepted).values()} == {"passed", "skipped"}
+    assert outcomes(replace(accepted, verdict="fail", outdated={"order.fifo": "remove it"}))["order.fifo"] == "failure"
+
+
+def test_junit_never_shows_an_inconclusive_check_as_green():
+    assert outcomes(check(Tiny, phases=[]))["coverage"] == "error"
+
+
+def test_a_target_s_name_stays_text_in_junit_text_and_markdown(failed):
+    named = replace(failed, target=HOSTILE)
+    assert ElementTree.fromstring(junit_xml(named)).find("testsuite").get("name").startswith("<b>a|b</b> &")
+    assert "\x1b" not in compare([named]).text()
+    assert compare([named]).markdown().splitlines()[0] == r"|  | \<b\>a\|b\</b\> \& \`c\` \\x1b\[2J\\n |"
+
+
+def test_compare_sets_a_saved_report_beside_a_live_target_and_reads_its_own_json(queuespec, project, failed):
+    (project / "saved.json").write_bytes(msgspec.json.encode(replace(failed, choices={"exhausted": "dropped"})))
+    done = queuespec("compare", "saved.json", "tiny_queue:Purging", "--json", "both.json", "--html", "both.html")
+    rows = {line.split()[0]: line.split()[1:] for line in done.stdout.splitlines() if line}
+    assert done.returncode == 1
+    assert (rows["count.pending"], rows["purge.deletes-waiting-jobs"]) == (["FAIL", "pass"], ["-", "pass"])
+    assert rows["exhausted"] == ["dropped", "-"]
+    assert "pause.by-status" not in rows
+    assert json.loads((project / "both.json").read_text())["rules"]["count.pending"] == ["fail", "pass"]
+    assert "2 queues compared" in (project / "both.html").read_text()
+    assert "| `count.pending` | **FAIL** | pass |" in queuespec("compare", "both.json", "--markdown").stdout
+
+
+def test_compare_refuses_json_that_is_no_report(queuespec, project):
+    (project / "package.json").write_text('{"name": "x"}')
+    done = queuespec("compare", "package.json")
+    assert done.returncode == 2
+    assert "package.json is not a report" in done.stderr
+
+
+def test_rules_lists_every_rule_row_and_choice(queuespec):
+    listed, text = json.loads(queuespec("rules", "--json", "-").stdout), queuespec("rules").stdout
+    assert [rule["id"] for rule in listed["rules"]] == [*RULES]
+    assert sorted(row for rule in listed["rules"] for row in rule["transitions"]) == sorted(row.id for row in ROWS)
+    assert all(name in text for name in (*RULES, *CHOICES))
+
+
+def test_a_word_narrows_the_rules():
+    assert [rule.id for rule in rulebook("FIFO").rules] == ["order.fifo"]
