@@ -1,16 +1,11 @@
-"""Drives a Go adapter line by line, for tests of what a check alone would not show."""
+"""A conversation with a Go adapter, whose goroutines write their lines in any order."""
 
-import itertools
-import json
-import os
-import queue
 import shutil
-import subprocess
-import threading
 import time
 from contextlib import contextmanager
 
 import pytest
+from conversation import conversation
 
 needs_go = pytest.mark.skipif(not shutil.which("go"), reason="install Go 1.25 or later")
 
@@ -18,23 +13,15 @@ PATIENCE = 60
 
 
 class Driver:
-    def __init__(self, process):
-        self.process = process
+    def __init__(self, talk):
+        self.send, self.read = talk.send, talk.read
         self.seen = []
         """Lines that were read and that nobody has asked for yet."""
-        self._ids = itertools.count()
-        self._lines = queue.SimpleQueue()
-        threading.Thread(target=lambda: [self._lines.put(line) for line in process.stdout], daemon=True).start()
-
-    def send(self, op, **fields):
-        call = next(self._ids)
-        print(json.dumps({"id": call, "op": op, **fields}), file=self.process.stdin, flush=True)
-        return call
 
     def take(self, **wanted):
         """Wait for a line with these fields, and give its other fields."""
         while not (line := next((line for line in self.seen if wanted.items() <= line.items()), None)):
-            self.seen.append(json.loads(self._lines.get(timeout=PATIENCE)))
+            self.seen.append(self.read())
         self.seen.remove(line)
         return {name: value for name, value in line.items() if name not in wanted}
 
@@ -63,11 +50,5 @@ class Driver:
 
 @contextmanager
 def driving(command):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command.argv, env={**os.environ, **command.env}, **pipes) as process:
-        try:
-            yield Driver(process)
-            process.stdin.close()
-            assert process.wait(PATIENCE) == 0
-        finally:
-            process.kill()
+    with conversation(command) as talk:
+        yield Driver(talk)
