@@ -6,10 +6,11 @@ import { instance, serveBullMQ } from "./serve.mjs";
 const DO_NOT_WAIT = true;
 const NEVER = new Promise(() => {});
 
-// The op returns when the worker is paused, which one that is closing never will be. BullMQ does not say what its own
-// call does then: it may return, or fail on the closed connection.
+// BullMQ does not say what `pause()` does once `close()` has been called: it may return, or fail on the closed
+// connection. Neither is a fault, so there the op is ignored if it comes after the stop, and left open if before.
 async function pauseAndWait() {
   const { worker } = instance;
+  if (worker.closing) return;
   const failure = await worker.pause().catch((error) => error);
   if (worker.closing) return NEVER;
   if (failure) {
