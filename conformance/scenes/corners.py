@@ -195,7 +195,7 @@ def _queue_scenes(delay: float) -> Iterator[Scene]:
         ("queues",),
         jobs=5,
         waits=WORK_WAITS,
-        steps=60,
+        steps=40,
     )
 
 

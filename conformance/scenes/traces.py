@@ -34,6 +34,7 @@ def traces(times: Times) -> Iterator[Scene]:
     yield from _room_and_keys(times.delay)
     yield from _replaced_timers(times)
     yield from _reruns(times.delay)
+    yield from _neighbours(times.delay)
     yield from _subscribers()
     yield from _crashes()
 
@@ -44,7 +45,7 @@ def _settings_through_halts() -> Iterator[Scene]:
     settings = {
         "a raised limit": ("tune", [reset(), *tune(3)], []),
         "a lowered limit": ("tune", [reset(3), *tune(1)], []),
-        "a capacity": ("capacity", [reset(capacity=1)], [add()]),
+        "a capacity": ("capacity", [reset(capacity=1)], [add()] * 3),
         "a closed queue": ("close_queue", [reset(), Call("close_queue")], []),
         "priorities": ("priority", [reset(priority=True)], [add(priority=9), add(priority=9), add(priority=1)]),
         "a round": ("queues", [reset(queues=TWO_QUEUES, strategy="round_robin"), first], [first, first, second]),
@@ -65,7 +66,7 @@ def _settings_through_halts() -> Iterator[Scene]:
 
 
 def _room_and_keys(delay: float) -> Iterator[Scene]:
-    """Each way out of the line must give back a job's room and key. Each way in must take them, and find no room short."""
+    """Each way out of the line must give back a job's room and key. Each way in must take them, full or not."""
     keyed = add(key="k")
     exits = [*each("cancel", "archive", "delete", job=LAST_PENDING), Call("purge"), finish()]
     leaving = [reset(capacity=1), add(), *(call for way in exits for call in (keyed, way)), keyed, add()]
@@ -76,12 +77,10 @@ def _room_and_keys(delay: float) -> Iterator[Scene]:
         [add(key="k", max_retry=1), add(), finish("error"), add(), ADVANCE],
         [keyed, add(), finish("error"), add(), _RUN_NOW],
     ]
-    twins = [add(), add(key="k", delay=delay), keyed, ADVANCE, finish(), keyed]
     openings = [[reset(capacity=1), *entry, add(), finish(), add()] for entry in entries]
     yield Scene("ways into a full line", openings, needs=("capacity",))
-    yield Scene(
-        "ways in with a key", [[reset(), *way] for way in (*([*e, keyed] for e in entries), twins)], needs=("key",)
-    )
+    twins = [reset(), add(), add(key="k", delay=delay), keyed, ADVANCE, finish(), keyed]
+    yield Scene("ways in with a key", [twins, *([reset(), *entry, keyed] for entry in entries)], needs=("key",))
     closing = [reset(), add(max_retry=1), add(delay=delay), Call("close_queue"), finish("error"), ADVANCE, ADVANCE]
     yield Scene("ways into a closed line", [closing], needs=("close_queue",))
 
@@ -114,6 +113,16 @@ def _reruns(delay: float) -> Iterator[Scene]:
     again = [add(retention=delay), finish(), wait_job, run_now, finish("error"), wait_job, run_now, finish(), wait_job]
     given_up = [Call("pause"), run_now, cancel, wait_job, Call("resume")]
     yield Scene("reruns", [[reset(), *again, *given_up]], needs=("run_now",))
+
+
+def _neighbours(delay: float) -> Iterator[Scene]:
+    """What is done to one queue must leave the other as it was."""
+    filling = [add(queue=queue.name, **fields) for fields in ({"delay": delay}, {"key": "k"}) for queue in TWO_QUEUES]
+    openings = [
+        [reset(queues=TWO_QUEUES, capacity=1), add(), *filling, *each("purge", "close_queue", queue=queue.name)]
+        for queue in TWO_QUEUES
+    ]
+    yield Scene("neighbouring queues", [[*opening, finish(), *filling[2:]] for opening in openings], needs=("queues",))
 
 
 def _subscribers() -> Iterator[Scene]:
