@@ -55,6 +55,7 @@ def _contests(times: Times) -> list[Contest]:
         Contest([[_ADD], [_ADD], [_FINISH, _REMOVE, _REMOVE + _WAIT_JOB], [_DRAIN]]),
         Contest([[_ADD], [_ADD], [_FINISH + _ADD, _TUNE, _TUNE], [_DRAIN]]),
         Contest([[_ADD, _PAUSE, _ops("wait_until_paused")], [_DRAIN], [_RESUME, _RESUME + _ADD + _WAIT], [_DRAIN]]),
+        Contest([[_ADD, _ops("pause_and_wait")], [_DRAIN], [_RESUME], [_DRAIN]]),
         Contest([[_ADD], [_ADD], [_FINISH, _PAUSE], [_DRAIN], [_RESUME, _REMOVE + _WAIT], [_DRAIN]]),
         Contest([[_ADD, _STOP, _ops("wait_until_stopped")], [_DRAIN], [_START, _START + _ADD], [_DRAIN]]),
         Contest([[_ops("pause"), _ops("stop"), _ops("pause", "resume")], [_START, _START, _START]]),

@@ -160,6 +160,9 @@ def _queue_scenes(delay: float) -> Iterator[Scene]:
     for strategy in ("rank", "round_robin", "longest", "shortest"):
         opening = [reset(queues=queues, strategy=strategy), *adds[:2], *adds[::-1]]
         yield Scene(f"strategy {strategy}", [opening], [*adds, finish()], ("queues",), jobs=8, steps=20)
+        backlog = [*adds, *adds[1:], *adds[2:], adds[3]]
+        opening = [reset(3, queues=queues, strategy=strategy), Call("pause"), *backlog, Call("resume")]
+        yield Scene(f"strategy {strategy}, for several slots at once", [opening], needs=("queues",))
     yield Scene(
         "refusals",
         [[reset(capacity=2)]],
