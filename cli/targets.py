@@ -36,6 +36,8 @@ def settings_for(words: list[str] | None) -> "Settings":
 
     project = read_settings()
     if not words:
+        if sys.argv[-1] == "--":
+            raise InputError("no command follows --")
         if not project.target:
             print("No target is named here or in [tool.queuespec], so this is the reference queue.", file=sys.stderr)
         return project.overridden(target=project.target or "reference")

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
-from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -13,6 +11,7 @@ from .checking import check
 from .connection import Target
 from .errors import InputError
 from .report import INTERRUPTED, Report, RuleVerdict, Verdict
+from .saved_reports import saved_report
 from .tabulating import Cells, escaped, markdown_table, text_table
 from .target import Command
 
@@ -93,13 +92,8 @@ def compare(
 
 def read_reports(path: str | PathLike[str]) -> list[Report]:
     """What `--json` saved: the report of a check, or those of a comparison."""
-    try:
-        fields = msgspec.json.decode(Path(path).read_text("utf-8-sig"), type=dict[str, Any])
+    with saved_report(path) as fields:
         return msgspec.convert(fields, Comparison).reports if "reports" in fields else [msgspec.convert(fields, Report)]
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not a report as --json writes it: {error}") from None
 
 
 def _side_by_side(reports: Sequence[Report]) -> Comparison:
@@ -107,7 +101,7 @@ def _side_by_side(reports: Sequence[Report]) -> Comparison:
         raise InputError("there is nothing to compare")
     rules = dict.fromkeys((*RULES, *(rule for report in reports for rule in report.rules)))
     return Comparison(
-        verdict=min((report.verdict for report in reports), key=_WORST_FIRST.index),
+        verdict=next(worst for worst in _WORST_FIRST if any(report.verdict == worst for report in reports)),
         targets=[report.target for report in reports],
         rules={rule: [report.rules.get(rule) for report in reports] for rule in rules},
         choices={name: [report.choices.get(name) for report in reports] for name in CHOICES},

@@ -65,7 +65,7 @@ def read_known(path: Path) -> list[Known]:
     if "version" not in file.fields:
         raise file.error(1, f"a list of known failures must begin with version = {VERSION}")
     if (version := file.fields["version"]) != VERSION:
-        raise file.error(file.line_of("version"), f"version {version!r} is unknown: this release reads {VERSION}")
+        raise file.error(file.line_of("version"), f"this release reads version = {VERSION}, and not {version!r}")
     tables = file.table(file.fields, _File).known
     starts = file.lines_matching(r"^\s*\[\[")
     if len(starts) != len(tables):
@@ -135,7 +135,8 @@ def _written(failure: Failure) -> Iterator[str]:
         yield f"assertion = {_toml(failure.expected)}"
     else:
         yield "calls = ["
-        yield from (f"  {_toml(msgspec.to_builtins(s if len(s) > 1 else s[0]))}," for s in _program_of(failure))
+        for calls in msgspec.to_builtins(_program_of(failure)):
+            yield f"  {_toml(calls if len(calls) > 1 else calls[0])},"
         yield "]"
 
 

@@ -13,7 +13,7 @@ from .toml_file import TomlFile
 
 _PATHS = ("known", "witnesses", "json", "junit", "html")
 
-_Text = Annotated[str, Meta(pattern=r"^\s*[^\0\s][^\0]*$")]
+_Text = Annotated[str, Meta(min_length=1, pattern=r"^[^\0]*$")]
 
 
 class _Table(Struct):
@@ -62,8 +62,10 @@ def read_settings(start: Path = Path()) -> Settings:
 
 def name_or_command(text: str) -> str | list[str]:
     """A command is split as a shell would, and is told from a name by a space or by a path that names no class."""
-    text = text.strip()
-    return shlex.split(text.removeprefix("-- ")) if " " in text or (os.sep in text and ":" not in text) else text
+    words = shlex.split(text.replace("\N{NO-BREAK SPACE}", " ").removeprefix("-- "))
+    if not words:
+        raise ValueError("it is empty")
+    return words if len(words) > 1 or (os.sep in text and ":" not in text) else words[0]
 
 
 def _keys(table: object) -> list[str]:

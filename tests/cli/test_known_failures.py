@@ -90,7 +90,7 @@ def test_a_missing_file_is_an_error_and_no_empty_list(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("version = 1", "version = 2", "line 1: version 2 is unknown"),
+        ("version = 1", "version = 2", "line 1: this release reads version = 1, and not 2"),
         ("version = 1", "", "line 1: .* must begin with version = 1"),
         ("[[known]]", "[[knwon]]", "line 3: 'knwon' is no key. Did you mean known?"),
         ("count.pending", "count.pendnig", "line 4: .* Did you mean count.pending?"),

@@ -28,6 +28,7 @@ def test_help_imports_none_of_the_work(queuespec):
         ("check p-qeue", "Did you mean p-queue?"),
         ("check tiny_queue:tiny", "Did you mean Tiny?"),
         ("check tiny_queue.py", "tiny_queue.py:MyAdapter"),
+        ("check --", "no command follows"),
         ("check node adapter.mjs", "-- node adapter.mjs"),
         ("check tiny_queue:Tiny --accept why", "a file of known failures"),
         ("rules order.fiffo", "Did you mean order.fifo?"),

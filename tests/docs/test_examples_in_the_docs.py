@@ -23,6 +23,8 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'(<!-- not run: .+ -->\n)?^```(\w*)(?: title="(.+)")?\n((?s:.*?))^```$', re.MULTILINE)
+SERVER = re.compile(r"\w+://|localhost|127\.0\.0\.1|RedisStore\(")
+"""An example that names one would reach whatever happens to listen there."""
 EXIT_CODES = {"FAIL": 1, "error:": 2, "INCONCLUSIVE": 3}
 TOOLS = {"node": r"\b(node|p-queue|bullmq)\b", "go": r"\b(go|varmq|asynq)\b", "redis-server": r"redis|\b(rq|huey)\b"}
 
@@ -83,7 +85,9 @@ RUNNERS = {"python": run_python, "sh": run_sh, "console": run_console}
 def test_every_example_on_the_page_does_what_it_shows(page, tmp_path):
     for folder in ("examples", "diagrams"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    for language, file, text in blocks_of(page):
+    blocks = blocks_of(page)
+    assert not [text for *_, text in blocks if SERVER.search(text)], "mark an example that names a server as not run"
+    for language, file, text in blocks:
         if file:
             (tmp_path / file).write_text(text)
         else:
