@@ -2,16 +2,12 @@
 
 import logging
 import sys
-import threading
-from collections.abc import Callable
-from contextlib import nullcontext
 from datetime import timedelta
-from importlib import import_module
 from typing import Any
 
 from ...conformance.kit import Adapter, Refused, serve, settle_threads
-from .polling import Bell, NappingTime, Turn
 from .rq_keys import rq
+from .rq_workers import RUN, Crew, Queue, bell, turn
 from .store import PREFIX, client, remove_own_keys
 
 HOUR = 3600
@@ -19,46 +15,6 @@ STRETCH = 100
 """RQ's time cannot be stopped, as Redis keeps some of it. So it is given every duration this many times over."""
 STATES = {"queued": "pending", "started": "active", "failed": "archived", "finished": "completed"}
 REGISTRIES = {"scheduled": "scheduled", "retry": "scheduled", "archived": "failed", "completed": "finished"}
-
-bell, turn = Bell(), Turn()
-
-
-def nap() -> None:
-    with turn.given_up():
-        bell.nap()
-
-
-def run(name: str) -> str:
-    with turn.given_up():
-        return RQ.current.handle(name)
-
-
-class Queue(rq.Queue):
-    @classmethod
-    def dequeue_any(cls, queues: Any, timeout: Any, **options: Any) -> Any:
-        """Block until there is a job, as RQ's blocking pop does."""
-        while not RQ.current.closing:
-            if taken := rq.Queue.dequeue_any(queues, None, **options):
-                return taken
-            nap()
-        return None
-
-
-class Worker(rq.SimpleWorker):
-    """A worker without what needs the main thread (signals) or listens for ever (remote commands)."""
-
-    queue_class = Queue
-
-    def death_penalty_class(self, *_: object, **__: object) -> nullcontext[None]:
-        return nullcontext()
-
-    def execute_job(self, job: Any, queue: Any) -> None:
-        bell.ringing(rq.SimpleWorker.execute_job)(self, job, queue)
-
-    def _skip(self, *_: object, **__: object) -> None: ...
-
-    _install_signal_handlers = subscribe = unsubscribe = _skip
-    heartbeat = register_death = run_maintenance_tasks = _skip  # They matter only once a worker has crashed.
 
 
 class RQ(Adapter):
@@ -70,27 +26,16 @@ class RQ(Adapter):
     if not hasattr(rq.exceptions, "DuplicateJobError"):
         add_fields = ("delay", "max_retry", "retention", "queue")
 
-    current: "RQ"
-
     def reset(self, concurrency: int, queues: list[dict[str, Any]] | None = None) -> None:
-        RQ.current, self.closing = self, False
         self.ids: dict[str, str] = {}
         names = [queue["name"] for queue in queues or [{"name": "default"}]]
         self.queues: dict[str, Any] = {name: Queue(f"{PREFIX}-{name}", connection=client) for name in names}
         ranks = {queue["name"]: queue.get("rank", sys.maxsize) for queue in queues or ()}
         ranked = [self.queues[name] for name in sorted(names, key=lambda name: ranks.get(name, 0))]
-        self.workers: list[Any] = [
-            Worker(ranked, name=f"{PREFIX}-{slot}", connection=client, default_result_ttl=777 * HOUR)
-            for slot in range(concurrency)
-        ]
-        self.threads = [_start(worker.work) for worker in self.workers]
-        self.threads.append(_start(self._schedule))
+        self.crew = Crew(ranked, concurrency, self.handle)
 
     def close(self) -> None:
-        self.closing = True
-        self.resume()
-        for thread in self.threads:
-            thread.join()
+        self.crew.dismiss()
         remove_own_keys()
 
     def add(
@@ -108,9 +53,9 @@ class RQ(Adapter):
                     holder.delete()
         try:
             if delay:
-                target.enqueue_in(timedelta(seconds=delay * STRETCH), f"{__name__}.run", **options)
+                target.enqueue_in(timedelta(seconds=delay * STRETCH), RUN, **options)
             else:
-                target.enqueue(f"{__name__}.run", **options)
+                target.enqueue(RUN, **options)
         except getattr(rq.exceptions, "DuplicateJobError", ()):
             raise Refused from None
         self.ids[job] = job_id
@@ -171,15 +116,6 @@ class RQ(Adapter):
                     client.pexpire(key, int(left - seconds * 1000))
         bell.ring()
 
-    def _schedule(self) -> None:
-        scheduler = rq.scheduler.RQScheduler(list(self.queues.values()), connection=client)
-        scheduler._connection = client
-        scheduler.acquire_locks()
-        while not self.closing:
-            if any(queue.scheduled_job_registry.get_jobs_to_schedule() for queue in self.queues.values()):
-                bell.ringing(scheduler.enqueue_scheduled_jobs)()
-            nap()
-
     def _fetch(self, job: str, **refusals: str) -> Any:
         """The job's record, unless its state is one of those refused."""
         record = _record(self.ids[job]) if job in self.ids else None
@@ -202,18 +138,6 @@ def _state(job: str, record: Any) -> str:
     return STATES.get(status, "deleted")
 
 
-def _start(loop: Callable[[], object]) -> threading.Thread:
-    def in_turn() -> None:
-        with turn:
-            loop()
-
-    thread = threading.Thread(target=in_turn, daemon=True)
-    thread.start()
-    return thread
-
-
 if __name__ == "__main__":
     logging.disable()
-    suspension_loop: Any = import_module(Worker.check_for_suspension.__module__)
-    suspension_loop.time = NappingTime(nap)
     serve(RQ)

@@ -1,0 +1,101 @@
+"""RQ's workers and its scheduler, each on a thread."""
+
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext
+from importlib import import_module
+from typing import Any
+
+from .polling import Bell, NappingTime, Turn
+from .rq_keys import rq
+from .store import PREFIX, client
+
+RUN = f"{__name__}.run"
+"""The function that every job names."""
+UNASKED_RESULT_TTL = 7_777_777
+
+bell, turn = Bell(), Turn()
+
+
+def run(name: str) -> str:
+    with turn.given_up():
+        return Crew.current.handler(name)
+
+
+def nap() -> None:
+    with turn.given_up():
+        bell.nap()
+
+
+class Queue(rq.Queue):
+    @classmethod
+    def dequeue_any(cls, queues: Any, timeout: Any, **options: Any) -> Any:
+        """Block until there is a job, as RQ's blocking pop does."""
+        while not Crew.current.dismissed:
+            if taken := rq.Queue.dequeue_any(queues, None, **options):
+                return taken
+            nap()
+        return None
+
+
+class Worker(rq.SimpleWorker):
+    """A worker without what needs the main thread (signals) or listens for ever (remote commands)."""
+
+    queue_class = Queue
+
+    def death_penalty_class(self, *_: object, **__: object) -> nullcontext[None]:
+        return nullcontext()
+
+    def execute_job(self, job: Any, queue: Any) -> None:
+        bell.ringing(rq.SimpleWorker.execute_job)(self, job, queue)
+
+    def _skip(self, *_: object, **__: object) -> None: ...
+
+    _install_signal_handlers = subscribe = unsubscribe = _skip
+    heartbeat = register_death = run_maintenance_tasks = _skip  # They matter only once a worker has crashed.
+
+
+_suspension_loop: Any = import_module(Worker.check_for_suspension.__module__)
+_suspension_loop.time = NappingTime(nap)
+
+
+class Crew:
+    """The threads that serve some queues, the first queue first. There is one crew at a time."""
+
+    current: "Crew"
+
+    def __init__(self, queues: list[Any], size: int, handler: Callable[[str], str]) -> None:
+        Crew.current = self
+        self.handler = handler
+        self.dismissed = False
+        self._queues = queues
+        workers: list[Any] = [
+            Worker(queues, name=f"{PREFIX}-{slot}", connection=client, default_result_ttl=UNASKED_RESULT_TTL)
+            for slot in range(size)
+        ]
+        self._threads = [_start(loop) for loop in (self._schedule, *(worker.work for worker in workers))]
+
+    def dismiss(self) -> None:
+        self.dismissed = True
+        bell.ringing(rq.suspension.resume)(client)
+        for thread in self._threads:
+            thread.join()
+
+    def _schedule(self) -> None:
+        scheduler = rq.scheduler.RQScheduler(self._queues, connection=client)
+        scheduler._connection = client
+        scheduler.acquire_locks()
+        while not self.dismissed:
+            if any(queue.scheduled_job_registry.get_jobs_to_schedule() for queue in self._queues):
+                bell.ringing(scheduler.enqueue_scheduled_jobs)()
+            nap()
+
+
+def _start(loop: Callable[[], object]) -> threading.Thread:
+    def in_turn() -> None:
+        with turn:
+            loop()
+
+    thread = threading.Thread(target=in_turn, daemon=True)
+    thread.start()
+    return thread
