@@ -1,14 +1,11 @@
 """The Node kit and adapters, spoken to line by line, with no checker in between."""
 
-import itertools
-import json
-import os
 import shutil
-import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
 import redis
+from conversation import conversation
 
 from queuespec.adapters import open_target
 from queuespec.adapters.libraries import NODE_KIT
@@ -16,45 +13,6 @@ from queuespec.adapters.redis_server import private_redis
 from queuespec.conformance.target import Command
 
 pytestmark = pytest.mark.skipif(not shutil.which("npm"), reason="install Node.js and npm")
-
-
-class Conversation:
-    def __init__(self, process):
-        self.process = process
-        self.ids = itertools.count()
-
-    def send(self, op, **fields):
-        call = next(self.ids)
-        print(json.dumps({"id": call, "op": op, **fields}), file=self.process.stdin, flush=True)
-        return call
-
-    def lines_before(self, call):
-        lines = []
-        while (line := json.loads(self.process.stdout.readline())).get("id") != call:
-            lines.append(line)
-        return lines, line
-
-    def call(self, op, **fields):
-        return self.lines_before(self.send(op, **fields))[1]
-
-    def starts(self, op, **fields):
-        """The jobs that start between this call and the return of the `settle` that follows it."""
-        self.send(op, **fields)
-        lines, _ = self.lines_before(self.send("settle"))
-        assert not [line for line in lines if "error" in line]
-        return [line["job"] for line in lines if "event" in line]
-
-
-@contextmanager
-def conversation(command):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command.argv, env={**os.environ, **command.env}, **pipes) as process:
-        try:
-            yield Conversation(process)
-            process.stdin.close()
-            assert process.wait(60) == 0
-        finally:
-            process.kill()
 
 
 @pytest.fixture
