@@ -53,21 +53,21 @@ class Campaign:
         return time.monotonic() < self._budget_ends
 
     def manner(self, slowness: float = 1) -> Manner:
-        excused = self.findings.excused - self.unexcused
+        excused = {fault for fault in self.findings.excused if fault[0] not in self.unexcused}
         return Manner(self.learning.possible, excused, self.findings.broken, slowness, self.evidence)
 
     def attempt(self, link: Link, program: Program, slowness: float = 1) -> Driver:
         return self.take_in(run(link, program, self.manner(slowness)))
 
     def take_in(self, driver: Driver) -> Driver:
-        """Learn from a run. If another lane has meanwhile learnt the opposite, it is run again, and that run is given."""
+        """Learn from a run. If another lane has meanwhile learnt the opposite, give a second run instead."""
         with self._lock:
             self.steps += sum(map(len, driver.program))
             self.overflows += driver.overflowed
             self._on_progress(Progress(self._phase, self.steps, len(self.findings.failures)))
             if driver.violation:
                 began = time.monotonic()
-                self.findings.consider(driver.link, driver)
+                self.findings.consider(driver)
                 self._phase_ends += time.monotonic() - began
         instance = driver.instance
         if driver.over or driver.hurried or self.learning.learn(instance.oracle.worlds.choices(), instance.lines):

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from ..model import Answer, Call, Choices, Rule
+from ..model import Answer, Call, Choices
+from .errors import AdapterError
 from .evidence import Evidence
+from .explain import tell
 from .instance import Instance
 from .link import Link
-from .oracle import Violation
+from .oracle import Fault, Violation
 from .programs import EVERY, Program, Step, fit, nth
 from .report import Line
 from .vigil import Vigil
@@ -21,6 +23,7 @@ from .worlds import Overflow
 MANY_JOBS = 24
 """With more jobs than this, `observe` is dear, and follows only every so many steps."""
 MOST_FINISHES = 5_000
+CALLS_IN_AN_ERROR = 12
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Manner:
     """How one run is judged, and how patiently."""
 
     choices: Choices
-    excused: Collection[Rule] = ()
+    excused: Collection[Fault] = ()
     hurried_by: Collection[str] = ()
     """Rules already in question. A short silence that would break one is believed, and the run proves nothing."""
     slowness: float = 1
@@ -100,6 +103,10 @@ class Driver:
             self.violation = violation
         except Overflow:
             self.overflowed = True
+        except AdapterError as error:
+            steps = "; ".join(step.call for step in tell(self.instance.lines)[0][-CALLS_IN_AN_ERROR:])
+            cause, _, stderr = str(error).partition("\n")
+            raise AdapterError(f"{cause}\nThe last calls: {steps}\n{stderr}".strip()) from None
 
     def _make(self, step: Step) -> None:
         instance, op = self.instance, step[0].op

@@ -1,33 +1,31 @@
-"""From a violation to a reported failure: is it the queue's, is it new, how small can it be, how often does it recur?"""
+"""From a violation to a reported failure: is it the queue's doing, and is it a fault that has not been seen yet?
+
+A fault is told from others by its rule and by its trigger, the call at which it shows.
+"""
 
 import shlex
-import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
-from math import ceil
 
 from ..model import Answer, Rule, readings, waits
 from .driver import Driver, Manner, run
 from .explain import explain
+from .hunting import Hunt
 from .instance import SETTLE_ADVICE
 from .learning import Learning
 from .link import Link
-from .oracle import Violation
-from .programs import Program, calls_in, is_race
-from .reducer import shrink
+from .oracle import Fault, Violation
+from .programs import calls_in, is_race
 from .report import Failure, Line
 from .verifying import first_violation
-from .wire import PASSIVE_OPS, as_answer
+from .wire import as_answer
 from .witnesses import Witnesses, standalone, without_looks
 
-REPLAYS = 5
-REPLAYS_IF_RARE = 40
-MOST_RETRIES = 60
 TIME_TO_SHRINK = 12.0
-"""Seconds for one failure. Only a slow target or a rare race takes so long."""
-FAULTS_FOR_A_RULE = 4
-"""So many violations of one rule, each set off by another call, are shrunk to see if they are different faults."""
+TIME_TO_SHRINK_ANOTHER = 2.0
+"""Seconds for the first fault of a rule, and for each later one."""
+HUNTS_FOR_A_RULE = 5
+HUNTS_FOR_A_TRIGGER = 2
 LATE_LINE_WAIT = 0.1
 
 _EXCUSABLE = {
@@ -41,11 +39,11 @@ class Findings:
     def __init__(self, learning: Learning, witnesses: Witnesses | None, target: str, tell: Callable[[Failure], None]):
         self.failures: list[Failure] = []
         self.doubts: list[str] = []
-        self.excused: frozenset[Rule] = frozenset()
-        """Broken rules about waits and readings, which the oracle can overlook and go on."""
+        self.excused: frozenset[Fault] = frozenset()
+        """Faults in waits and readings, which the oracle can overlook and go on."""
         self._learning, self._witnesses, self._target, self._tell = learning, witnesses, target, tell
-        self._triggers: dict[Rule, set[str]] = {}
-        self._faults: list[tuple[Failure, Counter[str]]] = []
+        self._reported: set[Fault] = set()
+        self._hunts: Counter[Fault | Rule] = Counter()
         self._settle_is_trusted = False
 
     @property
@@ -60,32 +58,40 @@ class Findings:
         self._tell(failure)
         self.failures.append(failure)
 
-    def consider(self, link: Link, found: Driver) -> None:
-        """Report the violation that ended a run, unless it is one that is already known."""
-        violation = found.violation
-        assert violation
-        rule, triggers = violation.rule, self._triggers.setdefault(violation.rule, set())
-        trigger = next((c.op for c in reversed(list(calls_in(found.program))) if c.op not in PASSIVE_OPS), "")
-        if trigger in triggers or (len(triggers) >= FAULTS_FOR_A_RULE and not self.is_accepted(rule)):
-            if rule in _EXCUSABLE and rule.id in self.broken:
-                self.excused |= {rule}
-            return
-        triggers.add(trigger)
-        self._blame_the_adapter_if_settle_was_early(found)
-        manner = Manner(self._learning.possible, self.excused - {rule}, hurried_by={rule.id})
-        hunt = _Hunt(link, manner, rule)
-        shrunk = hunt.shrink(found)
-        ops = Counter(call.op for call in calls_in(shrunk.program))
-        if any(_covers(fault, its_ops, ops) for fault, its_ops in self._faults if fault.rule == rule.id):
-            return
-        if witness := self._confirmed(link, manner, shrunk, found):
-            self._report(link, witness, *hunt.rate(witness.program))
-            self._faults.append((self.failures[-1], ops))
-        elif rule.id not in self.broken:
-            self.doubts.append(
-                f"{rule.id} seemed broken by a silence of {link.pace.deadline:g} s, but not when replayed"
-            )
-            triggers.discard(trigger)
+    def consider(self, found: Driver) -> None:
+        """Report the violation that ended a run, unless its fault has been reported."""
+        assert found.violation
+        rule, trigger = fault = found.violation.fault
+        if rule.id not in self.broken:
+            self._blame_the_adapter_if_settle_was_early(found)
+            hunt = self._hunt(found.link, rule, TIME_TO_SHRINK)
+            if not (witness := hunt.confirmed(hunt.shrink(found), found)):
+                silence = found.link.pace.deadline
+                self.doubts.append(f"{rule.id} seemed broken by a silence of {silence:g} s, but not when replayed")
+                return
+            self._report(witness, hunt)
+        if self._may_be_another(fault, found):
+            self._hunts.update((rule, fault))
+            hunt = self._hunt(found.link, rule, TIME_TO_SHRINK_ANOTHER)
+            shrunk = hunt.shrink(found, trigger)
+            if not hunt.can_lose_a_call(shrunk.program) and (witness := hunt.confirmed(shrunk)):
+                self._report(witness, hunt)
+        elif rule in _EXCUSABLE:
+            self.excused |= {fault}
+
+    def _hunt(self, link: Link, rule: Rule, seconds: float) -> Hunt:
+        excused = {fault for fault in self.excused if fault[0] is not rule}
+        return Hunt(link, Manner(self._learning.possible, excused, hurried_by={rule.id}), rule, seconds)
+
+    def _may_be_another(self, fault: Fault, found: Driver) -> bool:
+        """A race shows at whichever call comes last, so its trigger tells nothing. A known fault must hide no other."""
+        rule, _ = fault
+        if fault in self._reported or self._hunts[fault] >= HUNTS_FOR_A_TRIGGER:
+            return False
+        if self.is_accepted(rule):
+            return True
+        rare = any(each.rule == rule.id and each.reproduced < each.replays for each in self.failures)
+        return self._hunts[rule] < HUNTS_FOR_A_RULE and not rare and not is_race(found.program[-1])
 
     def _blame_the_adapter_if_settle_was_early(self, found: Driver) -> None:
         """If the queue goes on after `settle`, then what was missing was only late."""
@@ -102,21 +108,14 @@ class Findings:
             raise found.link.broken(f"settle returned early: {what} after it, with no call in between. {SETTLE_ADVICE}")
         self._settle_is_trusted = True
 
-    def _confirmed(self, link: Link, manner: Manner, shrunk: Driver, found: Driver) -> Driver | None:
-        """What is forbidden needs to be seen only once. What is missing needs a `settle`, or a patient replay."""
-        assert found.violation
-        for candidate in dict.fromkeys((shrunk, found)):
-            if not any("quiet" in line for line in candidate.instance.lines):
-                return candidate
-            for _ in range(2):
-                again = run(link, candidate.program, replace(manner, hurried_by=()))
-                if again.violation and again.violation.rule is found.violation.rule:
-                    return again
-        return None
-
-    def _report(self, link: Link, witness: Driver, reproduced: int, replays: int) -> None:
+    def _report(self, witness: Driver, hunt: Hunt) -> None:
+        assert witness.violation
+        if witness.violation.fault in self._reported:
+            return
+        self._reported.add(witness.violation.fault)
+        link = witness.link
         failure = failure_of(witness, self._state_after(link, witness))
-        failure.reproduced, failure.replays = reproduced, replays
+        failure.reproduced, failure.replays = hunt.rate(witness.program)
         unlearnt = first_violation(failure.history[2:], link.hello, self._learning.declared, witness.manner.excused)
         if not isinstance(unlearnt, Violation) and (found := self._learning.contradiction(unlearnt)):
             failure.observed += f"; that would be the choice {found[0]}, which another history rules out"
@@ -135,11 +134,6 @@ class Findings:
         return None
 
 
-def _covers(fault: Failure, its_ops: Counter[str], ops: Counter[str]) -> bool:
-    """Whether a program is taken for a fault again. A known one fails no check, so all its calls must be there."""
-    return ops >= its_ops if fault.known else ops.keys() >= its_ops.keys()
-
-
 def failure_of(driver: Driver, afterwards: Answer | None = None) -> Failure:
     """A run's violation, told in terms of the shortest history that shows it."""
     violation, link, manner = driver.violation, driver.link, driver.manner
@@ -151,45 +145,3 @@ def failure_of(driver: Driver, afterwards: Answer | None = None) -> Failure:
         if isinstance(retold, Violation) and retold.rule is violation.rule:
             return explain(retold, history[: retold.number + 3], afterwards)
     return explain(violation, [*link.opening, *lines], afterwards)
-
-
-class _Hunt:
-    """Replaying one failure, which may not show every time."""
-
-    def __init__(self, link: Link, manner: Manner, rule: Rule) -> None:
-        self._link, self._manner, self._rule = link, manner, rule
-
-    def shrink(self, found: Driver) -> Driver:
-        best, deadline = found, time.monotonic() + TIME_TO_SHRINK
-        reproduced, replays = self.rate(found.program, enough=2)
-        if not reproduced:
-            return found
-        certain = reproduced == replays and not any(map(is_race, found.program))
-        tries = 1 if certain else min(ceil(4 * replays / reproduced), MOST_RETRIES)
-
-        def attempt(program: Program) -> Program | None:
-            nonlocal best
-            for _ in range(tries):
-                if time.monotonic() > deadline:
-                    break
-                if again := self._replay(program):
-                    best = again
-                    return again.program
-            return None
-
-        shrink(found.program, attempt)
-        return best
-
-    def rate(self, program: Program, enough: int = REPLAYS) -> tuple[int, int]:
-        """How many replays broke the rule again, and of how many. A rare fault is given more."""
-        reproduced, replays, deadline = 0, 0, time.monotonic() + TIME_TO_SHRINK / 4
-        while replays < (enough if reproduced == replays else REPLAYS_IF_RARE) and (
-            not replays or time.monotonic() < deadline
-        ):
-            replays += 1
-            reproduced += self._replay(program) is not None
-        return reproduced, replays
-
-    def _replay(self, program: Program) -> Driver | None:
-        again = run(self._link, program, self._manner)
-        return again if again.violation and again.violation.rule is self._rule else None

@@ -6,9 +6,9 @@ from collections.abc import Collection
 import msgspec
 from msgspec.structs import replace
 
-from ..model import BLOCKING_OPS, STAGES, Call, Choices, Rule
+from ..model import BLOCKING_OPS, STAGES, Call, Choices
 from .link import MOST_STRAY_LINES, SILENCE_LIMIT, Link
-from .oracle import Oracle
+from .oracle import Fault, Oracle
 from .programs import Step, fit, is_race, without
 from .report import Line
 from .wire import ADAPTER_OPS, ProtocolError, as_call
@@ -24,7 +24,7 @@ _NAMES_A_JOB = ("cancel", "wait_job", "run_now", "archive", "delete")
 
 
 class Instance:
-    def __init__(self, link: Link, reset: Call, choices: Choices, excused: Collection[Rule]) -> None:
+    def __init__(self, link: Link, reset: Call, choices: Choices, excused: Collection[Fault]) -> None:
         self.link = link
         self.reset = reset
         self.names: dict[str, str] = {}
@@ -142,8 +142,8 @@ class Instance:
 
     def _holdup(self) -> str:
         blocked = [call.op for call in self.oracle.open.values() if call.op in BLOCKING_OPS]
-        advice = f". A {blocked[-1]} call is open: a call that blocks must not keep the adapter from serving others"
-        return advice if blocked else ""
+        advice = "a call that blocks must not keep the adapter from serving others"
+        return f". A {blocked[-1]} call is open: {advice}" if blocked else ""
 
     def _bears_on_this(self, line: Line) -> bool:
         if "event" in line:

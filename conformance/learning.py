@@ -15,7 +15,7 @@ class Learning:
         self._lock = threading.Lock()
 
     def learn(self, settings: set[Choices], lines: list[Line]) -> bool:
-        """Keep the values that explain a history. False, with nothing learnt, if another has just ruled them all out."""
+        """Keep the values that explain a history. False if another history has just ruled them all out."""
         explaining = either_of(settings)
         with self._lock:
             before = self.possible.domains
@@ -32,7 +32,7 @@ class Learning:
         return True
 
     def contradiction(self, settings: set[Choices]) -> tuple[str, list[Line]] | None:
-        """For a history that only these settings explain: a choice that it needs, and the history that ruled that out."""
+        """For a history that only these settings explain: a choice that it needs, and what ruled that out."""
         needed = either_of(settings).domains
         for name, possible in self.possible.domains.items():
             if set(needed[name]).isdisjoint(possible):
@@ -40,7 +40,7 @@ class Learning:
         return None
 
     def learnt(self) -> dict[str, str]:
-        """The choices that are declared or shown. A lax value is never ruled out, so it counts only where it is needed."""
+        """The choices that are declared or shown. A lax value is never ruled out, so it counts only if needed."""
         shown: dict[str, str] = {}
         for name, values in self.possible.domains.items():
             if len(values) == 1 or (values[1:] == (CHOICES[name].lax,) and name in self._consulted):

@@ -36,6 +36,9 @@ LONGEST_OBSERVE = 10_000
 SETTLE_GRACE = 10.0
 """A `settle` obliges a real timer to have fired only if it was due so many seconds before."""
 
+Fault = tuple[Rule, str]
+"""A rule, and the op of the call at which it is broken."""
+
 
 @dataclass
 class Violation(Exception):
@@ -46,6 +49,12 @@ class Violation(Exception):
     objection: Objection
     line: Line
     number: int
+    trigger: str
+    """The op of the last call before it, and for a reading, of the last that could change anything."""
+
+    @property
+    def fault(self) -> Fault:
+        return self.rule, self.trigger
 
     @property
     def is_omission(self) -> bool:
@@ -74,17 +83,19 @@ class Oracle:
         hello: Hello,
         reset: Call,
         choices: Iterable[Choices],
-        excused: Collection[Rule] = (),
+        excused: Collection[Fault] = (),
         most_states: int = MOST_STATES,
     ) -> None:
-        """Waits and readings whose rules are `excused` are not judged, so that a known fault hides no other."""
+        """Waits and readings whose faults are `excused` are not judged, so that a known fault hides no other."""
         self.worlds = Worlds((initial(hello, reset, each) for each in choices), most_states)
         self.open = {reset.id: reset}
         self.held: dict[str, None] = {}
         """The jobs whose handlers are waiting at their gates, oldest first."""
         self.fields_read: set[str] = set()
         self.rests = 0
-        self._reset, self._excused = reset, excused
+        self._reset, self._faults = reset, excused
+        self._last_op = self._last_act = reset.op
+        self._excused = self._excused_at(reset.op)
         self._real_time = "advance" not in hello.ops
         self._now = reset.t
         self._retry_delay = hello.retry_delay
@@ -169,7 +180,12 @@ class Oracle:
             raise Unreadable(str(error), number) from None
 
     def _violation(self, refuted: Refuted, line: Line, number: int) -> Violation:
-        return Violation(*visible.blame(refuted.objection, self.worlds.placed_by), refuted.objection, line, number)
+        objection = refuted.objection
+        trigger = self._last_act if objection.read else self._last_op
+        return Violation(*visible.blame(objection, self.worlds.placed_by), objection, line, number, trigger)
+
+    def _excused_at(self, op: str) -> Collection[Rule]:
+        return {rule for rule, trigger in self._faults if trigger == op} if self._faults else ()
 
     def _call(self, call: Call, timed: bool) -> None:
         self._vet(call, timed)
@@ -179,6 +195,10 @@ class Oracle:
         if call.op == "settle":
             self._since_settle[call.id] = set()
             return
+        if call.op != "observe":
+            passive = call.op in PASSIVE_OPS
+            self._last_op, self._last_act = ("wait", self._last_act) if passive else (call.op, call.op)
+            self._excused = self._excused_at(self._last_op)
         if call.op == "finish":
             del self.held[call.job]
             call = self.open[call.id] = replace(call, worker=self._worker_of(call.job))
@@ -212,7 +232,8 @@ class Oracle:
         except ProtocolError as error:
             raise Unreadable(str(error), answered[1]) from None
         self.fields_read.update(read.field for read in reads)
-        return [read for read in reads if readings.READINGS[read.field].rule not in self._excused]
+        excused = self._excused_at(self._last_act)
+        return [read for read in reads if readings.READINGS[read.field].rule not in excused] if excused else reads
 
     def _worker_of(self, job: str) -> int:
         return index if (index := topics.worker_of(job)) < self._reset.workers else 0

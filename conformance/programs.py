@@ -77,7 +77,7 @@ def fit(call: Call, hello: Hello) -> Call | None:
 
 @dataclass(frozen=True)
 class Times:
-    """The durations that programs use: hours if the clock can be advanced, and otherwise the shortest that can be seen."""
+    """The durations that programs use: hours if the clock can be advanced, or else the shortest that show."""
 
     delay: float
     back_off: float

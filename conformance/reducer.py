@@ -8,14 +8,21 @@ from ..model import STAGES, Call
 from .programs import ADD_FIELDS, DEFAULTS, RESET_FIELDS, Program, Step, calls_in, is_race, without
 
 Attempt = Callable[[Program], Program | None]
-"""Runs a program, with whatever retries it takes. If it fails in the same way, gives what was run up to the failure."""
+"""Runs a program, with whatever retries it takes. If it fails in the same way, gives what ran until then."""
 
 
 def shrink(program: Program, attempt: Attempt) -> Program:
     tried: set[tuple[Step, ...]] = set()
     while True:
         start = program
-        for candidates in (_without_waits, _without_stretches, _without_jobs, _without_calls, _simpler, _without_pairs):
+        for candidates in (
+            _without_waits,
+            _without_stretches,
+            _without_jobs,
+            without_each_call,
+            _simpler,
+            _without_pairs,
+        ):
             if candidates is _without_pairs and program is not start:
                 break
             while smaller := next(filter(None, map(attempt, _untried(candidates(program), program, tried))), None):
@@ -57,7 +64,7 @@ def _without_jobs(program: Program) -> Iterator[Program]:
         yield _keeping(program, lambda call, job=job: call.job.partition("@")[0] != job)
 
 
-def _without_calls(program: Program) -> Iterator[Program]:
+def without_each_call(program: Program) -> Iterator[Program]:
     for at, step in list(enumerate(program))[1:]:
         for index in range(len(step)):
             rest = step[:index] + step[index + 1 :]

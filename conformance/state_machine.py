@@ -91,8 +91,7 @@ class QueueMachine(RuleBasedStateMachine):
         return self._stage.ask(op, fields)
 
     def teardown(self) -> None:
-        for step in (DRAIN, (Call("start"),), (Call("resume"),), DRAIN):
-            self._stage.do(step)
+        self._clear_the_way()
         self._stage.end()
 
     @initialize(die=_die)
@@ -122,6 +121,25 @@ class QueueMachine(RuleBasedStateMachine):
         for _ in range(digits.pick(1, 1, 2)):
             call = Call("finish", job=digits.slot(), outcome=digits.pick(*_OUTCOMES))
             self.do(fit(call, self.hello) or replace(call, outcome="error"))
+
+    @rule(die=_die)
+    def follow_one_job(self, die: int) -> None:
+        """Clear the way, and take a job some way through its life. Single calls seldom get so deep."""
+        digits, times, job = _Digits(die), self._times, self.new_job()
+        self._clear_the_way()
+        delay, timeout = digits.pick(0, 0, 0, times.delay), digits.pick(0, times.delay)
+        retention = digits.pick(0, times.delay, times.delay)
+        if self._timers >= MOST_TIMERS:
+            self._timers = 0
+            self.do(times.past(max(2 * times.delay, times.back_off)))
+        self._timers += 1
+        self.do(Call("add", job=job, delay=delay, max_retry=digits.pick(0, 1), retention=retention, timeout=timeout))
+        endings = [Call("finish", job=job, outcome=outcome) for outcome in ("ok", "ok", *_OUTCOMES)]
+        if not delay:
+            crash = [Call("crash")] * (not self._flavour)
+            self.do(digits.pick(*endings, times.past(times.delay), *crash))
+        moves = [Call(op, job=job) for op in ("cancel", "run_now", "archive", "delete")]
+        self.do(digits.pick(*moves, Call("purge"), times.past(max(times.delay, times.back_off))))
 
     @rule(die=_die)
     def change_status(self, die: int) -> None:
@@ -158,9 +176,14 @@ class QueueMachine(RuleBasedStateMachine):
         digits = _Digits(die)
         if not self._flavour:
             self._timers += 1
+            self._do_one(digits, "pause", rarely=True)
             self._do_one(digits, *["crash"] * 3, "cancel_context", "close_queue", rarely=True)
         else:
             self._do_one(digits, *["publish"] * 3, "subscribe", "subscribe", "unsubscribe", worker=digits.pick(0, 1))
+
+    def _clear_the_way(self) -> None:
+        for step in (DRAIN, (Call("start"),), (Call("resume"),), DRAIN):
+            self._stage.do(step)
 
     def _do_one(self, digits: _Digits, *ops: str, rarely: bool = False, worker: int = 0, concurrency: int = 1) -> None:
         served = [op for op in ops if op in self.hello.ops]

@@ -41,7 +41,8 @@ class Touring:
     def look_past_known_failures(self, seconds: float) -> None:
         """Tour again for each rule that was excused on account of known failures, which may have hidden a new one."""
         campaign = self._campaign
-        for rule in filter(campaign.findings.is_accepted, sorted(campaign.findings.excused, key=lambda rule: rule.id)):
+        excused = {rule for rule, _ in campaign.findings.excused if campaign.findings.is_accepted(rule)}
+        for rule in sorted(excused, key=lambda rule: rule.id):
             campaign.begin("tours", seconds)
             campaign.unexcused = {rule}
             routes = {tuple(route.there) for each in self._plans(self._guess()) for route in each.routes.values()}

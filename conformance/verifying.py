@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import Any
 
-from ..model import Choices, Hello, Rule, either_of, simplified
+from ..model import Choices, Hello, either_of, simplified
 from .evidence import Evidence
 from .explain import explain
 from .history import History, bad_line, read_history, read_opening
-from .oracle import Oracle, Unjudgeable, Unreadable, Violation
+from .oracle import Fault, Oracle, Unjudgeable, Unreadable, Violation
 from .report import Failure, Line, Report
 from .wire import ProtocolError, as_call
 from .worlds import Overflow
@@ -25,7 +25,7 @@ _MOST_NOTES = 10
 
 
 def verify(history: History) -> Report:
-    """Judge a history, given as a file or as lines. It passes if one setting of its unrecorded choices explains it all."""
+    """Judge a history, as a file or as lines. It passes if one setting of its unrecorded choices explains it all."""
     began = time.monotonic()
     lines = read_history(history)
     opening, hello, choices = read_opening(history, lines)
@@ -55,7 +55,7 @@ def verify(history: History) -> Report:
 
 
 def first_violation(
-    history: Iterable[Line], hello: Hello, choices: Choices, excused: Collection[Rule] = ()
+    history: Iterable[Line], hello: Hello, choices: Choices, excused: Collection[Fault] = ()
 ) -> Violation | set[Choices]:
     """Judge one instance, from its `reset`: the violation, or else the settings of the choices that explain it."""
     lines = iter(history)

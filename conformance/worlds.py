@@ -36,7 +36,7 @@ class Overflow(Exception):
 
 
 class Refuted(Exception):
-    """No state explains a line. The objection is that of the state which came nearest."""
+    """No state explains a line. The objection is that of the state which came nearest, at rest if it can be."""
 
     def __init__(self, objection: Objection) -> None:
         self.objection = objection
@@ -153,7 +153,7 @@ class Worlds:
 
     def _keep(self, judge: Callable[[State], State | Objection]) -> None:
         kept: dict[State, int] = {}
-        objections: list[Objection] = []
+        objections: list[tuple[Objection, int]] = []
         for state, mask in self.states.items():
             try:
                 verdicts = [judge(state)]
@@ -163,9 +163,9 @@ class Worlds:
                 if isinstance(verdict, State):
                     kept[verdict] = kept.get(verdict, -1) & mask
                 else:
-                    objections.append(verdict)
+                    objections.append((verdict, mask & _BUSY))
         if not kept:
-            raise Refuted(max(objections, key=lambda objection: objection.nearness))
+            raise Refuted(max(objections, key=lambda each: (each[0].nearness, -each[1]))[0])
         self.states = kept
 
 

@@ -19,7 +19,7 @@ class Choice:
     learnt: bool = True
     """False if the first value holds unless the adapter declares another."""
     lax: str | None = None
-    """A value that allows all that the first does, so that nothing a queue does can rule it out in the first's favour."""
+    """A value that allows all that the first does, so that no queue's behaviour rules it out."""
 
 
 _PLACES = ("back", "front", "original")

@@ -108,7 +108,7 @@ class Open(Struct, frozen=True, cache_hash=True):
     unread: tuple[Read, ...] = ()
     """For `observe`: what it reported that has not yet been true."""
     abandoned: bool = False
-    """Its worker crashed, so it may return anything or never."""
+    """It may return anything or never, as when its worker has crashed."""
 
 
 class State(Struct, frozen=True, cache_hash=True):

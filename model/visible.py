@@ -94,15 +94,18 @@ def unsaid(model: Model, state: State, excused: Container[Rule], spared: Contain
 
 
 def rested(model: Model, state: State, spared: Container[int] = ()) -> State:
-    """A wait that is still blocked at rest has missed whatever held in passing, and must see its condition anew."""
+    """A wait that is still blocked at rest has missed whatever held in passing, and must see its condition anew.
+
+    If that condition holds even now, the wait was excused from returning, and nothing more is asked of it.
+    """
     for index, worker in enumerate(workers(state)):
-        calls = tuple(
-            replace(each, held=False)
-            if each.held and each.call.id not in spared and not model.holds(worker, each)
-            else each
-            for each in worker.calls
-        )
-        if calls != worker.calls:
+        if any(each.held for each in worker.calls):
+            calls = tuple(
+                replace(each, held=False, abandoned=each.abandoned or model.holds(worker, each) is not None)
+                if each.held and each.call.id not in spared
+                else each
+                for each in worker.calls
+            )
             state = with_worker(state, index, replace(worker, calls=calls))
     return state
 

@@ -1,6 +1,6 @@
 """An adapter whose queue is the model itself, with any ops and any choices: `python simulated.py HELLO CHOICES`.
 
-It proves nothing of the model. It shows that the checker covers, and learns, whatever a sound queue might serve and choose.
+It proves nothing of the model. It shows that the checker covers and learns whatever a sound queue serves and chooses.
 """
 
 import json

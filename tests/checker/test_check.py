@@ -114,7 +114,7 @@ def test_a_queue_that_makes_a_choice_both_ways_fails_with_both_witnesses():
             try:
                 super().tune(concurrency)
             except Refused:
-                if self.workers[0].status != "running":
+                if self.workers[0].status not in ("idle", "running") or self._settings["concurrency"] == 2:
                     raise
 
     (failure,) = check(Fickle, seed=1, phases=["tours"]).failures

@@ -41,11 +41,13 @@ BROKEN = {
     "line 2: 'refrence' is no profile. Did you mean reference": TEXT.replace('"reference"', '"refrence"'),
     f"line {LAST}: not a JSON object": TEXT + '{"id": 99, "op": "pa',
     f"line {LAST}: a return for id 99, but no such call is open": TEXT + '{"id": 99}',
-    f"line {LAST}: finish names 'a', whose handler is not running": TEXT + '{"id":99,"op":"finish","job":"a","outcome":"ok"}',
+    f"line {LAST}: finish names 'a', whose handler is not running": TEXT
+    + '{"id": 99, "op": "finish", "job": "a", "outcome": "ok"}',
     f"line {LAST}: the job name 'a' is used twice": TEXT + '{"id": 99, "op": "add", "job": "a"}',
     f"line {LAST}: the tune call has no concurrency": TEXT + '{"id": 99, "op": "tune"}',
     f"line {LAST}: Expected `float` >= 0.0 - at `delay`": TEXT + '{"id": 99, "op": "add", "job": "b", "delay": -1}',
-    f"line {LAST + 1}: the adapter failed in pause: oops": TEXT + '{"id":99,"op":"pause"}\n{"id":99,"error":"adapter","message":"oops"}',
+    f"line {LAST + 1}: the adapter failed in pause: oops": TEXT
+    + '{"id":99,"op":"pause"}\n{"id":99,"error":"adapter","message":"oops"}',
     f"line {LAST}: the line is longer than the limit": TEXT + json.dumps({"event": "x" * LONGEST_LINE}),
     f"line {LAST}: the line nests deeper than the limit of {DEEPEST_NESTING}": TEXT + '{"event":' + "[" * 50_000,
     "is not UTF-8": TEXT.encode("utf-16"),
