@@ -5,10 +5,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from types import FrameType
 
 USUAL_SWITCH_INTERVAL = sys.getswitchinterval()
 STUMBLING_STEPS = 80
-STUMBLING_CHANCE = 0.2
+STUMBLING_CHANCE = 0.1
+FALLING_CHANCE = 0.5
+LONGEST_FALL = 0.0006
+"""Just after a lock is let go, where a check is parted from its act, a racer may lie long enough to be overtaken."""
 
 _dice = random.Random()  # Not the shared generator, which Hypothesis seeds and watches.
 
@@ -49,12 +53,16 @@ def _stumble_through(call: Callable[[], None]) -> None:
     """
     steps = 0
 
-    def stumble(_frame: object, event: str, _arg: object) -> None:
+    def stumble(frame: FrameType, event: str, called: object) -> None:
         nonlocal steps
-        if event in ("call", "c_return"):
+        # Not inside `Thread`: before Python 3.13 its `join` has a race of its own, which is no fault of the queue.
+        if event in ("call", "c_return") and not frame.f_code.co_qualname.startswith("Thread."):
             steps += 1
             if steps > STUMBLING_STEPS:
                 sys.setprofile(None)
+            elif event == "c_return" and getattr(called, "__name__", "") in ("__exit__", "release"):
+                if _dice.random() < FALLING_CHANCE:
+                    time.sleep(_dice.uniform(0, LONGEST_FALL))
             elif _dice.random() < STUMBLING_CHANCE:
                 time.sleep(1e-6)
 
