@@ -1,5 +1,13 @@
 """Arguments and terminal output. Each command imports its work when it runs, so that `--help` is quick."""
 
-from .app import main
+import signal
 
 __all__ = ["main"]
+
+
+def main() -> None:
+    """An interrupt is held back during the imports, until there is a command to end tidily."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    from .app import run
+
+    run()

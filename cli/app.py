@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import threading
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 from typer.core import TyperGroup
@@ -28,10 +28,10 @@ TIME_TO_EXIT = 3.0
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
+            for ending in (signal.SIGTERM, signal.SIGHUP):  # Like Ctrl-C, these stop adapters and keep what was found.
+                signal.signal(ending, signal.default_int_handler)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
             return super().invoke(ctx)
-        except QueuespecError as error:
-            print(f"error: {plain(str(error))}", file=sys.stderr)
-            raise typer.Exit(2) from None
         except KeyboardInterrupt:
             print("interrupted, with no verdict", file=sys.stderr)
             raise typer.Exit(EXIT_CODES["inconclusive"]) from None
@@ -75,15 +75,20 @@ for command in (init, check, replay, verify, compare, rules, audit, explore, dia
     app.command()(command)
 
 
-def main() -> None:
+def run() -> NoReturn:
     forgive_readers()
-    for ending in (signal.SIGTERM, signal.SIGHUP):  # Like Ctrl-C, these must stop adapters and keep what was found.
-        signal.signal(ending, signal.default_int_handler)
+    code = 0
     try:
         app(prog_name="queuespec")
+    except QueuespecError as error:
+        print(f"error: {plain(str(error))}", file=sys.stderr)
+        code = 2
     except SystemExit as leaving:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        last_resort = threading.Timer(TIME_TO_EXIT, os._exit, [leaving.code or 0])
-        last_resort.daemon = True
-        last_resort.start()
-        raise
+        if not isinstance(leaving.code, int):
+            raise
+        code = leaving.code
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    last_resort = threading.Timer(TIME_TO_EXIT, os._exit, [code])
+    last_resort.daemon = True
+    last_resort.start()
+    sys.exit(code)

@@ -1,9 +1,11 @@
 """Writing to the terminal, or to whatever stands in for it."""
 
 import io
+import os
 import sys
 from typing import TYPE_CHECKING
 
+from ..conformance.errors import InputError
 from ..conformance.wording import plain
 
 if TYPE_CHECKING:
@@ -14,17 +16,22 @@ __all__ = ["EXIT_CODES", "forgive_readers", "plain"]
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
-class _Unread(io.FileIO):
+class _Output(io.FileIO):
+    """Once a write has failed, the rest is dropped."""
+
     def write(self, data: "ReadableBuffer", /) -> int:
         try:
             return super().write(data)
-        except BrokenPipeError:
-            return memoryview(data).nbytes
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())
+            if not isinstance(error, BrokenPipeError):
+                raise InputError(f"cannot write the output: {error.strerror}") from None
+            return super().write(data)
 
 
 def forgive_readers() -> None:
     """A reader that leaves early, such as `head`, or that lacks a character, changes no verdict and loses no report."""
     for name, number in (("stdout", 1), ("stderr", 2)):
         if stream := getattr(sys, name):
-            raw = io.BufferedWriter(_Unread(number, "w", closefd=False))
+            raw = io.BufferedWriter(_Output(number, "w", closefd=False))
             setattr(sys, name, io.TextIOWrapper(raw, stream.encoding, "backslashreplace", line_buffering=True))

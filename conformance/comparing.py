@@ -52,7 +52,7 @@ class Comparison(msgspec.Struct, kw_only=True):
         ]
 
     def _section(self, title: str, lines: list[Cells]) -> list[Cells]:
-        return [[""] * (1 + len(self.targets)), [title, *self.targets], *lines]
+        return [[""] * (1 + len(self.targets)), [title, *self.targets], *lines] if lines else []
 
     def _rules(self) -> list[Cells]:
         """A rule that applies to none of them says nothing."""

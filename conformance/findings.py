@@ -55,8 +55,11 @@ class Findings:
         return {bool(failure.known) for failure in self.failures if failure.rule == rule.id} == {True}
 
     def add(self, failure: Failure) -> None:
-        self._tell(failure)
-        self.failures.append(failure)
+        """Whoever has been told of a failure may interrupt the check at once, and it must be kept even so."""
+        try:
+            self._tell(failure)
+        finally:
+            self.failures.append(failure)
 
     def consider(self, found: Driver) -> None:
         """Report the violation that ended a run, unless its fault has been reported."""
