@@ -55,7 +55,7 @@ def spelling(target: Target) -> str:
     if isinstance(target, Command):
         return target.name or f"-- {shlex.join(target.argv)}"
     module = target.__module__
-    file = getattr(sys.modules.get(module), "__file__", None)
+    file: str | None = getattr(sys.modules.get(module), "__file__", None)
     path = os.path.relpath(file) if file else os.pardir
     if not path.startswith(os.pardir) and "site-packages" not in path and path != f"{module.replace('.', os.sep)}.py":
         module = path  # Its name would not find it from this folder.

@@ -20,6 +20,7 @@ SETTLE_ADVICE = (
     "If the adapter cannot know that, take settle out of its ops."
 )
 _NO_CALL: Line = {"op": None}
+_SETTINGS_OPS = ("tune", "stop", "stop_and_wait", "wait_and_stop", "restart", "cancel_context", "close_queue")
 _NAMES_A_JOB = ("cancel", "wait_job", "run_now", "archive", "delete")
 
 
@@ -32,10 +33,10 @@ class Instance:
         self._labels: dict[str, str] = {}
         self._accepted: dict[str, None] = {}
         self._subscribed: set[int] = set()
-        line = {**self._line(reset), "t": link.now()}
+        line: Line = {**self._line(reset), "t": link.now()}
         self.lines = [line]
         self.oracle = Oracle(link.hello, as_call(line), [choices], excused)
-        self._unanswered = {line["id"]: line}
+        self._unanswered: dict[int, Line] = {line["id"]: line}
         self._first_id: int = line["id"]
         link.connection.send([{name: value for name, value in line.items() if name != "t"}])
         self._await_return(line)
@@ -142,6 +143,8 @@ class Instance:
 
     def _holdup(self) -> str:
         blocked = [call.op for call in self.oracle.open.values() if call.op in BLOCKING_OPS]
+        if self.oracle.held and not blocked:
+            return ". A handler is being held: it must run on a thread or a task of the queue's, and not inside add"
         advice = "a call that blocks must not keep the adapter from serving others"
         return f". A {blocked[-1]} call is open: {advice}" if blocked else ""
 
@@ -194,6 +197,8 @@ class Instance:
             return _naming(call, [label for label in held if label not in busy])
         if op in _NAMES_A_JOB:
             return _naming(call, self._accepted)
+        if op == "crash" and self.link.hello.lease is None:  # Such an adapter has not said what the new worker is like.
+            return None if any(line.get("op") in _SETTINGS_OPS for line in self.lines) else call
         if op in ("subscribe", "unsubscribe"):
             needless = (call.worker in self._subscribed) == (op == "subscribe")
             return None if needless or any("subscribe" in other.op for other in alongside) else call

@@ -239,9 +239,9 @@ def run_machine(machine: type[QueueMachine], stage: Stage, random_seed: int, exa
         deadline=None,
         derandomize=False,
         verbosity=Verbosity.quiet,
-        suppress_health_check=list(HealthCheck),
+        suppress_health_check=list(HealthCheck),  # pyright: ignore[reportArgumentType]
     )
     try:
-        run_state_machine_as_test(factory, settings=generate_only)
+        run_state_machine_as_test(factory, settings=generate_only)  # pyright: ignore[reportArgumentType]
     except FlakyStrategyDefinition as flaky:  # This is how Hypothesis reports an example that was cut short.
         raise flaky.__context__ or flaky from None

@@ -207,7 +207,7 @@ class _Planner:
     def _routes(self, roots: dict[Hashable, tuple[Call, ...]]) -> dict[str, Route]:
         import networkx as nx
 
-        paths: dict[Hashable, list[Hashable]] = nx.multi_source_dijkstra_path(self._graph, set(roots))
+        paths: dict[Hashable, list[Hashable]] = nx.multi_source_dijkstra_path(self._graph, set(roots))  # pyright: ignore[reportUnknownMemberType]
         routes: dict[str, Route] = {}
         for row, sites in self._sites.items():
             for node, call in sorted(sites, key=lambda site: len(paths[site[0]]))[:4]:

@@ -1,12 +1,13 @@
 """One line of the protocol: decoding it, its limits, and what its fields must be."""
 
-from difflib import get_close_matches
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import msgspec
 
 from ..model import CHOICES, JOB_STATES, PROFILES, STATUSES, Answer, Call, Choices, Hello, profile
 from .report import Line
+from .wording import suggestion
 
 LONGEST_LINE = 1 << 20
 """In bytes."""
@@ -45,8 +46,9 @@ def decode(raw: bytes | str) -> Line:
 
 
 def _nests_past(value: Any, depth: int) -> bool:
-    inner = [each for each in (value.values() if type(value) is dict else value) if type(each) in (dict, list)]  # pyright: ignore[reportUnknownVariableType, reportUnknownMemberType, reportUnknownArgumentType]
-    return bool(inner) and (depth <= 1 or any(_nests_past(each, depth - 1) for each in inner))  # pyright: ignore[reportUnknownVariableType, reportUnknownArgumentType]
+    members: Iterable[object] = value.values() if hasattr(value, "values") else value
+    inner: list[Any] = [each for each in members if type(each) in (dict, list)]
+    return bool(inner) and (depth <= 1 or any(_nests_past(each, depth - 1) for each in inner))
 
 
 def typed(line: Line, kind: type[T]) -> T:
@@ -95,7 +97,7 @@ def as_hello(line: Line) -> tuple[Hello, Choices]:
     as_answer("hello", line)
     hello = typed(line, Hello)
     _one_of(hello.profile, tuple(PROFILES), "profile")
-    declared = {name: {True: "on", False: "off"}.get(value, str(value)) for name, value in hello.choices.items()}  # pyright: ignore[reportArgumentType]
+    declared = {name: ("off", "on")[v] if isinstance(v, bool) else v for name, v in hello.choices.items()}
     for name, value in declared.items():
         _one_of(name, tuple(CHOICES), "choice")
         _one_of(value, CHOICES[name].values, f"value of {name}")
@@ -104,6 +106,4 @@ def as_hello(line: Line) -> tuple[Hello, Choices]:
 
 def _one_of(value: str, known: tuple[str, ...], what: str) -> None:
     if value not in known:
-        close = get_close_matches(value, known, 1)
-        hint = f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(known)}."
-        raise ProtocolError(f"{value[:80]!r} is no {what}. {hint}")
+        raise ProtocolError(f"{value[:80]!r} is no {what}. {suggestion(value, known)}")

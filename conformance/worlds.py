@@ -3,7 +3,6 @@
 from collections.abc import Callable, Container, Iterable
 from functools import reduce
 from math import inf
-from operator import and_
 
 from ..model import (
     MODEL,
@@ -44,7 +43,7 @@ class Refuted(Exception):
 
 class Worlds:
     def __init__(self, states: Iterable[State], most: int = MOST_STATES) -> None:
-        self.states = dict.fromkeys(states, 0)
+        self.states: dict[State, int] = dict.fromkeys(states, 0)
         self.placed_by: dict[tuple[str, str], Row] = {}
         """For a job and a state, the last row that could have put it there. It only names broken rules."""
         self._most = most
@@ -133,10 +132,10 @@ class Worlds:
         self.states, self._closed_until = {}, -inf
         for state, masks in alike.items():
             for choices in simplified(set(masks)):
-                self.states[with_choices(state, choices)] = reduce(and_, masks.values())
+                self.states[with_choices(state, choices)] = reduce(int.__and__, masks.values())
 
     def certainly_took(self) -> list[Row]:
-        mask = reduce(and_, self.states.values())
+        mask = reduce(int.__and__, self.states.values())
         return [row for row, bit in _BITS.items() if mask & bit]
 
     def choices(self) -> set[Choices]:

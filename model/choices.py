@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 Domains = Mapping[str, tuple[str, ...]]
 """For each choice, the values that are still possible."""
@@ -30,11 +31,13 @@ CHOICES = {
     choice.name: choice
     for choice in (
         Choice("resume_while_pausing", "Does resume work while jobs are still running?", ("refused", "accepted")),
+        Choice("needless_start", "What does start do when idle or running?", ("refused", "ignored")),
         Choice("needless_pause", "What does pause do when already paused or pausing?", ("accepted", "refused")),
         Choice("needless_resume", "What does resume do when not paused?", ("accepted", "refused")),
         Choice("calls_when_stopped", "What do pause and resume do after a stop?", ("refused", "ignored")),
         Choice("needless_tune", "What does tune to the present limit do?", ("refused", "accepted")),
-        Choice("tune_while_halted", "Does tune work unless idle or running?", ("refused", "accepted")),
+        Choice("tune_while_paused", "Does tune work when paused or pausing?", ("refused", "accepted")),
+        Choice("tune_while_stopped", "Does tune work before a start or after a stop?", ("refused", "accepted")),
         Choice(
             "idle_wait_while_halted", "What does wait_until_idle do on an empty paused queue?", ("blocks", "returns")
         ),
@@ -82,8 +85,8 @@ PROFILES: Mapping[str, Mapping[str, str]] = {
     "varmq": {
         **_WHERE_THE_PAGES_MEET,
         **_as_specified("resume_while_pausing", "needless_pause", "needless_resume", "calls_when_stopped"),
-        **_as_specified("needless_tune", "tune_while_halted", "idle_wait_while_halted"),
-        **_as_specified("cancel_when_active", "cancel_when_closed", "key_held"),
+        **_as_specified("needless_start", "needless_tune", "tune_while_paused", "tune_while_stopped"),
+        **_as_specified("idle_wait_while_halted", "cancel_when_active", "cancel_when_closed", "key_held"),
         "cancelled_counted": "until_reached",
     },
     "asynq": {
@@ -118,9 +121,12 @@ class Choices(dict[str, str]):
     def __missing__(self, name: str) -> str:
         raise Undecided(name)
 
-    __hash__ = object.__hash__  # pyright: ignore[reportAssignmentType]
-    __eq__ = object.__eq__
-    __ne__ = object.__ne__
+    if TYPE_CHECKING:
+
+        def __hash__(self) -> int: ...  # pyright: ignore[reportIncompatibleVariableOverride]
+
+    else:
+        __hash__, __eq__, __ne__ = object.__hash__, object.__eq__, object.__ne__
 
     @cache  # noqa: B019 (equal choices are one object, which lives for ever anyway)
     def forks(self, name: str) -> tuple["Choices", ...]:

@@ -64,6 +64,10 @@ def is_due(state: State, job: Job) -> bool:
     return job.timer is not None and job.timer.left <= -state.setup.hello.timer_resolution
 
 
+def has_run_out(state: State, attempt: Attempt) -> bool:
+    return is_due(state, attempt.job)
+
+
 def _has_its_turn(state: State, job: Job, timer: Timer) -> bool:
     if job.state not in TIMED or state.choices["timer_order"] == "any":
         return True
@@ -117,7 +121,7 @@ CLOCK = Concern(
         _expiry("promptly", lambda state, due: is_due(state, due.job)),
         _expiry("lazily", lambda state, due: False),
         *(
-            amended(row, owed=lambda state, attempt: is_due(state, attempt.job))
+            amended(row, owed=has_run_out)
             for row in failure_rows("timeout", TIMEOUT, TIMEOUT, needs=("timeout", "advance"))
         ),
     ),

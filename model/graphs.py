@@ -51,8 +51,9 @@ def left_out(hello: Hello, choices: Choices) -> dict[Row, str]:
     first_stages = {stages[0] for op, stages in STAGES.items() if op in features and len(stages) == 2}
     served = (row for row in ROWS if row not in reasons or (row.trigger in first_stages and not row.choices))
     usable = [row for row in served if row.trigger != "context ends"]  # A cancelled context allows no way back.
-    starts = [("job", "new"), ("worker", "idle"), *([("worker", "initiated")] if "start" in features else [])]
-    reached = {name for which, start in starts for name in (start, *nx.descendants(lifecycle(which, usable), start))}
+    graph = nx.compose(lifecycle("worker", usable), lifecycle("job", usable))  # pyright: ignore[reportUnknownMemberType]
+    starts = ("new", "idle", *["initiated"] * ("start" in features))
+    reached = {name for start in starts for name in nx.dfs_preorder_nodes(graph, start)}  # pyright: ignore[reportUnknownMemberType]
     for row in ROWS:
         if row in reasons:
             continue

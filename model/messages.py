@@ -12,6 +12,7 @@ LONGEST_REAL_WAIT = 3.0
 """A real timer that is longer than this is never waited out."""
 SHORTEST_REST = 0.1
 """A job that backs off for less than this is in `retry` only in passing."""
+_DAY = 24 * 3600
 
 
 class Hello(Struct, frozen=True):
@@ -32,6 +33,11 @@ class Hello(Struct, frozen=True):
     lease: Seconds | None = None
     parallel: bool = False
 
+    @property
+    def recovery_time(self) -> float | None:
+        """The lease. A queue that names none, but can be moved on and seen to rest, is given a day."""
+        return _DAY if self.lease is None and {"advance", "settle"} <= {*self.ops} else self.lease
+
     def features(self) -> frozenset[str]:
         """Everything that a row can need: ops, fields, outcomes, and what the target's clock lets a test reach."""
         own_clock = "advance" in self.ops
@@ -48,7 +54,7 @@ class Hello(Struct, frozen=True):
             "timers": bool({"delay", "retention"} & {*self.add_fields}),
             "a lasting back-off": self.retry_delay - self.timer_resolution >= SHORTEST_REST,
             "a back-off that ends": can_outlast(self.retry_delay),
-            "a lease that ends": can_outlast(self.lease),
+            "a lease that ends": can_outlast(self.recovery_time),
         }
         return frozenset((*self.ops, *self.add_fields, *self.reset_fields, *(flag for flag in flags if flags[flag])))
 

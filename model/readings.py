@@ -1,7 +1,7 @@
 """What `observe` may report: the status, the counts, the lifetime counters, job states and the context."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from .messages import Answer
 from .queues import length
@@ -53,12 +53,13 @@ def _context(state: State, key: str) -> Values:
     return ("live", "cancelled") if state.context_cancelled else ("live",)
 
 
-class Reading(NamedTuple):
+@dataclass(frozen=True)
+class Reading:
     rule: Rule
     values: Callable[[State, str], Values]
 
 
-READINGS = {
+READINGS: dict[str, Reading] = {
     "jobs": Reading(JOB_STATE, lambda state, name: (find(state, name).state,)),
     "status": Reading(STATUS, lambda state, key: (state.status,)),
     "pending": Reading(PENDING, _pending),

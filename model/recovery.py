@@ -4,7 +4,7 @@ from dataclasses import replace as amended
 
 from msgspec.structs import replace
 
-from .clock import is_due
+from .clock import has_run_out
 from .messages import Call
 from .outcomes import Attempt, failure_rows
 from .rows import ANY, ASYNQ, Chances, Concern, Row, Rule, whatever_the_status
@@ -22,7 +22,7 @@ def orphans(state: State) -> list[Job]:
 
 
 def _crash(state: State, call: Call, target: str) -> State:
-    lease = state.setup.hello.lease
+    lease = state.setup.hello.recovery_time
     for job in [slot.job for slot in state.slots if slot.job]:
         state = move(state, job, "active", None if lease is None else Timer(lease, call.t))
     stays_paused = state.status in ("pausing", "paused") and state.choices["pause_after_crash"] == "yes"
@@ -46,10 +46,6 @@ def _leases(state: State, now: float) -> Chances:
             yield "lease lost", "active", Attempt(job, min(job.timer.since if job.timer else 0, now) - state.leeway)
 
 
-def _lease_is_over(state: State, attempt: Attempt) -> bool:
-    return is_due(state, attempt.job)
-
-
 def _requeued(place: str) -> Row:
     def requeue(state: State, attempt: Attempt, target: str) -> State:
         return move(state, attempt.job, target, place=place)
@@ -63,7 +59,7 @@ def _requeued(place: str) -> Row:
         RECOVERED,
         choices=choices,
         effect=requeue,
-        owed=_lease_is_over,
+        owed=has_run_out,
         needs=_NEEDS,
     )
 
@@ -74,7 +70,7 @@ RECOVERY = Concern(
     calls=(Row(None, "crash", ANY, ANY, TAKES_OVER, effect=_crash),),
     steps=(
         *(
-            amended(row, choices={"crashed_job": "failed", **row.choices}, owed=_lease_is_over)
+            amended(row, choices={"crashed_job": "failed", **row.choices}, owed=has_run_out)
             for row in failure_rows("lease lost", RECOVERED, RECOVERED, _NEEDS)
         ),
         _requeued("front"),

@@ -41,7 +41,9 @@ def _close(state: State, call: Call, target: str) -> State:
 
 
 def _subscription(op: str, rule: Rule, subscribed: bool) -> Row:
-    return Row(None, op, ANY, ANY, rule, effect=lambda state, *_: replace(state, subscribed=subscribed), needs=_USED)
+    return Row(
+        None, op, ANY, ANY, rule, effect=lambda state, call, _: replace(state, subscribed=subscribed), needs=_USED
+    )
 
 
 def _refusal(guard: str, when: Guard, needs: tuple[str, ...] = ()) -> Row:

@@ -64,7 +64,7 @@ def _objection_to_return(
         return Objection("read", rule, worker, job, opened, read, nearness=-len(opened.unread))
     own_rule = waits.IN_STAGES.get(op) or waits.NOT_EARLY.get(op)
     if not model.can_return(opened):
-        if op in waits.NOT_EARLY and own_rule in excused:
+        if op in waits.NOT_EARLY and waits.NOT_EARLY[op] in excused:
             return None
         return Objection("early", own_rule or waits.RETURNS, worker, opened=opened, nearness=-len(opened.stages))
     errors = opened.row.errors if opened.row else ()

@@ -28,6 +28,11 @@ stop    !not_running  stopping  stopping  stopping  stopping  ok         ok
 tune    !not_running  ok        ok        !pausing  !paused   !stopping  !stopped
 """
 
+_TUNE_WHILE = {
+    **dict.fromkeys(("pausing", "paused"), "tune_while_paused"),
+    **dict.fromkeys(("initiated", "stopping", "stopped"), "tune_while_stopped"),
+}
+
 # The cells where sound queues differ: the choice, its other value, and the cell under that value.
 _OTHER_CELLS = {
     ("pause", "pausing"): ("needless_pause", "refused", "!pausing|paused|wrong_state"),
@@ -38,7 +43,8 @@ _OTHER_CELLS = {
     **dict.fromkeys(
         product(("pause", "resume"), ("stopping", "stopped")), ("calls_when_stopped", "ignored", "ignored")
     ),
-    **{("tune", status): ("tune_while_halted", "accepted", "ok") for status in STATUSES if status not in WORKING},
+    **{("start", status): ("needless_start", "ignored", "ignored") for status in WORKING},
+    **{("tune", status): (choice, "accepted", "ok") for status, choice in _TUNE_WHILE.items()},
 }
 
 _RULES = {"start": START, "pause": PAUSE, "resume": RESUME, "stop": STOP, "tune": TUNE}
@@ -82,7 +88,7 @@ _NEEDLESS_TUNE = tuple(
         TUNE,
         guard="same limit",
         when=lambda state, call: call.concurrency == state.limit,
-        choices={**({} if status in WORKING else {"tune_while_halted": "accepted"}), "needless_tune": "refused"},
+        choices={**({} if status in WORKING else {_TUNE_WHILE[status]: "accepted"}), "needless_tune": "refused"},
         errors=("same_concurrency",),
         passing=status not in WORKING,
     )
