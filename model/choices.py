@@ -64,6 +64,7 @@ CHOICES = {
         ),
         Choice("key_held", "How long does a job keep its ID from others?", ("while_pending", "until_deleted")),
         Choice("crashed_job", "What does recovery do with a crashed job?", ("failed", "to_front", "to_back")),
+        Choice("requeue_spends_retry", "Does putting a crashed job back in line use up a retry?", ("no", "yes")),
         Choice("pause_after_crash", "Is the new worker paused if the crashed one was?", ("no", "yes")),
         Choice("expiry", "When is a job deleted once its retention is over?", ("promptly", "lazily"), learnt=False),
         Choice("new_limit", "When does a tuned limit take hold?", ("at_once", "at_next_fetch"), learnt=False),

@@ -48,7 +48,9 @@ def _leases(state: State, now: float) -> Chances:
 
 def _requeued(place: str) -> Row:
     def requeue(state: State, attempt: Attempt, target: str) -> State:
-        return move(state, attempt.job, target, place=place)
+        job = attempt.job
+        spent = job.retried < job.max_retry and state.choices["requeue_spends_retry"] == "yes"
+        return move(state, job, target, place=place, retried=job.retried + spent)
 
     choices = {"crashed_job": f"to_{place}"}
     return Row(

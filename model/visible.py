@@ -5,12 +5,11 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from . import dispatch, outcomes, queues, readings, topics, waits
+from . import dispatch, outcomes, queues, readings, recovery, topics, waits
 from .machine import MODEL, Model
 from .messages import Answer, Call
-from .recovery import orphans
 from .rows import Row, Rule
-from .state import TOPIC, Job, Open, Read, State, find, with_worker, workers
+from .state import CLOSED, TOPIC, Job, Open, Read, State, find, with_worker, workers
 from .tables import BLOCKING_OPS
 
 
@@ -88,7 +87,12 @@ def unsaid(model: Model, state: State, excused: Container[Rule], spared: Contain
             if not opened.stages:
                 return Objection("no return", own_rule or waits.RETURNS, worker, opened=opened, nearness=1)
             # Whether a crashed worker's jobs hold up another's waits is nowhere promised.
-            if opened.held and (row := model.holds(worker, opened)) and row.rule not in excused and not orphans(worker):
+            if (
+                opened.held
+                and (row := model.holds(worker, opened))
+                and row.rule not in excused
+                and not recovery.orphans(worker)
+            ):
                 return Objection("no return", own_rule or row.rule, worker, opened=opened, nearness=1)
     return None
 
@@ -122,7 +126,9 @@ def blame(objection: Objection, placed_by: Mapping[tuple[str, str], Row]) -> tup
             return row.rule, row
         return topics.DELIVERS if job.queue == TOPIC else dispatch.FILLS, None
     row = placed_by.get((job.name, job.state))
-    if objection.kind == "read" and row and job.state != "active" and row.rule is not queues.ACCEPTED:
+    if objection.read and objection.read.value == "deleted" and job.state not in CLOSED:
+        return recovery.TAKES_OVER if objection.worker.counters is None else readings.JOB_STATE, None
+    if objection.read and row and job.state != "active" and row.rule is not queues.ACCEPTED:
         return row.rule, row
     if objection.rule:
         return objection.rule, None
