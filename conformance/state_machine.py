@@ -38,6 +38,13 @@ _FLAVOURS: tuple[dict[str, Any], ...] = (
     {"workers": 2},
     *({"queues": _QUEUES, "strategy": strategy} for strategy in ("round_robin", "longest", "shortest")),
 )
+_FINALES = (
+    *((*before, "cancel_context") for before in ((), ("add",), ("pause",), ("add", "pause"))),
+    ("add", "close_queue", "add"),
+    ("add", "pause", "stop"),
+    (),
+)
+"""Most of these cannot be undone, so they come last in an example."""
 
 _MARKERS = ("hypothesis_stateful_rule", "hypothesis_stateful_initialize_rule", "hypothesis_stateful_invariant")
 """The attributes in which Hypothesis's decorators keep the function that it will call."""
@@ -71,6 +78,7 @@ class QueueMachine(RuleBasedStateMachine):
         self._labels = count()
         self._timers = 0
         self._flavour: dict[str, Any] = {}
+        self._finale: tuple[str, ...] = ()
 
     @property
     def calls(self) -> list[Call]:
@@ -92,12 +100,16 @@ class QueueMachine(RuleBasedStateMachine):
 
     def teardown(self) -> None:
         self._clear_the_way()
+        if self._finale:
+            for op in self._finale:
+                self.do(Call(op))
+            self._clear_the_way()
         self._stage.end()
 
     @initialize(die=_die)
     def reset(self, die: int) -> None:
         digits = _Digits(die)
-        self._flavour = digits.pick(*_FLAVOURS)
+        self._flavour, self._finale = digits.pick(*_FLAVOURS), digits.pick(*_FINALES)
         self._stage.begin(Call("reset", concurrency=digits.pick(1, 1, 2, 3), **self._flavour))
 
     @rule(die=_die)
@@ -176,18 +188,21 @@ class QueueMachine(RuleBasedStateMachine):
         digits = _Digits(die)
         if not self._flavour:
             self._timers += 1
-            self._do_one(digits, "pause", rarely=True)
-            self._do_one(digits, *["crash"] * 3, "cancel_context", "close_queue", rarely=True)
+            self.do(Call("add", max_retry=digits.pick(0, 1)))
+            self.do(Call("crash"))
         else:
-            self._do_one(digits, *["publish"] * 3, "subscribe", "subscribe", "unsubscribe", worker=digits.pick(0, 1))
+            worker = digits.pick(0, 1)
+            for op in ("subscribe", "publish", "publish")[digits.pick(0, 0, 1) :]:
+                self._do_one(digits, op, worker=worker)
+            self._do_one(digits, "publish", "unsubscribe", worker=worker)
 
     def _clear_the_way(self) -> None:
         for step in (DRAIN, (Call("start"),), (Call("resume"),), DRAIN):
             self._stage.do(step)
 
-    def _do_one(self, digits: _Digits, *ops: str, rarely: bool = False, worker: int = 0, concurrency: int = 1) -> None:
+    def _do_one(self, digits: _Digits, *ops: str, worker: int = 0, concurrency: int = 1) -> None:
         served = [op for op in ops if op in self.hello.ops]
-        if served and (not rarely or digits.pick(True, False, False)):
+        if served:
             op, worker = digits.pick(*served), worker % self._flavour.get("workers", 1)
             job = digits.slot() if op in ("cancel", "run_now", "archive", "delete", "wait_job") else ""
             self.do(
