@@ -51,6 +51,7 @@ def _contests(times: Times) -> list[Contest]:
         Contest([[_ADD], [_FINISH + _FAIL, _WAIT, _WAIT, _WAIT_JOB]]),
         Contest([[_FINISH, _ADD, _ADD + _WAIT], [_FINISH]], (one, *_ADD)),
         Contest([[_ADD, _ADD, _ADD], [_FINISH, _FINISH, _WAIT], [_FINISH]], (two,)),
+        Contest([[_FINISH, _ADD, _ADD], [_FINISH]], (two, *_ADD)),
         Contest([[_ADD, _ADD, _ADD], [_DRAIN]]),
         Contest([[_ADD], [_ADD], [_FINISH, _REMOVE, _REMOVE + _WAIT_JOB], [_DRAIN]]),
         Contest([[_ADD], [_ADD], [_FINISH + _ADD, _TUNE, _TUNE], [_DRAIN]]),
@@ -93,8 +94,12 @@ def _fitted(contest: Contest, hello: Hello) -> Contest | None:
 
     if served([*contest.opening]) != [*contest.opening] or not served(contest.round[0][0]):
         return None
-    steps = [racers for step in contest.round if (racers := list(filter(None, map(served, step))))]
-    return Contest(steps, contest.opening) if any(len(racers) > 1 for racers in steps) else None
+    steps = [[calls for calls in map(served, racers) if calls] for racers in contest.round]
+    return (
+        Contest([racers for racers in steps if racers], contest.opening)
+        if any(len(racers) > 1 for racers in steps)
+        else None
+    )
 
 
 def _can_repeat(contest: Contest) -> bool:

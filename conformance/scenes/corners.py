@@ -170,6 +170,7 @@ def _queue_scenes(delay: float) -> Iterator[Scene]:
         ("capacity", "close_queue"),
         jobs=4,
     )
+    yield Scene("a key that is taken", [[reset(), add()]], [add(key="k")], ("key",), jobs=3)
     yield Scene(
         "keys",
         [[reset(), add(), add(key="k"), add(key="m", delay=delay)], [reset(), add(key="k"), add(), finish("error")]],

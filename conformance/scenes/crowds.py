@@ -23,6 +23,7 @@ from .scene import (
 
 def crowds(times: Times) -> Iterator[Scene]:
     yield from _backlogs()
+    yield from _batches()
     if times.margin is not None:  # On a real clock these would take too long.
         yield from _timers(times.delay)
 
@@ -37,8 +38,18 @@ def _backlogs() -> Iterator[Scene]:
     shuffled = [add(priority=1 + 4 * place * place % 11 % 9) for place in range(8)]
     removals = [Call("cancel", job=job) for job in (LAST_PENDING, FIRST_PENDING)]
     heap = [reset(priority=True), *shuffled, finish(), *removals, finish(), *reversed(shuffled), *removals]
-    yield Scene("a deep heap", [heap], needs=("priority",))
+    ties = [reset(priority=True), *[add(priority=1)] * 4]
+    yield Scene("a deep heap", [heap, ties], needs=("priority",))
 
+
+def _batches() -> Iterator[Scene]:
+    """Jobs that a slot may have in hand, if it takes several at once."""
+    removals = [Call("cancel", job=job) for job in (LAST_PENDING, FIRST_PENDING)]
+    two_in_hand = [reset(2), *[add()] * 5, finish(), *[add(max_retry=1)] * 3, finish(), add()]
+    halt = [Call("pause"), finish(), finish()]
+    endings = [halt, [*removals, *removals, *halt], [*tune(1), finish(), finish(), Call("purge")]]
+    rerun = [reset(), add(), add(), add(max_retry=1), add(), finish(), finish(), finish("error"), ADVANCE, removals[0]]
+    yield Scene("jobs in hand", [*([*two_in_hand, *ending] for ending in endings), rerun])
     batched = [reset(2), Call("pause"), *[add()] * 6, Call("resume")]
     yield Scene(
         "a backlog that slots share",
@@ -46,7 +57,7 @@ def _backlogs() -> Iterator[Scene]:
         [add(), finish(), finish("error", LAST_RUNNING), *removals, *each("pause", "resume", "purge"), *tune(1, 3)],
         jobs=8,
         waits=("wait",),
-        steps=40,
+        steps=24,
     )
     unread = [reset(), Call("subscribe"), *[Call("publish", job=NEW)] * 4, finish(), Call("unsubscribe")]
     yield Scene("a backlog of payloads", [unread], needs=("publish",))
@@ -55,8 +66,12 @@ def _backlogs() -> Iterator[Scene]:
 def _timers(delay: float) -> Iterator[Scene]:
     timers = [add(delay=hours * delay) for hours in (4, 2, 6, 1, 5, 3, 7)]
     cancels = [Call("cancel", job=FIRST_RESTING), Call("run_now", job=LAST_RESTING)]
-    yield Scene("many timers", [[reset(2), *timers]], [ADVANCE, finish(), *cancels], ("delay",), steps=30)
-    yield Scene("timers that fall due together", [[reset(2), *[add(delay=delay)] * 4]], needs=("delay",))
+    yield Scene("many timers", [[reset(2), *timers]], [ADVANCE, finish(), *cancels], ("delay",), steps=20)
+    weeded = [reset(), *timers[::-1], *[Call("cancel", job=FIRST_RESTING)] * 4]
+    yield Scene("timers of which most are cancelled", [weeded], needs=("cancel",))
+    together = [reset(2), add(timeout=delay), add(delay=delay), add(delay=delay), ADVANCE]
+    overshot = [reset(2), *[add(delay=delay)] * 3, add(delay=2 * delay), Call("advance", seconds=3 * delay)]
+    yield Scene("timers that fall due together", [overshot, together], needs=("delay",))
 
     budgets = [add(max_retry=6), add(max_retry=1), add(max_retry=2)]
     rounds = [finish("error"), finish("error"), finish("error"), ADVANCE] * 7

@@ -12,7 +12,6 @@ from .scene import (
     ALMOST,
     FIRST_RESTING,
     LAST_PENDING,
-    LAST_RUNNING,
     NEW,
     NEWEST,
     TWO_QUEUES,
@@ -35,7 +34,7 @@ def traces(times: Times) -> Iterator[Scene]:
     yield from _replaced_timers(times)
     yield from _reruns(times.delay)
     yield from _neighbours(times.delay)
-    yield from _subscribers()
+    yield from _subscribers(times.past(times.back_off))
     yield from _crashes()
 
 
@@ -125,7 +124,7 @@ def _neighbours(delay: float) -> Iterator[Scene]:
     yield Scene("neighbouring queues", [[*opening, finish(), *filling[2:]] for opening in openings], needs=("queues",))
 
 
-def _subscribers() -> Iterator[Scene]:
+def _subscribers(past: Call) -> Iterator[Scene]:
     """Either subscriber may be the slow one, and one that has left must hold nobody up."""
     openings = [
         [
@@ -135,7 +134,7 @@ def _subscribers() -> Iterator[Scene]:
         for slow in (0, 1)
     ]
     yield Scene("a slow subscriber", openings, needs=("workers",))
-    beside = [reset(), Call("subscribe"), add(), _PUBLISH, add(), _PUBLISH, finish(), finish(job=LAST_RUNNING)]
+    beside = [reset(), Call("subscribe"), add(), _PUBLISH, add(), _PUBLISH, finish(), finish(), finish("error"), past]
     yield Scene("a subscription beside a queue", [beside], needs=("publish",))
 
 

@@ -1,0 +1,145 @@
+"""Faults in accepting jobs, and in the order that they keep."""
+
+from queuespec.conformance.kit import Refused
+
+from .planting import Fault, Store, lose
+
+
+class StoppedWorkerRefusesJobs(Fault):
+    breaks = "add.accepted"
+
+    def _queue(self, name):
+        if self.worker.status == "stopped":
+            raise Refused
+        return super()._queue(name)
+
+
+class CapacityIsOneTooLarge(Fault):
+    breaks = "add.refused-when-full"
+
+    class store_class(Store):
+        def add(self, queue, payloads, options, delay, capacity):
+            return super().add(queue, payloads, options, delay, capacity and capacity + 1)
+
+
+class ClosedQueueTakesDelayedJobs(Fault):
+    breaks = "add.refused-when-closed"
+
+    class store_class(Store):
+        def add(self, queue, payloads, options, delay, capacity):
+            shut, self._shut = self._shut, set() if delay else self._shut
+            try:
+                return super().add(queue, payloads, options, delay, capacity)
+            finally:
+                self._shut = shut
+
+
+class RetryForgetsTheKey(Fault):
+    breaks = "add.refused-when-duplicate"
+
+    class store_class(Store):
+        def _enter(self, job, state, delay):
+            if state == "retry":
+                lose(job, key=None)
+            super()._enter(job, state, delay)
+
+
+class CancelKeepsTheKey(Fault):
+    breaks = "add.accepted"
+
+    class store_class(Store):
+        def move(self, job, allowed, target):
+            state = super().move(job, allowed, target)
+            if (state, target) == ("pending", "deleted") and job.options.key:
+                self._lines[job.queue].keys[job.options.key] += 1
+            return state
+
+
+class _Reordering(Store):
+    def to_front(self, job):
+        line = self._lines[job.queue]
+        line.leave(job)
+        line.rejoin_at_front(job)
+
+
+class CancelSwapsInTheLastJob(Fault):
+    breaks = "order.fifo"
+
+    class store_class(_Reordering):
+        def move(self, job, allowed, target):
+            line = [*self._lines[job.queue]]
+            state = super().move(job, allowed, target)
+            if job in line[:-1] and state in allowed:
+                for each in reversed([*line[: line.index(job)], line[-1]]):
+                    self.to_front(each)
+            return state
+
+
+class GrowingAWrappedRingReordersIt(Fault):
+    """A ring of 16 is copied from its first cell, and not from its head."""
+
+    breaks = "order.fifo"
+
+    class store_class(_Reordering):
+        head = 0
+
+        def exchange(self, ended, wanted):
+            taken = super().exchange(ended, wanted)
+            self.head = (self.head + len(taken)) % 16
+            return taken
+
+        def add(self, queue, *rest):
+            line = [*self._lines[queue]]
+            for job in reversed(line[16 - self.head :]) if len(line) == 16 else ():
+                self.to_front(job)
+            return super().add(queue, *rest)
+
+
+class EqualPrioritiesAreLastInFirstOut(Fault):
+    breaks = "order.fifo"
+
+    class store_class(_Reordering):
+        def add(self, *arguments):
+            [job] = super().add(*arguments)
+            if job.options.priority and job.phase == "pending":
+                self.to_front(job)
+            return [job]
+
+
+class RetryForgetsThePriority(Fault):
+    breaks = "order.priority"
+
+    class store_class(Store):
+        def _enter(self, job, state, delay):
+            if state == "retry" and job.options.priority:
+                lose(job, priority=5)
+            super()._enter(job, state, delay)
+
+
+class RetryGoesToTheFirstQueue(Fault):
+    breaks = "purge.deletes-waiting-jobs"
+
+    class store_class(Store):
+        def _enter(self, job, state, delay):
+            if state == "retry":
+                job.queue = next(iter(self._watchers))
+            super()._enter(job, state, delay)
+
+
+class PauseStartsTheRoundOver(Fault):
+    breaks = "order.strategy"
+
+    def pause(self, worker=0):
+        super().pause(worker)
+        self.workers[worker]._slots.sources._last = (-1, False, 0)
+
+
+class BufferOf128DropsTheOverflow(Fault):
+    breaks = "count.pending"
+
+    class store_class(Store):
+        def add(self, queue, *rest):
+            [job] = super().add(queue, *rest)
+            if self._lines[queue].length > 128:
+                self._lines[queue].leave(job)
+            return [job]
