@@ -1,0 +1,69 @@
+"""A default check beside the plain Hypothesis machine of plain_machine.py: faults caught, and time to a pass.
+
+Both drive the same adapter classes in this process, on the same seed, and stop at their first failure. By default they
+meet a sample of the planted faults; `--all` takes some minutes. For the pass without `settle`, a check gets the
+reference with that op taken out, and the peer sleeps 5 ms after each call.
+"""
+
+import argparse
+import random
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+from queuespec.adapters.reference import Reference
+from queuespec.conformance import check
+from tests.faults import FAULTS
+from tests.faults.planting import Fault, first_failure
+
+from .figures import Figure, show
+from .plain_machine import plain_failure, sleeping
+
+SAMPLE = 12
+PEER = "plain Hypothesis"
+
+
+class Unsettled(Reference):
+    settle = None
+
+
+def sampled(count: int | None) -> list[type[Fault]]:
+    return FAULTS if count is None else random.Random(0).sample(FAULTS, count)
+
+
+def measure(sample: int | None = SAMPLE, seed: int = 0) -> Iterator[Figure]:
+    check(Reference, phases=["tours"])  # Tours are planned once, and then read from the cache.
+    yield from faults_caught(sampled(sample), seed)
+    yield _time_to_a_pass("with settle", Reference, Reference, seed)
+    yield _time_to_a_pass("without settle", Unsettled, sleeping(Reference), seed)
+
+
+def faults_caught(faults: list[type[Fault]], seed: int) -> Iterator[Figure]:
+    ours = [fault.__name__ for fault in faults if not first_failure(fault, seed=seed)]
+    theirs = [fault.__name__ for fault in faults if not plain_failure(fault, seed, shrink=False)]
+    print(f"missed by a check: {ours}\nmissed by the peer: {theirs}", file=sys.stderr)
+    total = len(faults)
+    yield Figure(f"caught, of {total} planted faults", total - len(ours), "faults", PEER, total - len(theirs), True)
+
+
+def _time_to_a_pass(how: str, ours: type[Reference], theirs: type[Reference], seed: int) -> Figure:
+    """A false alarm ends a run early, so each side is given further seeds until it passes."""
+    our_time = _seconds_to_pass(lambda seed: check(ours, seed=seed).verdict == "pass", seed)
+    their_time = _seconds_to_pass(lambda seed: not plain_failure(theirs, seed, shrink=False), seed)
+    return Figure(f"time to a pass, {how}", our_time, "s", PEER, their_time)
+
+
+def _seconds_to_pass(passes: Callable[[int], bool], first_seed: int) -> float:
+    for seed in range(first_seed, first_seed + 5):
+        began = time.perf_counter()
+        if passes(seed):
+            return time.perf_counter() - began
+    return float("nan")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all", action="store_true")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    show(measure(None if options.all else SAMPLE, options.seed))

@@ -1,0 +1,52 @@
+"""False alarms on a sound queue that has no `settle`, while a spinning process for each core keeps the machine busy.
+
+A check gets the reference with that op taken out. The peer is the plain Hypothesis machine, which sleeps 5 ms after
+each call, and has one run for every five of ours since it is slower. Each run has a seed of its own.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from math import ceil
+
+from queuespec.adapters.reference import Reference
+from queuespec.conformance import check
+
+from .baseline import PEER, Unsettled
+from .figures import Figure, show
+from .plain_machine import plain_failure, sleeping
+
+RUNS = 3
+_SPIN = "import os, sys\nwhile os.getppid() == int(sys.argv[1]): pass"
+
+
+def measure(runs: int = RUNS) -> Iterator[Figure]:
+    their_runs = ceil(runs / 5)
+    with _busy_machine():
+        verdicts = Counter(check(Unsettled, seed=seed).verdict for seed in range(runs))
+        alarms = sum(bool(plain_failure(sleeping(Reference), seed, shrink=False)) for seed in range(their_runs))
+    what = f"false alarms without settle, in {runs} runs (the peer {their_runs})"
+    yield Figure(what, 100 * verdicts["fail"] / runs, "%", PEER, 100 * alarms / their_runs)
+    yield Figure(f"inconclusive, in the same {runs} runs", 100 * verdicts["inconclusive"] / runs, "%")
+
+
+@contextmanager
+def _busy_machine() -> Generator[None]:
+    """A spinner also ends by itself if this process dies."""
+    spinners = [subprocess.Popen([sys.executable, "-c", _SPIN, str(os.getpid())]) for _ in range(os.cpu_count() or 1)]
+    try:
+        yield
+    finally:
+        for spinner in spinners:
+            spinner.kill()
+            spinner.wait()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", type=int, nargs="?", default=RUNS)
+    show(measure(parser.parse_args().runs))

@@ -1,0 +1,140 @@
+"""The checker's power, by mutation: each mutant of the in-memory reference meets a default `check`, and nothing else.
+
+A mutant is loaded from a temporary copy of the package, in a process of its own, and checked through the plain adapter
+and then the batched one. Its first failure, adapter error or hang ends it. Phases are not cut short by the clock, so a
+busy machine gives the result of an idle one.
+
+The mutants in survivors.toml change nothing that the protocol can see, and are run only with `--listed`. Any other
+survivor is printed, and makes the exit code 1. By default a sample is run; `--all` takes some twenty minutes.
+"""
+
+import argparse
+import importlib.util
+import json
+import math
+import multiprocessing
+import os
+import random
+import shutil
+import signal
+import sys
+import tempfile
+import tomllib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NoReturn
+
+import queuespec
+from queuespec.conformance import AdapterError, Progress, checking, state_machine  # noqa: F401  Loaded before the forks.
+
+from .figures import Figure, show
+from .mutants import Mutant, mutants
+
+IMPL = Path(importlib.util.find_spec("queuespec.impl").origin).parent
+SAMPLE = 60
+SPINNING_SECONDS = 4
+"""So much CPU time with no program ended is a hang."""
+SURVIVED, STILLBORN = "survived", "does not import"
+SEEDED_PHASES = ("races", "machine")
+
+
+def unseeable(everyone: Sequence[Mutant]) -> set[str]:
+    """The names that survivors.toml lists."""
+    groups = tomllib.loads(Path(__file__).with_name("survivors.toml").read_text())["survivors"]
+    listed: set[str] = set()
+    for entry in (entry for group in groups for entry in group["mutants"]):
+        matches = str.startswith if entry.endswith((":", "=>")) else str.__eq__
+        if not (names := {mutant.name for mutant in everyone if matches(mutant.name, entry)}):
+            print(f"survivors.toml names no mutant: {entry}", file=sys.stderr)
+        listed |= names
+    return listed
+
+
+def fate(mutant: Mutant, seed: int) -> str:
+    """The phase that caught the mutant and how, or that it survived."""
+    forking = multiprocessing.get_context("fork")
+    listening, telling = forking.Pipe(duplex=False)
+    with tempfile.TemporaryDirectory() as folder:
+        copy = shutil.copytree(IMPL, Path(folder, "impl"))
+        (copy / mutant.file).write_text(mutant.source)
+        trial = forking.Process(target=_stand_trial, args=(copy, seed, telling))
+        trial.start()
+        trial.join()
+    return listening.recv() if listening.poll() else "tours: a hang"
+
+
+def _stand_trial(copy: Path, seed: int, telling: Connection) -> None:
+    phase = "tours"
+
+    def end(fate: str) -> NoReturn:
+        telling.send(fate)
+        os._exit(0)
+
+    def note(progress: Progress) -> None:
+        nonlocal phase
+        phase = progress.phase
+        signal.setitimer(signal.ITIMER_PROF, SPINNING_SECONDS)
+
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    checking.SECONDS_WITH_SETTLE = dict.fromkeys(checking.PHASES, math.inf)
+    spec = importlib.util.spec_from_file_location("queuespec.impl", copy / "__init__.py")
+    queuespec.impl = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(queuespec.impl)
+        from queuespec.adapters.reference import Batched, Reference
+    except Exception:
+        end(STILLBORN)
+    for adapter in (Reference, Batched):
+        signal.setitimer(signal.ITIMER_PROF, SPINNING_SECONDS)
+        try:
+            checking.check(adapter, seed=seed, on_progress=note, on_failure=lambda f: end(f"{phase}: {f.rule}"))
+        except AdapterError:
+            end(f"{phase}: an adapter error")
+    end(SURVIVED)
+
+
+def fates(chosen: Sequence[Mutant], seeds: int, journal: Path | None) -> dict[str, list[str]]:
+    """Each mutant's fate on seed 0. Tours take no seed, so only what another phase caught meets the other seeds."""
+    known: dict[str, list[str]] = json.loads(journal.read_text()) if journal and journal.exists() else {}
+    for mutant in chosen:
+        found = known.setdefault(mutant.name, [])
+        while not found or (found[0].startswith(SEEDED_PHASES) and len(found) < seeds):
+            found.append(fate(mutant, seed=len(found)))
+            if journal:
+                journal.write_text(json.dumps(known, indent=1))
+    return {mutant.name: known[mutant.name] for mutant in chosen}
+
+
+def measure(
+    sample: int | None = SAMPLE, seeds: int = 3, listed: bool = False, journal: Path | None = None
+) -> Iterator[Figure]:
+    everyone = list(mutants(IMPL))
+    unseen = unseeable(everyone)
+    visible = [mutant for mutant in everyone if mutant.name not in unseen]
+    yield Figure("mutants of the reference", len(everyone), "mutants")
+    yield Figure("listed as changing nothing that the protocol can see", len(unseen), "mutants")
+    chosen = everyone if listed else visible if sample is None else random.Random(0).sample(visible, sample)
+    results = fates(chosen, seeds, journal)
+    endings = Counter(found[0].partition(":")[0] for found in results.values())
+    for ending, count in endings.most_common():
+        label = ending if ending in (SURVIVED, STILLBORN) else f"caught by the {ending}"
+        yield Figure(f"of {len(chosen):,} run, {label}", count, "mutants")
+    for name, found in results.items():
+        if name in unseen and found[0] not in (SURVIVED, STILLBORN):
+            print(f"listed, but caught: {name}", file=sys.stderr)
+    escaped = [name for name, found in results.items() if SURVIVED in found and name not in unseen]
+    yield Figure("survived on some seed, and not listed", len(escaped), "mutants")
+    if escaped:
+        raise SystemExit("\n".join(escaped))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all", action="store_true", help="every mutant that is not listed")
+    parser.add_argument("--listed", action="store_true", help="every mutant, listed or not")
+    parser.add_argument("--seeds", type=int, default=3, help="for mutants that the tours do not catch")
+    parser.add_argument("--journal", type=Path, help="a file of fates, to resume from")
+    options = parser.parse_args()
+    show(measure(None if options.all else SAMPLE, options.seeds, options.listed, options.journal))

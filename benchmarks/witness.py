@@ -1,0 +1,64 @@
+"""From the start of a process to a shrunk failure on its screen, and how short that failure is.
+
+For each planted fault, `queuespec check` and the plain Hypothesis machine each run as a process of their own, until
+they print FAIL. Times are medians over the faults that both catch. A witness's length counts its `reset`. One is
+reducible if it still breaks its rule with any one call taken out. `--all` takes some twenty minutes.
+"""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from statistics import median
+
+from queuespec.adapters.reference import Reference
+from queuespec.conformance import check
+from queuespec.conformance.connection import spelling
+from tests.faults.planting import first_failure, removable_calls
+
+from .baseline import PEER, sampled
+from .figures import Figure, show
+
+SAMPLE = 7
+
+
+def measure(sample: int | None = SAMPLE) -> Iterator[Figure]:
+    check(Reference, phases=["tours"])  # Tours are planned once, and then read from the cache.
+    faults = sampled(sample)
+    our_times, their_times, their_lengths = [], [], []
+    for fault in faults:
+        with tempfile.TemporaryDirectory() as folder:
+            ours = _until_fail(folder, "queuespec", "check", spelling(fault), "--seed", "0", "--witnesses", folder)
+            theirs = _until_fail(folder, "benchmarks.plain_machine", fault.__name__)
+        if ours and theirs:
+            our_times.append(ours[0])
+            their_times.append(theirs[0])
+            their_lengths += map(int, re.findall(r"in (\d+) calls", theirs[1]))
+    witnesses = {fault: failure for fault in faults if (failure := first_failure(fault, seed=0))}
+    lengths = [len(failure.steps) for failure in witnesses.values()]
+    reducible = sum(bool(removable_calls(fault, failure)) for fault, failure in witnesses.items())
+    yield Figure(f"time to a witness, median of {len(our_times)}", median(our_times), "s", PEER, median(their_times))
+    yield Figure(f"witness length, median of {len(lengths)}", median(lengths), "calls", PEER, median(their_lengths))
+    yield Figure(f"reducible witnesses, of {len(lengths)}", reducible, "witnesses")
+
+
+def _until_fail(folder: str, *module_and_arguments: str) -> tuple[float, str] | None:
+    """The seconds until the process printed a failure, and its first line."""
+    environment = {**os.environ, "HYPOTHESIS_STORAGE_DIRECTORY": folder}
+    began = time.perf_counter()
+    command = [sys.executable, "-m", *module_and_arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment, text=True) as process:
+        line = next((line for line in process.stdout if line.startswith("FAIL")), None)
+        seconds = time.perf_counter() - began
+        process.kill()
+    return (seconds, line) if line else None
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all", action="store_true")
+    show(measure(None if parser.parse_args().all else SAMPLE))
