@@ -32,6 +32,7 @@ def traces(times: Times) -> Iterator[Scene]:
     yield from _settings_through_halts()
     yield from _room_and_keys(times.delay)
     yield from _replaced_timers(times)
+    yield from _last_words(times.delay)
     yield from _reruns(times.delay)
     yield from _neighbours(times.delay)
     yield from _subscribers(times.past(times.back_off))
@@ -104,6 +105,18 @@ def _replaced_timers(times: Times) -> Iterator[Scene]:
     timed = add(timeout=delay, max_retry=1, retention=delay)
     in_time = [reset(), timed, ALMOST, finish("error"), run_now, ALMOST, add(timeout=delay), finish(), ALMOST]
     yield Scene("timeouts that were beaten", [in_time], needs=("timeout",))
+
+
+def _last_words(delay: float) -> Iterator[Scene]:
+    """Jobs are ended with retries or timers left. Then they are left alone, so the wind-up shows any that lives on."""
+    spare = add(max_retry=2)
+    endings = [finish(outcome) for outcome in ("ok", "skip_retry", "revoke")]
+    firsts = [call for ending in endings for call in (spare, ending)]
+    seconds = [*[spare, finish("error")] * 3, ADVANCE, *endings]
+    yield Scene("endings that are final", [[reset(), *firsts], [reset(3), *seconds]], needs=("max_retry",))
+    resting = [reset(), *[add(delay=delay)] * 2, *[spare, finish("error")] * 2]
+    removals = [[Call("purge")], *([Call(op, job=FIRST_RESTING)] * 4 for op in ("cancel", "delete"))]
+    yield Scene("removals that are final", [[*resting, *calls] for calls in removals], needs=("delay", "max_retry"))
 
 
 def _reruns(delay: float) -> Iterator[Scene]:
