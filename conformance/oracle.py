@@ -28,6 +28,7 @@ from ..model import (
 from ..model.visible import Objection
 from .report import Line
 from .storeroom import Storeroom
+from .stragglers import Stragglers
 from .wire import PASSIVE_OPS, ProtocolError, as_answer, as_call
 from .worlds import MOST_STATES, Refuted, Worlds
 
@@ -100,6 +101,7 @@ class Oracle:
         self._now = reset.t
         self._retry_delay = hello.retry_delay
         self._storeroom: Storeroom | None = None
+        self._stragglers = Stragglers()
         self._since_settle: dict[int, set[int] | None] = {}
         """For each open `settle`, the calls made since; None if one of them may have stirred the queue again."""
         self._queued: deque[tuple[Line, int]] = deque()
@@ -136,6 +138,7 @@ class Oracle:
         guess = min((each.likeliest for each in self.worlds.choices()), key=_unlikeliness)
         twin.worlds = self.worlds.assuming(guess)
         twin.open, twin.held, twin._since_settle = dict(self.open), dict(self.held), dict(self._since_settle)
+        twin._stragglers = self._stragglers.copy()
         twin._queued, twin._observed = deque(self._queued), dict(self._observed)
         return twin
 
@@ -145,6 +148,7 @@ class Oracle:
             self.worlds.rest(self._now, self._excused, spared)
         except Refuted as refuted:
             raise self._violation(refuted, line, number) from None
+        self._stragglers.forget()
         self.rests += 1
 
     def _work_off(self, patient: bool) -> None:
@@ -205,6 +209,8 @@ class Oracle:
         reads = self._reads(call) if call.op == "observe" else ()
         if self._storeroom:
             self._storeroom.fetch_for(call, (call.job, *(read.key for read in reads)))
+        still_active = (read.key for read in reads if read.value == "active")
+        self._stragglers.bring_back(self.worlds, call, (call.job, *still_active))
         self.worlds.begin(call, reads)
 
     def _vet(self, call: Call, timed: bool) -> None:
@@ -259,6 +265,8 @@ class Oracle:
                 self.rest(line, number, since)
         elif call.op != "reset":
             self.worlds.see(self._now, lambda state: visible.returned(MODEL, state, call, answer, self._excused))
+            if call.op == "finish" and not self._since_settle:
+                self._stragglers.set_aside(self.worlds, self.open.values())
 
     def _outlast(self, time: float) -> None:
         if self._real_time and self._now != inf:

@@ -76,6 +76,15 @@ class Worlds:
         self._keep(change)
         self._closed_until = -inf
 
+    def drop(self, unwanted: Callable[[State], bool]) -> None:
+        self.states = {state: mask for state, mask in self.states.items() if not unwanted(state)}
+
+    def widen(self, variant: Callable[[State], State | None]) -> None:
+        for state, mask in list(self.states.items()):
+            if other := variant(state):
+                _merge(self.states, other, mask)
+        self._closed_until = -inf
+
     def see(self, now: float, line: Callable[[State], State | Objection]) -> None:
         """Keep the states that can say a line. What is left is still closed, since saying a thing enables no move."""
         self.close(now)

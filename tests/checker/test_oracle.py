@@ -120,6 +120,21 @@ def test_a_transition_is_covered_only_if_every_explanation_took_it():
     assert not [row for row in taken("reset; add a; a!; finish a; pause") if row.startswith("pause")]
 
 
+class TestManySlotsAndNoSettle:
+    """Any job that ever finished could be the one whose slot is not yet free."""
+
+    OPENING = "reset concurrency=8;" + "".join(f"add j{n}; j{n}!; finish j{n};" for n in range(100))
+
+    def test_the_states_stay_few(self):
+        assert verify(history(self.OPENING + "settle")).verdict == "pass"
+
+    @pytest.mark.parametrize("sign", ["cancel j3 -> error=job_active", 'observe -> jobs={"j3":"active"}'])
+    def test_an_old_job_may_still_be_active_until_the_queue_has_rested(self, sign):
+        assert verify(history(self.OPENING + sign)).verdict == "pass"
+        assert verify(history(self.OPENING + "settle;" + sign)).verdict == "fail"
+        assert verify(history(self.OPENING + "wait;" + sign)).verdict == "fail"
+
+
 class TestALongHistory:
     """Most of its jobs are put away, which must change no verdict."""
 
