@@ -104,6 +104,7 @@ class Rehearsal:
     def _drain(self) -> None:
         for slot in self.state.slots:
             self.play(Call("finish", job=slot.name, outcome="ok"))
+        self.program.append(DRAIN)  # Slots that take batches may be running other jobs than these.
 
     def _react(self, call: Call) -> tuple[Row, ...]:
         self._calls += 1

@@ -38,7 +38,7 @@ def _backlogs() -> Iterator[Scene]:
     shuffled = [add(priority=1 + 4 * place * place % 11 % 9) for place in range(8)]
     removals = [Call("cancel", job=job) for job in (LAST_PENDING, FIRST_PENDING)]
     heap = [reset(priority=True), *shuffled, finish(), *removals, finish(), *reversed(shuffled), *removals]
-    ties = [reset(priority=True), *[add(priority=1)] * 4]
+    ties = [reset(priority=True), *[add(priority=1)] * 4, finish()]
     yield Scene("a deep heap", [heap, ties], needs=("priority",))
 
 
@@ -46,8 +46,7 @@ def _batches() -> Iterator[Scene]:
     """Jobs that a slot may have in hand, if it takes several at once."""
     removals = [Call("cancel", job=job) for job in (LAST_PENDING, FIRST_PENDING)]
     two_in_hand = [reset(2), *[add()] * 5, finish(), *[add(max_retry=1)] * 3, finish(), add()]
-    halt = [Call("pause"), finish(), finish()]
-    endings = [halt, [*removals, *removals, *halt], [*tune(1), finish(), finish(), Call("purge")]]
+    endings = [[Call("pause")], [*removals[:1] * 3, Call("pause")], [*tune(1), finish(), finish(), Call("purge")]]
     rerun = [reset(), add(), add(), add(max_retry=1), add(), finish(), finish(), finish("error"), ADVANCE, removals[0]]
     yield Scene("jobs in hand", [*([*two_in_hand, *ending] for ending in endings), rerun])
     batched = [reset(2), Call("pause"), *[add()] * 6, Call("resume")]

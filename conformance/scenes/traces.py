@@ -45,7 +45,7 @@ def _settings_through_halts() -> Iterator[Scene]:
     settings = {
         "a raised limit": ("tune", [reset(), *tune(3)], []),
         "a lowered limit": ("tune", [reset(3), *tune(1)], []),
-        "a capacity": ("capacity", [reset(capacity=1)], [add()] * 3),
+        "a capacity": ("capacity", [reset(capacity=3)], [add()] * 5),
         "a closed queue": ("close_queue", [reset(), Call("close_queue")], []),
         "priorities": ("priority", [reset(priority=True)], [add(priority=9), add(priority=9), add(priority=1)]),
         "a round": ("queues", [reset(queues=TWO_QUEUES, strategy="round_robin"), first], [first, first, second]),
@@ -154,5 +154,5 @@ def _subscribers(past: Call) -> Iterator[Scene]:
 def _crashes() -> Iterator[Scene]:
     """A backlog must come through in order, whether or not the dead worker had it in hand."""
     backlog = [reset(), add(), add(max_retry=1), add(), add(), finish(), add()]
-    openings = [[*backlog, _CRASH], [*backlog, Call("pause"), _CRASH, _CRASH]]
+    openings = [[*backlog, _CRASH], [*backlog, Call("pause"), _CRASH, _CRASH, Call("purge")]]
     yield Scene("a backlog through a crash", openings, needs=("crash",))
