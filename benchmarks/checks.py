@@ -1,4 +1,4 @@
-"""A default check as a whole process: through each interface, and on each bundled target. Each is the best of three runs.
+"""A default check as a whole process: through each interface, and on each bundled target. The best of three runs.
 
 "First" is a run with no tours in the cache. Installing a target is not timed, and one that cannot be installed is left
 out. "Ten times" gives the check ten times the seconds, to show that steps a second and memory stay level.

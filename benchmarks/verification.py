@@ -1,4 +1,4 @@
-"""`queuespec verify` on long histories: lines a second and peak memory, start-up included, at one and ten times the size.
+"""`queuespec verify` on long histories: lines a second and peak memory, start-up included, at two sizes.
 
 The histories are recorded from the model under the `common` profile, with two slots, waits, pauses, cancels and one
 failure in ten. A settled one has a `settle` after each call, as the checker's own do. In an unsettled one the oracle

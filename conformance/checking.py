@@ -88,6 +88,7 @@ class _Checker:
     def __init__(self, campaign: Campaign, allowance: Allowance, machine: "type[QueueMachine] | None", seed: int):
         self._campaign, self._allowance, self._machine, self._seed = campaign, allowance, machine, seed
         self._seconds = SECONDS_WITH_SETTLE if {"settle", "advance"} <= {*campaign.hello.ops} else SECONDS_WITHOUT
+        self._dice = random.Random(seed)
         self._touring = Touring(campaign)
         self._own_rules = OwnRules({})
         if machine:
@@ -111,7 +112,7 @@ class _Checker:
                 campaign.begin("races", self._seconds["races"], RACE_STEPS * scale)
                 campaign.lanes.each(takewhile(lambda _: campaign.goes_on(), contests), campaign.attempt)
             if "machine" in phases:
-                self._mix(self._seed + lap, MACHINE_EXAMPLES * scale)
+                self._mix(MACHINE_EXAMPLES * scale)
             if {*phases} <= {"tours"} or not campaign.in_budget():
                 break
             if not budget and ("tours" in phases or lap == MOST_LAPS_WITHOUT_TOURS or not self._lacks_an_edge(phases)):
@@ -159,15 +160,15 @@ class _Checker:
         campaign = self._campaign
         self._allowance.replay(campaign.lanes.first, campaign.learning.possible, campaign.take_in)
 
-    def _mix(self, seed: int, examples: int) -> None:
+    def _mix(self, examples: int) -> None:
         from .state_machine import QueueMachine, run_machine  # Hypothesis is slow to import.
 
         campaign = self._campaign
         stage = Stage(campaign, self._own_rules)
         try:
-            for lap in range(MOST_MIXES_FOR_OWN_RULES):  # Hypothesis leaves some rules out of each example.
+            for _ in range(MOST_MIXES_FOR_OWN_RULES):  # Hypothesis leaves some rules out of each example.
                 campaign.begin("machine", self._seconds["machine"])
-                run_machine(self._machine or QueueMachine, stage, seed - lap, examples)
+                run_machine(self._machine or QueueMachine, stage, self._dice.getrandbits(32), examples)
                 if stage.error or not self._own_rules.unexercised():
                     break
         finally:

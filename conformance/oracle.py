@@ -92,6 +92,8 @@ class Oracle:
         self.open = {reset.id: reset}
         self.held: dict[str, None] = {}
         """The jobs whose handlers are waiting at their gates, oldest first."""
+        self._killed: set[str] = set()
+        """Those that were held at the last crash. The checker never finishes them, but a history may."""
         self.fields_read: set[str] = set()
         self.rests = 0
         self._reset, self._faults = reset, excused
@@ -204,8 +206,11 @@ class Oracle:
             self._last_op, self._last_act = ("wait", self._last_act) if passive else (call.op, call.op)
             self._excused = self._excused_at(self._last_op)
         if call.op == "finish":
-            del self.held[call.job]
+            self.held.pop(call.job, None)
             call = self.open[call.id] = replace(call, worker=self._worker_of(call.job))
+        elif call.op == "crash":
+            self._killed = set(self.held)
+            self.held.clear()
         reads = self._reads(call) if call.op == "observe" else ()
         if self._storeroom:
             self._storeroom.fetch_for(call, (call.job, *(read.key for read in reads)))
@@ -218,7 +223,7 @@ class Oracle:
             raise ProtocolError(f"call id {call.id} is already in use")
         if call.op not in OPS and call.op != "settle":
             raise Unjudgeable(f"the model does not know the op {call.op[:80]!r}")
-        if call.op == "finish" and call.job not in self.held:
+        if call.op == "finish" and call.job not in self.held and call.job not in self._killed:
             raise ProtocolError(f"finish names {call.job[:80]!r}, whose handler is not running")
         if call.worker >= self._reset.workers:
             raise ProtocolError(f"there is no worker {call.worker}")

@@ -77,6 +77,7 @@ class QueueMachine(RuleBasedStateMachine):
         self._stage, self._times = stage, Times.of(self.hello)
         self._labels = count()
         self._timers = 0
+        self._has_crashed = False
         self._flavour: dict[str, Any] = {}
         self._finale: tuple[str, ...] = ()
 
@@ -145,11 +146,10 @@ class QueueMachine(RuleBasedStateMachine):
             self._timers = 0
             self.do(times.past(max(2 * times.delay, times.back_off)))
         self._timers += 1
-        self.do(Call("add", job=job, delay=delay, max_retry=digits.pick(0, 1), retention=retention, timeout=timeout))
-        endings = [Call("finish", job=job, outcome=outcome) for outcome in ("ok", "ok", *_OUTCOMES)]
+        self.do(Call("add", job=job, delay=delay, max_retry=digits.pick(0, 1, 1), retention=retention, timeout=timeout))
+        endings = [Call("finish", job=job, outcome=outcome) for outcome in ("ok", *_OUTCOMES)]
         if not delay:
-            crash = [Call("crash")] * (not self._flavour)
-            self.do(digits.pick(*endings, times.past(times.delay), *crash))
+            self.do(digits.pick(*endings, *[times.past(times.delay)] * 2))
         moves = [Call(op, job=job) for op in ("cancel", "run_now", "archive", "delete")]
         self.do(digits.pick(*moves, Call("purge"), times.past(max(times.delay, times.back_off))))
 
@@ -189,12 +189,22 @@ class QueueMachine(RuleBasedStateMachine):
         if not self._flavour:
             self._timers += 1
             self.do(Call("add", max_retry=digits.pick(0, 1)))
-            self.do(Call("crash"))
+            if digits.pick(True, False):
+                self._crash()
         else:
             worker = digits.pick(0, 1)
             for op in ("subscribe", "publish", "publish")[digits.pick(0, 0, 1) :]:
                 self._do_one(digits, op, worker=worker)
             self._do_one(digits, "publish", "unsubscribe", worker=worker)
+
+    def _crash(self) -> None:
+        """A crashed job may be recovered at any moment, so those of one crash are seen back before the next."""
+        if self._has_crashed:
+            if "a lease that ends" not in self.hello.features():
+                return
+            self.do(self._times.past(self.hello.recovery_time or 0))
+        self._has_crashed = "crash" in self.hello.ops
+        self.do(Call("crash"))
 
     def _clear_the_way(self) -> None:
         for step in (DRAIN, (Call("start"),), (Call("resume"),), DRAIN):

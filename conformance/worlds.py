@@ -23,7 +23,7 @@ from ..model.machine import Taken
 from ..model.state import Read, with_choices
 from ..model.visible import Objection
 
-MOST_STATES = 50_000
+MOST_STATES = 20_000
 
 _BUSY = 1
 """Set on a state that has a move left that it must make."""

@@ -1,6 +1,5 @@
 """A worker's queues and subscriptions, and the strategy that picks one of them for each job."""
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
@@ -31,14 +30,16 @@ class Sources:
         self._store = store
         self._score = SCORES[strategy]
         self._wake = wake
-        self._bindings = itertools.count()
+        self._bindings: dict[str, int] = {}
+        """A source that leaves and comes back keeps its number, so that coming back wins it no turn."""
         self._last: Place = (-math.inf, False, 0)
         self.places: dict[str, Place] = {}
 
-    def add(self, queue: str, rank: float | None, is_subscription: bool = False) -> None:
+    def add(self, queue: str, rank: float | None, topic: str | None = None) -> None:
         if queue in self.places:
             raise ValueError(f"the worker is bound to {queue!r} already")
-        self.places[queue] = (math.inf if rank is None else float(rank), is_subscription, next(self._bindings))
+        binding = self._bindings.setdefault(topic or queue, len(self._bindings))
+        self.places[queue] = (math.inf if rank is None else float(rank), topic is not None, binding)
         self._store.watch(queue, self._wake)
         self._wake(0)
 

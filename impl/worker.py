@@ -83,7 +83,7 @@ class Worker:
                 raise Refused("subscribe", "subscribed")
             self.store.subscribe(topic.address, queue)
             self._subscriptions[topic.address] = queue
-            self._slots.sources.add(queue, None, is_subscription=True)
+            self._slots.sources.add(queue, None, topic.address)
 
     def unsubscribe(self, topic: Topic) -> None:
         """Drop the unread payloads. Jobs that are in a batch still run."""
