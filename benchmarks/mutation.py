@@ -87,7 +87,7 @@ def _stand_trial(copy: Path, seed: int, telling: Connection) -> None:
     except Exception:
         end(STILLBORN)
     for adapter in (Reference, Batched):
-        signal.setitimer(signal.ITIMER_PROF, SPINNING_SECONDS)
+        note(Progress("tours", 0, 0))
         try:
             checking.check(adapter, seed=seed, on_progress=note, on_failure=lambda f: end(f"{phase}: {f.rule}"))
         except AdapterError:

@@ -54,7 +54,7 @@ def _settings_through_halts() -> Iterator[Scene]:
     pauses = each("pause", "purge", "resume")
     stops = each("stop", "start", "restart", "pause", "restart")
     for name, (feature, setting, showing) in settings.items():
-        openings = [[*setting, finish(), *halts, *showing] for halts in (pauses, stops)]
+        openings = [[*setting, finish(), *halts, *showing] for halts in (stops, pauses)]
         yield Scene(f"{name} through halts", openings, needs=(feature,))
 
     ranked = (QueueSpec("q1"), QueueSpec("q2", rank=1))
