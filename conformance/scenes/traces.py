@@ -15,6 +15,7 @@ from .scene import (
     NEW,
     NEWEST,
     TWO_QUEUES,
+    WORK_WAITS,
     Scene,
     add,
     each,
@@ -30,6 +31,7 @@ _CRASH = Call("crash")
 
 def traces(times: Times) -> Iterator[Scene]:
     yield from _settings_through_halts()
+    yield from _emptied_while_halted()
     yield from _room_and_keys(times.delay)
     yield from _replaced_timers(times)
     yield from _last_words(times.delay)
@@ -63,6 +65,19 @@ def _settings_through_halts() -> Iterator[Scene]:
         for halt, go in (("pause", "resume"), ("stop", "start"))
     ]
     yield Scene("a turn through halts", openings, needs=("queues",))
+
+
+def _emptied_while_halted() -> Iterator[Scene]:
+    """The backlog goes without being run, so that no job's end is there to wake a waiter when work goes on."""
+    halted = [
+        [reset(), Call("pause")],
+        [reset(), add(), Call("pause")],
+        [reset(), Call("stop")],
+        [reset(auto_run=False)],
+    ]
+    for removal in (Call("purge"), Call("cancel", job=LAST_PENDING)):
+        openings = [[*opening, add()] for opening in halted]
+        yield Scene(f"a halted backlog, and {removal.op}", openings, [removal], (removal.op,), waits=WORK_WAITS)
 
 
 def _room_and_keys(delay: float) -> Iterator[Scene]:
