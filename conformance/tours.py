@@ -25,7 +25,7 @@ from .scenes import NEWEST, Scene
 LONGEST_WALK = 24
 """In edges. A longer walk saves resets, but a fault in it hides more of what comes after."""
 CROWD = 3
-"""In every other walk, each wait is made by so many callers."""
+"""In one walk of three, each wait is made by so many callers."""
 
 
 class Route(Struct):
@@ -124,7 +124,7 @@ class _Planner:
         openings, roots = list(self._openings), dict[Hashable, tuple[Call, ...]]()
         while openings:
             opening = openings.pop(0)
-            rehearsal, callers = self._open(opening), CROWD if len(walks) % 2 else 1
+            rehearsal, callers = self._open(opening), CROWD if len(walks) % 3 == 1 else 1
             self._watch(rehearsal, callers)
             first_time = opening not in roots.values()
             roots.setdefault(self._node(rehearsal), opening)

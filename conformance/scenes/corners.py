@@ -100,6 +100,7 @@ def _job_scenes(delay: float) -> Iterator[Scene]:
         ],
         [finish(), ADVANCE, Call("run_now", job=FIRST_RESTING)],
         ("delay", "max_retry", "run_now"),
+        steps=40,
     )
     yield Scene(
         "removing from a line",
@@ -110,7 +111,7 @@ def _job_scenes(delay: float) -> Iterator[Scene]:
         ],
         ("cancel", "archive", "delete"),
         waits=("wait_job",),
-        steps=40,
+        steps=24,
     )
     yield Scene(
         "timeouts",
@@ -125,7 +126,7 @@ def _job_scenes(delay: float) -> Iterator[Scene]:
         [[reset(), add(timeout=delay, max_retry=1), add(timeout=2 * delay), add()]],
         [finish(), Call("pause"), *_CLOCK],
         ("timeout",),
-        steps=40,
+        steps=24,
     )
 
 
@@ -234,7 +235,7 @@ def _crash_scenes(delay: float) -> Iterator[Scene]:
     yield Scene(
         "a crash",
         [[reset()]],
-        [add(), add(max_retry=1), finish("error"), crash, *each("pause", "resume"), ADVANCE],
+        [add(), add(max_retry=1), finish("error"), crash, ADVANCE],
         ("crash",),
         jobs=1,
     )

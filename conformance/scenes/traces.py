@@ -64,7 +64,8 @@ def _settings_through_halts() -> Iterator[Scene]:
         [reset(queues=ranked, strategy="round_robin"), second, Call(halt), finish(), second, first, first, Call(go)]
         for halt, go in (("pause", "resume"), ("stop", "start"))
     ]
-    yield Scene("a turn through halts", openings, needs=("queues",))
+    untouched = [reset(queues=TWO_QUEUES, strategy="round_robin"), Call("pause"), second, first]
+    yield Scene("a turn through halts", [*openings, untouched], needs=("queues",))
 
 
 def _emptied_while_halted() -> Iterator[Scene]:
@@ -169,5 +170,6 @@ def _subscribers(past: Call) -> Iterator[Scene]:
 def _crashes() -> Iterator[Scene]:
     """A backlog must come through in order, whether or not the dead worker had it in hand."""
     backlog = [reset(), add(), add(max_retry=1), add(), add(), finish(), add()]
-    openings = [[*backlog, _CRASH], [*backlog, Call("pause"), _CRASH, _CRASH, Call("purge")]]
+    halted = [reset(), Call("pause"), add(), _CRASH], [reset(), add(max_retry=1), Call("pause"), _CRASH]
+    openings = [[*backlog, _CRASH], [*backlog, Call("pause"), _CRASH, _CRASH, Call("purge")], *halted]
     yield Scene("a backlog through a crash", openings, needs=("crash",))
