@@ -53,7 +53,7 @@ def _contests(times: Times) -> list[Contest]:
         Contest([[_ADD, _ADD, _ADD], [_FINISH, _FINISH, _WAIT], [_FINISH]], (two,)),
         Contest([[_FINISH, _ADD, _ADD], [_FINISH]], (two, *_ADD)),
         Contest([[_ADD, _ADD, _ADD], [_DRAIN]]),
-        Contest([[_ADD], [_ADD], [_FINISH, _REMOVE, _REMOVE + _WAIT_JOB], [_DRAIN]]),
+        Contest([[_ADD], [_ADD], [_FINISH, _on_newest("cancel"), _REMOVE + _WAIT_JOB], [_DRAIN]]),
         Contest([[_ADD], [_ADD], [_FINISH + _ADD, _TUNE, _TUNE], [_DRAIN]]),
         Contest([[_ADD, _PAUSE, _ops("wait_until_paused")], [_DRAIN], [_RESUME, _RESUME + _ADD + _WAIT], [_DRAIN]]),
         Contest([[_ADD, _ops("pause_and_wait")], [_DRAIN], [_RESUME], [_DRAIN]]),
