@@ -46,8 +46,8 @@ class Campaign:
         """Begin a phase, which goes on for so many seconds or steps. Time spent on failures is not counted."""
         self._phase, self._phase_ends, self._last_step = phase, time.monotonic() + seconds, self.steps + steps
 
-    def goes_on(self) -> bool:
-        return self.steps < self._last_step and time.monotonic() < self._phase_ends and self.in_budget()
+    def goes_on(self, overtime: float = 0) -> bool:
+        return self.steps < self._last_step and time.monotonic() < self._phase_ends + overtime and self.in_budget()
 
     def in_budget(self) -> bool:
         return time.monotonic() < self._budget_ends

@@ -102,8 +102,7 @@ class _Checker:
         self._replay_known_failures()
         campaign.lanes.each(list(saved.programs()) if saved else [], campaign.attempt)
         if "tours" in phases:
-            campaign.begin("tours", max(self._seconds["tours"], (budget or 0) * 2 / 3))
-            self._touring.run()
+            self._touring.run(max(self._seconds["tours"], (budget or 0) / 3))
             self._touring.look_past_known_failures(self._seconds["tours"])
         contests = races(campaign.hello, self._seed)
         for lap in count():

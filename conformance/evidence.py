@@ -17,6 +17,10 @@ class Evidence:
         self._untested = {rule for rule in RULES.values() if rule.tested_by and self._applies(rule)}
         self._tested: set[Rule] = set()
 
+    @property
+    def has_untested_rules(self) -> bool:
+        return bool(self._untested)
+
     def note_rest(self, oracle: Oracle) -> None:
         """The queue is at rest, so a rule that holds something back in every possible state has been kept."""
         for rule in tuple(self._untested):

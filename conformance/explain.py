@@ -20,6 +20,8 @@ def explain(violation: Violation, history: Sequence[Line], afterwards: Answer | 
         counts = {field: getattr(afterwards, field) for field in ("status", "pending", "processing")}
         if said := ", ".join(f"{field} {value}" for field, value in counts.items() if value is not None):
             observed += f", with {said}"
+    if earlier := sum(map(_is_step, history)) - len(steps):
+        observed += f"; {earlier} earlier steps are in the history"
     return Failure(
         rule=violation.rule.id,
         message=violation.rule.text,
@@ -55,11 +57,11 @@ def tell(history: Sequence[Line]) -> tuple[list[Told], dict[object, int]]:
 
 
 def _is_step(line: Line) -> bool:
-    return line.get("event") == "slept" or ("op" in line and line["op"] not in _UNTOLD_OPS)
+    return line["event"] == "slept" if "event" in line else "op" in line and line["op"] not in _UNTOLD_OPS
 
 
 def _spelt(call: Line) -> str:
-    if "op" not in call:
+    if "event" in call:
         return f"sleep {call.get('seconds')} s"
     fields = {name: value for name, value in call.items() if name not in _UNTOLD_FIELDS}
     if fields.get("outcome") == "ok":

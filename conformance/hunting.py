@@ -12,7 +12,7 @@ from .reducer import shrink, without_each_call
 
 REPLAYS = 5
 REPLAYS_IF_RARE = 40
-MOST_RETRIES = 60
+MOST_RETRIES = 200
 
 
 class Hunt:
@@ -22,12 +22,7 @@ class Hunt:
 
     def shrink(self, found: Driver, trigger: str | None = None) -> Driver:
         """The smallest run that breaks the same rule, and, given a `trigger`, does so at the same call."""
-        best, deadline = found, time.monotonic() + self._seconds
-        reproduced, replays = self.rate(found.program, enough=2)
-        if not reproduced:
-            return found
-        certain = reproduced == replays and not any(map(is_race, found.program))
-        tries = 1 if certain else min(ceil(4 * replays / reproduced), MOST_RETRIES)
+        best, tries, deadline = found, 0, time.monotonic() + self._seconds
 
         def attempt(program: Program) -> Program | None:
             nonlocal best
@@ -40,8 +35,17 @@ class Hunt:
                     return again.program
             return None
 
-        shrink(found.program, attempt)
+        # A shorter program gives a rare fault fewer chances, so it may need another round with more tries.
+        while time.monotonic() < deadline and (needed := self._tries_for(best.program)) >= max(1, 2 * tries):
+            tries = needed
+            shrink(best.program, attempt)
         return best
+
+    def _tries_for(self, program: Program) -> int:
+        reproduced, replays = self.rate(program, enough=3)
+        if reproduced == replays and not any(map(is_race, program)):
+            return 1
+        return min(ceil(4 * replays / (reproduced or 0.5)), MOST_RETRIES)
 
     def can_lose_a_call(self, program: Program) -> bool:
         return any(self._replay(smaller, self._manner) for smaller in without_each_call(program))

@@ -102,6 +102,10 @@ class Oracle:
         self._real_time = "advance" not in hello.ops
         self._now = reset.t
         self._retry_delay = hello.retry_delay
+        self._has_real_timers = False
+        self._slowest = 0.0
+        """The longest that a call has taken, and so how long after its call a timer may have been set."""
+        self._queue_names: set[str | None] = set()
         self._storeroom: Storeroom | None = None
         self._stragglers = Stragglers()
         self._since_settle: dict[int, set[int] | None] = {}
@@ -111,6 +115,8 @@ class Oracle:
 
     def feed(self, line: Line, number: int = 0) -> None:
         """An `observe` is judged with its answer in hand, so lines after one queue up until that has come."""
+        if "event" in line and line["event"] != "started":
+            return None
         if line.get("op") == "observe":
             self._observed[_id(line, number)] = None
         elif not self._queued:
@@ -163,18 +169,18 @@ class Oracle:
 
     def _judge(self, line: Line, number: int) -> None:
         try:
-            t = line.get("t")
-            if t is not None and self._now < _seconds(t, "t"):
-                self._now = t
-            if "op" in line:
+            if (t := line.get("t")) is not None:
+                self._now = max(self._now, _seconds(t, "t"))
+            if "event" in line:
+                self._started(line.get("job"), timed=t is not None)
+            elif "op" in line:
                 self._call(as_call(line), timed=t is not None)
-            elif "event" in line:
-                if line["event"] == "started":
-                    self._started(line.get("job"))
             elif "id" in line:
                 self._return(line, number)
             elif "quiet" in line:
-                self._outlast(self._now - _seconds(line["quiet"], "quiet") / 2)
+                silence = _seconds(line["quiet"], "quiet")
+                self._now += silence if t is None else 0
+                self._outlast(self._now - silence / 2)
                 self.rest(line, number)
             else:
                 raise ProtocolError("the line is no call, return, event or quiet")
@@ -195,6 +201,8 @@ class Oracle:
 
     def _call(self, call: Call, timed: bool) -> None:
         self._vet(call, timed)
+        if call.queue and not self._reset.queues:
+            call = replace(call, queue=None)
         self.open[call.id] = call
         for settle, since in self._since_settle.items():
             self._since_settle[settle] = {*since, call.id} if since is not None and call.op in PASSIVE_OPS else None
@@ -229,10 +237,14 @@ class Oracle:
             raise ProtocolError(f"there is no worker {call.worker}")
         if call.queue and self._reset.queues and all(queue.name != call.queue for queue in self._reset.queues):
             raise ProtocolError(f"there is no queue {call.queue[:80]!r}")
-        if call.queue and not self._reset.queues and call.queue != "default":
-            raise Unjudgeable("a call names a queue, but reset lists none")
-        if self._real_time and not timed and (call.delay or call.retention or (call.max_retry and self._retry_delay)):
-            self._now = inf  # With no times to go by, any timer may have fired.
+        if call.op == "add" and not self._reset.queues:
+            self._queue_names.add(call.queue)
+            if len(self._queue_names) > 1:
+                raise Unjudgeable("jobs are added to several queues, but reset does not say how the worker picks one")
+        if self._real_time and (call.delay or call.retention or (call.max_retry and self._retry_delay)):
+            self._has_real_timers = True
+            if not timed:
+                self._now = inf  # With no times to go by, any timer may have fired.
 
     def _reads(self, call: Call) -> list[readings.Read]:
         answered = self._observed.pop(call.id, None)
@@ -249,9 +261,11 @@ class Oracle:
     def _worker_of(self, job: str) -> int:
         return index if (index := topics.worker_of(job)) < self._reset.workers else 0
 
-    def _started(self, job: object) -> None:
+    def _started(self, job: object, timed: bool) -> None:
         if not isinstance(job, str):
             raise ProtocolError("started names no job")
+        if self._has_real_timers and not timed:
+            self._now = inf
         index = self._worker_of(job)
         if self._storeroom:
             self._storeroom.fetch_for(None, (job,))
@@ -263,6 +277,8 @@ class Oracle:
         call = self.open.pop(_id(line, number), None)
         if call is None:
             raise ProtocolError(f"a return for id {line['id']}, but no such call is open")
+        if call.op in ("add", "finish") and call.t:
+            self._slowest = max(self._slowest, self._now - call.t)
         answer = _NO_ANSWER if call.op == "observe" else as_answer(call.op, line)
         if call.op == "settle":
             if (since := self._since_settle.pop(call.id)) is not None:
@@ -277,7 +293,7 @@ class Oracle:
         if self._real_time and self._now != inf:
             self.worlds.close(self._now)
             if any(state.shelf for state in self.worlds.states):
-                self.worlds.change(lambda state: clock.outlasted(state, time))
+                self.worlds.change(lambda state: clock.outlasted(state, time - self._slowest))
 
 
 _NO_ANSWER = Answer()

@@ -70,8 +70,6 @@ def fit(call: Call, hello: Hello) -> Call | None:
         return without(call, *lacking, *["timeout"] * ("advance" not in hello.ops))
     if call.op == "finish":
         return call if call.outcome in ("ok", "error") or getattr(hello, str(call.outcome)) else None
-    if call.op == "crash" and "a lease that ends" not in hello.features() and "advance" not in hello.ops:
-        return None
     return call if call.op in hello.ops or call.op in ("advance", "quiet") else None
 
 
@@ -126,6 +124,6 @@ def _call_to_repeat(line: Line) -> Call | None:
     """The driver makes its own `settle` and `observe` calls."""
     if line.get("event") == "slept":
         return as_call({**line, "id": 0, "op": "advance"})
-    if "op" not in line or line["op"] in ("settle", "observe"):
+    if "op" not in line or "event" in line or line["op"] in ("settle", "observe"):
         return None
     return without(as_call(line), "id", "t", "value")

@@ -110,7 +110,7 @@ def _drops(state: State) -> bool:
 
 def _is_plain(state: State) -> bool:
     alone = len(state.setup.queues) == 1 and not state.subscribed and state.setup.capacity is None
-    return alone and not state.line[0].priority and not any(job.timer for job in state.shelf)
+    return alone and not state.prioritised and not any(job.timer for job in state.shelf)
 
 
 def _needs_whole_line(call: Call) -> bool:

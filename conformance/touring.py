@@ -3,19 +3,24 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import takewhile, zip_longest
+from math import inf
 
-from ..model import Choices, Row
+from msgspec.structs import replace
+
+from ..model import Call, Choices, Row
 from .campaign import Campaign
 from .link import Link
 from .programs import QUIET, Program, Step, Times, calls_in
 from .scenes import scenes
-from .tours import Plan, plan
+from .tours import Plan, Route, plan
 from .wire import PASSIVE_OPS
 
 DETOURS = 2
 """How often a walk that failed is run again without the step to blame, to see what that step hid."""
 SLOW = 8
 """How much the quiet periods are stretched for a row that a first tour left uncertain."""
+SLOW_DELAY = 1.5
+"""And to how many seconds its real delays are."""
 MOST_PATIENT_TOURS = 4
 """For so many rows that even that left uncertain, the long deadline is waited out."""
 
@@ -29,14 +34,14 @@ class Touring:
         self._campaign = campaign
         self._scenes = list(scenes(Times.of(campaign.hello)))
 
-    def run(self) -> None:
-        lanes = self._campaign.lanes
-        lanes.each(self._walks(), self._walk)
-        lanes.each(self._tours_to_what_is_missing(), self._reach)
-        if all(failure.known for failure in self._campaign.findings.failures):
-            lanes.each(self._tours_to_what_is_missing(), partial(self._reach, slowness=SLOW))
-            if "settle" not in self._campaign.hello.ops:
-                lanes.each(self._tours_to_what_is_missing(patient=True), self._reach)
+    def run(self, seconds: float) -> None:
+        campaign = self._campaign
+        self._walk_for(seconds)
+        campaign.lanes.each(self._tours_to_what_is_missing(), self._reach)
+        if all(failure.known for failure in campaign.findings.failures):
+            campaign.lanes.each(self._tours_to_what_is_missing(), partial(self._reach, slowness=SLOW))
+            if not {"settle", "advance"} <= {*campaign.hello.ops}:
+                campaign.lanes.each(self._tours_to_what_is_missing(patient=True), self._reach)
 
     def look_past_known_failures(self, seconds: float) -> None:
         """Tour again for each rule that was excused on account of known failures, which may have hidden a new one."""
@@ -48,7 +53,7 @@ class Touring:
             routes = {tuple(route.there) for each in self._plans(self._guess()) for route in each.routes.values()}
             shortest_first = sorted(routes, key=lambda route: (len(route), repr(route)))
             campaign.lanes.each(takewhile(lambda _: campaign.goes_on(), shortest_first), campaign.attempt)
-            campaign.lanes.each(self._walks(), self._walk)
+            self._walk_for(seconds)
         campaign.unexcused = set()
 
     def _guess(self) -> Choices:
@@ -57,22 +62,33 @@ class Touring:
     def _plans(self, choices: Choices) -> Iterator[Plan]:
         return (plan(scene, self._campaign.hello, choices) for scene in self._scenes)
 
-    def _walks(self) -> Iterator[Program]:
-        """A choice that turns out otherwise than guessed calls for new plans."""
+    def _walk_for(self, seconds: float) -> None:
+        """On a real clock, a walk that waits for a timer takes as long as dozens that do not, so these go apart."""
+        self.unwalked = 0
+        for sleeping in (False, True):
+            self._campaign.begin("tours", seconds)
+            self._campaign.lanes.each(self._walks(sleeping, grace=2 * seconds), self._walk)
+
+    def _walks(self, sleeping: bool, grace: float) -> Iterator[Program]:
+        """A scene's first walk may run over time. A choice that turns out otherwise than guessed means new plans."""
+        campaign = self._campaign
+        real_clock = "advance" not in campaign.hello.ops
         walked: set[tuple[Step, ...]] = set()
-        guess = None
-        while guess is not self._guess() and self._campaign.in_budget():
-            guess, self.unwalked = self._guess(), 0
+        guess, unwalked = None, 0
+        while guess is not self._guess() and campaign.in_budget() and (real_clock or not sleeping):
+            guess, unwalked = self._guess(), 0
             for walk, is_first in _in_turn(self._plans(guess)):
                 if guess is not self._guess():
                     break
-                if tuple(walk) in walked:
+                if tuple(walk) in walked or sleeping != (real_clock and _sleeps(walk)):
                     continue
-                if self._campaign.goes_on() or (is_first and self._campaign.in_budget()):
+                overtime = (inf if campaign.evidence.has_untested_rules else grace) if is_first else 0
+                if campaign.goes_on(overtime):
                     walked.add(tuple(walk))
                     yield walk
                 else:
-                    self.unwalked += 1
+                    unwalked += 1
+        self.unwalked += unwalked
 
     def _walk(self, link: Link, program: Program) -> None:
         for _ in range(1 + DETOURS):
@@ -85,17 +101,18 @@ class Touring:
         evidence, guess = self._campaign.evidence, self._guess()
         missing = [row for row in evidence.missing(guess) if row not in self.blocked]
         plans = list(self._plans(guess)) if missing else []
-        for row in missing[:MOST_PATIENT_TOURS] if patient else missing:
-            routes = sorted(
-                (each.routes[row.id] for each in plans if row.id in each.routes), key=lambda r: len(r.there)
-            )
-            for route in routes[: 1 if patient else 3]:
+        routes = {row: sorted((p.routes[row.id] for p in plans if row.id in p.routes), key=_length) for row in missing}
+        far_first = sorted(missing, key=lambda row: -min(map(_length, routes[row]), default=0))
+        for row in far_first[:MOST_PATIENT_TOURS] if patient else far_first:
+            for route in routes[row][: 1 if patient else 3]:
                 if row not in evidence.rows and self._campaign.in_budget():
                     *approach, goal = route.there
                     yield row, [*approach, QUIET, goal, QUIET] if patient else route.there + route.onward
 
     def _reach(self, link: Link, aim: tuple[Row, Program], slowness: float = 1) -> None:
         row, tour = aim
+        if slowness > 1 and "advance" not in link.hello.ops:
+            tour = _stretched(tour, max(1, SLOW_DELAY / Times.of(link.hello).delay))
         if self._campaign.attempt(link, tour, slowness).violation:
             self.blocked.add(row)
 
@@ -107,6 +124,23 @@ def _in_turn(plans: Iterator[Plan]) -> Iterator[tuple[Program, bool]]:
         yield from ((walk, True) for walk in each.walks[:1])
         rests.append(each.walks[1:])
     yield from ((walk, False) for walks in zip_longest(*rests) for walk in walks if walk)
+
+
+def _sleeps(program: Program) -> bool:
+    return any(call.op == "advance" for call in calls_in(program))
+
+
+def _length(route: Route) -> int:
+    return len(route.there)
+
+
+def _stretched(program: Program, factor: float) -> Program:
+    def longer(call: Call) -> Call:
+        return replace(
+            call, delay=call.delay * factor, retention=call.retention * factor, seconds=call.seconds * factor
+        )
+
+    return [tuple(map(longer, step)) for step in program]
 
 
 def _detour(program: Program, failed: Program) -> Program:

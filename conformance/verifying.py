@@ -89,7 +89,7 @@ class _Reader:
         """The instance of each call that has not returned."""
 
     def read(self, line: Line, number: int) -> None:
-        op = line.get("op")
+        op = None if "event" in line else line.get("op")
         if op is not None:
             if op == "reset":
                 return self._begin_instance(line, number)

@@ -30,7 +30,7 @@ def rest_of(state: State, slot: Slot) -> list[Job]:
 
 def could_follow(state: State, first: Job) -> list[Job]:
     """The jobs that a slot may take along with `first`. Only a worker with one plain source batches."""
-    if state.choices["prefetch"] == "off" or first.priority or len(state.setup.queues) > 1:
+    if state.choices["prefetch"] == "off" or state.prioritised or len(state.setup.queues) > 1:
         return []
     free = [job for job in state.line if job.holder in (None, PARKED) and job is not first]
     return [job for job in free if job.queue == first.queue][: LARGEST_BATCH - 1]

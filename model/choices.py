@@ -39,7 +39,12 @@ CHOICES = {
         Choice("tune_while_paused", "Does tune work when paused or pausing?", ("refused", "accepted")),
         Choice("tune_while_stopped", "Does tune work before a start or after a stop?", ("refused", "accepted")),
         Choice(
-            "idle_wait_while_halted", "What does wait_until_idle do on an empty paused queue?", ("blocks", "returns")
+            "idle_wait_while_paused", "What does wait_until_idle do on an empty paused queue?", ("blocks", "returns")
+        ),
+        Choice(
+            "idle_wait_while_stopped",
+            "What does wait_until_idle do on an empty stopped or unstarted queue?",
+            ("blocks", "returns"),
         ),
         Choice("cancelled_counted", "Does a cancelled job still count as pending?", ("no", "until_reached")),
         Choice("cancel_when_active", "What does cancel do to a running job?", ("refused", "ignored")),
@@ -87,7 +92,8 @@ PROFILES: Mapping[str, Mapping[str, str]] = {
         **_WHERE_THE_PAGES_MEET,
         **_as_specified("resume_while_pausing", "needless_pause", "needless_resume", "calls_when_stopped"),
         **_as_specified("needless_start", "needless_tune", "tune_while_paused", "tune_while_stopped"),
-        **_as_specified("idle_wait_while_halted", "cancel_when_active", "cancel_when_closed", "key_held"),
+        **_as_specified("idle_wait_while_paused", "idle_wait_while_stopped"),
+        **_as_specified("cancel_when_active", "cancel_when_closed", "key_held"),
         "cancelled_counted": "until_reached",
     },
     "asynq": {

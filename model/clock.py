@@ -18,6 +18,8 @@ RETRIED = Rule("retry.runs-again", "a retrying job must become pending after its
 EXPIRES = Rule("retention.expires", "a completed job must be deleted once its retention is over", ASYNQ)
 TIMEOUT = Rule("timeout.is-failure", "an attempt that outlasts its timeout fails at once, and frees its slot", ASYNQ)
 
+_ROUNDING = 1e-6
+
 
 class Due(NamedTuple):
     """A job whose timer may fire, and where in the line it would go."""
@@ -57,7 +59,7 @@ def next_ripening(state: State, now: float) -> float:
 
 def _may_fire(state: State, timer: Timer, now: float) -> bool:
     """Real time counts too, even where the clock is advanced, since many such clocks also run by themselves."""
-    return timer.since + timer.left <= now + state.setup.hello.timer_resolution
+    return timer.since + timer.left <= now + state.setup.hello.timer_resolution + _ROUNDING
 
 
 def is_due(state: State, job: Job) -> bool:
@@ -98,7 +100,8 @@ def _fire(state: State, due: Due, target: str) -> State:
 def _expiry(value: str, owed: Callable[[State, Due], bool]) -> Row:
     choices = {"expiry": value}
     passing = value == "lazily"
-    return Row("job", "due", "completed", "deleted", EXPIRES, choices=choices, effect=_fire, owed=owed, passing=passing)
+    row = Row("job", "due", "completed", "deleted", EXPIRES, choices=choices, effect=_fire, owed=owed, passing=passing)
+    return amended(row, needs=("a way to see a completed job",))
 
 
 CLOCK = Concern(

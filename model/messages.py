@@ -51,6 +51,7 @@ class Hello(Struct, frozen=True):
             "revoke": self.revoke,
             "results": self.results,
             "a halt": any("pause" in op or "stop" in op or op == "start" for op in self.ops),
+            "a way to see a completed job": bool({"observe", "run_now", "archive", "delete"} & {*self.ops}),
             "timers": bool({"delay", "retention"} & {*self.add_fields}),
             "a lasting back-off": self.retry_delay - self.timer_resolution >= SHORTEST_REST,
             "a back-off that ends": can_outlast(self.retry_delay),

@@ -49,7 +49,7 @@ def first_in(state: State, waiting: tuple[Job, ...]) -> Job:
     if len(state.setup.queues) > 1 or state.subscribed:
         source = _pick_source(state, Counter(job.queue for job in waiting))
         waiting = tuple(job for job in waiting if job.queue == source)
-    return min(waiting, key=lambda job: job.priority) if waiting[0].priority else waiting[0]
+    return min(waiting, key=lambda job: job.priority) if state.prioritised else waiting[0]
 
 
 def _pick_source(state: State, lengths: Counter[str]) -> str:
@@ -87,7 +87,8 @@ def _new_job(state: State, call: Call) -> Subjects:
 
 
 def accept(state: State, job: Job, target: str) -> State:
-    return move(replace(state, submitted=state.submitted + 1), job, target, job.timer)
+    state = replace(state, submitted=state.submitted + 1, prioritised=state.prioritised or bool(job.priority))
+    return move(state, job, target, job.timer)
 
 
 def _is_duplicate(state: State, job: Job) -> bool:

@@ -128,6 +128,8 @@ class State(Struct, frozen=True, cache_hash=True):
     unseen: tuple[str, ...] = ()
     """Jobs that were taken, and whose handlers have not yet said `started`."""
     calls: tuple[Open, ...] = ()
+    prioritised: bool = False
+    """Whether any job has had a priority."""
     closed: frozenset[str] = frozenset()
     last_source: str | None = None
     subscribed: bool = False

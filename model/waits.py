@@ -65,7 +65,8 @@ def _drained(state: State, call: Call) -> bool:
 
 
 def _drained_by_choice(state: State, call: Call) -> bool:
-    return _drained(state, call) and state.choices["idle_wait_while_halted"] == "returns"
+    choice = "idle_wait_while_paused" if state.status in ("pausing", "paused") else "idle_wait_while_stopped"
+    return _drained(state, call) and state.choices[choice] == "returns"
 
 
 _CONDITIONS = {

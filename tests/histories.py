@@ -37,6 +37,6 @@ def history(text, **hello):
 def _fields(words):
     pairs = (word.split("=", 1) if "=" in word else ("job", word) for word in words)
     return {
-        name: json.loads(value) if value[0] in '{["0123456789' or value in ("true", "false") else value
+        name: json.loads(value) if value[0] in '{["-0123456789' or value in ("true", "false") else value
         for name, value in pairs
     }

@@ -106,7 +106,8 @@ def _is_over(world: World, opened: Open) -> list[bool]:
             return not _running(state)
         if opened.stages[0] == "wait_until_idle" and state.status != "idle":
             is_halted = state.status != "running"
-            return is_halted and _is_drained(state) and state.choices["idle_wait_while_halted"] == "returns"
+            choice = "idle_wait_while_paused" if state.status.startswith("paus") else "idle_wait_while_stopped"
+            return is_halted and _is_drained(state) and state.choices[choice] == "returns"
         return _is_drained(state)
 
     match opened.stages[:1]:

@@ -25,6 +25,9 @@ GOOD = {
     "a restart overtaken by a start": "reset; +restart; start; -restart -> error=running",
     "a job added between the halves of wait_and_stop": "reset; +wait_and_stop; add a; -wait_and_stop; settle",
     "timers of one advance in any order": "reset; add a delay=5; add b delay=9; advance seconds=9; b!; settle",
+    "a priority of 0 among others": "reset; pause; add a priority=0; add b priority=-1; resume; b!",
+    "advances that add up but for rounding": "reset; add a delay=0.8; advance seconds=0.1; advance seconds=0.7; a!",
+    "a lone queue with a name": "reset; add a queue=mail; a!; add b queue=mail; purge queue=mail; finish a; settle",
     "a settle that a later add overtakes": "reset; +settle; add a; -settle; a!",
     "lines left over from before a reset": "reset; add a; +wait; reset; a!; -wait; add b; b!; settle",
 }
@@ -84,10 +87,18 @@ def test_a_batch_explains_an_idle_slot_only_where_prefetch_is_declared():
         ([{"event": "started", "job": "a", "t": 10.9}], "fail"),
         ([{"quiet": 0.5, "t": 10.5}], "pass"),
         ([{"quiet": 5.0, "t": 15.0}], "fail"),
+        ([{"quiet": 5.0}], "fail"),
+        ([{"event": "started", "job": "a"}], "inconclusive"),
+        ([{"event": "audit", "op": "add"}], "pass"),
     ],
 )
 def test_a_real_timer_is_judged_by_the_times_on_the_lines(rest, verdict):
     assert verify(history("reset; add a delay=1 t=10", **REAL_TIME) + rest).verdict == verdict
+
+
+def test_a_timer_is_owed_only_from_the_return_of_its_add():
+    lines = history("reset; add a delay=1 t=1 -> t=5", **REAL_TIME)
+    assert verify([*lines, {"quiet": 0.5, "t": 5.5}]).verdict == "pass"
 
 
 @pytest.mark.parametrize(
