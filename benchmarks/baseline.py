@@ -13,11 +13,12 @@ from collections.abc import Callable, Iterator
 
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import check
+from queuespec.conformance.kit import settle_threads
 from tests.faults import FAULTS
 from tests.faults.planting import Fault, first_failure
 
 from .figures import Figure, show
-from .plain_machine import plain_failure, sleeping
+from .plain_machine import NAP, plain_failure
 
 SAMPLE = 12
 PEER = "plain Hypothesis"
@@ -25,6 +26,14 @@ PEER = "plain Hypothesis"
 
 class Unsettled(Reference):
     settle = None
+
+
+class _Napping(Reference):
+    """The peer's sleep, and then an exact `settle`, so that no false alarm ends the timed run early."""
+
+    def settle(self) -> None:
+        time.sleep(NAP)
+        settle_threads(self)
 
 
 def sampled(count: int | None) -> list[type[Fault]]:
@@ -35,7 +44,7 @@ def measure(sample: int | None = SAMPLE, seed: int = 0) -> Iterator[Figure]:
     check(Reference, phases=["tours"])  # Tours are planned once, and then read from the cache.
     yield from faults_caught(sampled(sample), seed)
     yield _time_to_a_pass("with settle", Reference, Reference, seed)
-    yield _time_to_a_pass("without settle", Unsettled, sleeping(Reference), seed)
+    yield _time_to_a_pass("without settle", Unsettled, _Napping, seed)
 
 
 def faults_caught(faults: list[type[Fault]], seed: int) -> Iterator[Figure]:
@@ -47,18 +56,16 @@ def faults_caught(faults: list[type[Fault]], seed: int) -> Iterator[Figure]:
 
 
 def _time_to_a_pass(how: str, ours: type[Reference], theirs: type[Reference], seed: int) -> Figure:
-    """A false alarm ends a run early, so each side is given further seeds until it passes."""
-    our_time = _seconds_to_pass(lambda seed: check(ours, seed=seed).verdict == "pass", seed)
-    their_time = _seconds_to_pass(lambda seed: not plain_failure(theirs, seed, shrink=False), seed)
+    our_time = _seconds_to_pass(lambda: check(ours, seed=seed).verdict == "pass")
+    their_time = _seconds_to_pass(lambda: not plain_failure(theirs, seed, shrink=False))
     return Figure(f"time to a pass, {how}", our_time, "s", PEER, their_time)
 
 
-def _seconds_to_pass(passes: Callable[[int], bool], first_seed: int) -> float:
-    for seed in range(first_seed, first_seed + 5):
-        began = time.perf_counter()
-        if passes(seed):
-            return time.perf_counter() - began
-    return float("nan")
+def _seconds_to_pass(passes: Callable[[], bool]) -> float:
+    began = time.perf_counter()
+    if not passes():
+        raise SystemExit("the reference did not pass")
+    return time.perf_counter() - began
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import argparse
 import os
 import subprocess
 import sys
+import time
 from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -18,17 +19,22 @@ from queuespec.conformance import check
 
 from .baseline import PEER, Unsettled
 from .figures import Figure, show
-from .plain_machine import plain_failure, sleeping
+from .plain_machine import NAP, plain_failure
 
 RUNS = 3
 _SPIN = "import os, sys\nwhile os.getppid() == int(sys.argv[1]): pass"
+
+
+class _Sleeping(Reference):
+    def settle(self) -> None:
+        time.sleep(NAP)
 
 
 def measure(runs: int = RUNS) -> Iterator[Figure]:
     their_runs = ceil(runs / 5)
     with _busy_machine():
         verdicts = Counter(check(Unsettled, seed=seed).verdict for seed in range(runs))
-        alarms = sum(bool(plain_failure(sleeping(Reference), seed, shrink=False)) for seed in range(their_runs))
+        alarms = sum(bool(plain_failure(_Sleeping, seed, shrink=False)) for seed in range(their_runs))
     what = f"false alarms without settle, in {runs} runs (the peer {their_runs})"
     yield Figure(what, 100 * verdicts["fail"] / runs, "%", PEER, 100 * alarms / their_runs)
     yield Figure(f"inconclusive, in the same {runs} runs", 100 * verdicts["inconclusive"] / runs, "%")

@@ -1,7 +1,7 @@
 """The checker's power, by mutation: each mutant of the in-memory reference meets a default `check`, and nothing else.
 
-A mutant is loaded from a temporary copy of the package, in a process of its own, and checked through the plain adapter
-and then the batched one. Its first failure, adapter error or hang ends it. Phases are not cut short by the clock, so a
+A mutant is loaded from a temporary copy of the package, in a process of its own, and checked through the batched adapter
+and then the plain one. Its first failure, adapter error or hang ends it. Phases are not cut short by the clock, so a
 busy machine gives the result of an idle one.
 
 The mutants in survivors.toml change nothing that the protocol can see, and are run only with `--listed`. Any other
@@ -86,7 +86,7 @@ def _stand_trial(copy: Path, seed: int, telling: Connection) -> None:
         from queuespec.adapters.reference import Batched, Reference
     except Exception:
         end(STILLBORN)
-    for adapter in (Reference, Batched):
+    for adapter in (Batched, Reference):
         note(Progress("tours", 0, 0))
         try:
             checking.check(adapter, seed=seed, on_progress=note, on_failure=lambda f: end(f"{phase}: {f.rule}"))

@@ -5,7 +5,6 @@ tours, the races and the reducer. `python -m benchmarks.plain_machine FAULT` pri
 """
 
 import sys
-import time
 from contextlib import closing
 from itertools import count
 
@@ -18,10 +17,11 @@ from queuespec.adapters.reference import HOUR
 from queuespec.conformance.driver import Driver, Manner
 from queuespec.conformance.kit import Adapter
 from queuespec.conformance.link import Link
-from queuespec.conformance.programs import nth
+from queuespec.conformance.programs import DRAIN, nth
 from queuespec.model import STAGES, Call, QueueSpec
 
 NAP = 0.005
+"""How long it sleeps after each call to a queue that gives no sign of rest."""
 QUEUES = (QueueSpec("q1"), QueueSpec("q2", rank=1))
 
 limits = st.integers(1, 3)
@@ -45,6 +45,7 @@ class PlainMachine(RuleBasedStateMachine):
 
     def teardown(self) -> None:
         if hasattr(self, "driver") and not self.driver.over:
+            self.driver.do(DRAIN)
             self.driver.end()
             self.compare()
 
@@ -52,10 +53,10 @@ class PlainMachine(RuleBasedStateMachine):
         concurrency=limits,
         auto_run=st.sampled_from((True, True, True, False)),
         priority=st.booleans(),
-        capacity=st.none() | limits,
+        capacity=st.sampled_from((None, None, None, 2)),
         queues=st.sampled_from(((), QUEUES)),
         strategy=st.sampled_from(("rank", "round_robin", "longest", "shortest")),
-        workers=st.integers(1, 2),
+        workers=st.sampled_from((1, 1, 1, 2)),
     )
     def reset(self, **fields: object) -> None:
         self.driver = Driver(self.link, Call("reset", **fields), Manner(self.link.choices))
@@ -64,17 +65,29 @@ class PlainMachine(RuleBasedStateMachine):
     def add(self, **fields: object) -> None:
         self.do("add", job=next(self.labels), **fields)
 
-    @rule(delay=hours, max_retry=st.integers(0, 5), retention=hours, timeout=hours, key=st.sampled_from((None, "k")))
+    @rule(
+        delay=hours,
+        max_retry=st.sampled_from((0, 1, 1, 2, 4)),
+        retention=hours,
+        timeout=hours,
+        key=st.sampled_from((None, "k")),
+    )
     def add_with_options(self, **fields: object) -> None:
         self.do("add", job=next(self.labels), **fields)
 
     @precondition(lambda self: self.driver.instance.oracle.held)
-    @rule(index=indexes, outcome=st.sampled_from(("ok", "error", "panic", "skip_retry", "revoke")))
+    @rule(
+        index=indexes, outcome=st.sampled_from(("ok", "ok", "error", "error", "error", "panic", "skip_retry", "revoke"))
+    )
     def finish(self, index: int, outcome: str) -> None:
         self.do("finish", job=nth(index), outcome=outcome)
 
-    @rule(op=st.sampled_from(("start", "pause", "resume", "stop", *STAGES)), worker=workers)
-    def change_status(self, op: str, worker: int) -> None:
+    @rule(op=st.sampled_from(("pause", "stop", *STAGES)), worker=workers)
+    def halt(self, op: str, worker: int) -> None:
+        self.do(op, worker=worker)
+
+    @rule(op=st.sampled_from(("start", "resume")), worker=workers)
+    def go_on(self, op: str, worker: int) -> None:
         self.do(op, worker=worker)
 
     @rule(concurrency=limits)
@@ -94,24 +107,20 @@ class PlainMachine(RuleBasedStateMachine):
     def advance(self, seconds: int) -> None:
         self.do("advance", seconds=seconds)
 
-    @rule(op=st.sampled_from(("purge", "close_queue")), queue=st.sampled_from((None, "q2")))
-    def empty_or_close(self, op: str, queue: str | None) -> None:
-        self.do(op, queue=queue)
+    @rule(queue=st.sampled_from((None, "q2")))
+    def purge(self, queue: str | None) -> None:
+        self.do("purge", queue=queue)
 
     @rule(op=st.sampled_from(("subscribe", "publish", "unsubscribe")), worker=workers)
     def use_the_topic(self, op: str, worker: int) -> None:
         self.do(op, job=next(self.labels)) if op == "publish" else self.do(op, worker=worker)
 
-    @rule(op=st.sampled_from(("crash", "cancel_context", "close_topic")))
+    @precondition(lambda self: len(self.driver.program) > 10)  # Most of these leave little more to test.
+    @rule(op=st.sampled_from(("crash", "cancel_context", "close_queue", "close_topic")))
     def disturb(self, op: str) -> None:
         reset = self.driver.instance.reset
         if op != "crash" or (reset.auto_run and not reset.queues):  # Elsewhere a crash is not specified.
             self.do(op)
-
-
-def sleeping(adapter: type[Adapter]) -> type[Adapter]:
-    """How such a machine is run on a queue that gives no sign of rest."""
-    return type(adapter.__name__, (adapter,), {"settle": lambda self: time.sleep(NAP)})
 
 
 def plain_failure(adapter: type[Adapter], random_seed: int = 0, shrink: bool = True) -> BaseException | None:
