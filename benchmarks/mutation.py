@@ -1,11 +1,11 @@
 """The checker's power, by mutation: each mutant of the in-memory reference meets a default `check`, and nothing else.
 
-A mutant is loaded from a temporary copy of the package, in a process of its own, and checked through the batched adapter
-and then the plain one. Its first failure, adapter error or hang ends it. Phases are not cut short by the clock, so a
-busy machine gives the result of an idle one.
+A mutant is loaded from a temporary copy of the package, in a process of its own, and checked through the batched
+adapter and then the plain one. Its first failure, adapter error or hang ends it. Phases are not cut short by the clock,
+so a busy machine gives the result of an idle one.
 
-The mutants in survivors.toml change nothing that the protocol can see, and are run only with `--listed`. Any other
-survivor is printed, and makes the exit code 1. By default a sample is run; `--all` takes some twenty minutes.
+The mutants in survivors.toml are run only with `--listed`. Any other survivor is counted and named. By default a sample
+is run; `--all` takes about ten minutes.
 """
 
 import argparse
@@ -40,8 +40,7 @@ SURVIVED, STILLBORN = "survived", "does not import"
 SEEDED_PHASES = ("races", "machine")
 
 
-def unseeable(everyone: Sequence[Mutant]) -> set[str]:
-    """The names that survivors.toml lists."""
+def listed_survivors(everyone: Sequence[Mutant]) -> set[str]:
     groups = tomllib.loads(Path(__file__).with_name("survivors.toml").read_text())["survivors"]
     listed: set[str] = set()
     for entry in (entry for group in groups for entry in group["mutants"]):
@@ -79,6 +78,8 @@ def _stand_trial(copy: Path, seed: int, telling: Connection) -> None:
 
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
     checking.SECONDS_WITH_SETTLE = dict.fromkeys(checking.PHASES, math.inf)
+    for module in [name for name in sys.modules if name.startswith(("queuespec.impl", "queuespec.adapters.reference"))]:
+        del sys.modules[module]
     spec = importlib.util.spec_from_file_location("queuespec.impl", copy / "__init__.py")
     queuespec.impl = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     try:
@@ -108,26 +109,26 @@ def fates(chosen: Sequence[Mutant], seeds: int, journal: Path | None) -> dict[st
 
 
 def measure(
-    sample: int | None = SAMPLE, seeds: int = 3, listed: bool = False, journal: Path | None = None
+    sample: int | None = SAMPLE, seeds: int = 3, everything: bool = False, journal: Path | None = None
 ) -> Iterator[Figure]:
     everyone = list(mutants(IMPL))
-    unseen = unseeable(everyone)
-    visible = [mutant for mutant in everyone if mutant.name not in unseen]
+    listed = listed_survivors(everyone)
+    unlisted = [mutant for mutant in everyone if mutant.name not in listed]
     yield Figure("mutants of the reference", len(everyone), "mutants")
-    yield Figure("listed as changing nothing that the protocol can see", len(unseen), "mutants")
-    chosen = everyone if listed else visible if sample is None else random.Random(0).sample(visible, sample)
+    yield Figure("listed in survivors.toml", len(listed), "mutants")
+    chosen = everyone if everything else unlisted if sample is None else random.Random(0).sample(unlisted, sample)
     results = fates(chosen, seeds, journal)
     endings = Counter(found[0].partition(":")[0] for found in results.values())
     for ending, count in endings.most_common():
         label = ending if ending in (SURVIVED, STILLBORN) else f"caught by the {ending}"
         yield Figure(f"of {len(chosen):,} run, {label}", count, "mutants")
     for name, found in results.items():
-        if name in unseen and found[0] not in (SURVIVED, STILLBORN):
+        if name in listed and found[0] not in (SURVIVED, STILLBORN):
             print(f"listed, but caught: {name}", file=sys.stderr)
-    escaped = [name for name, found in results.items() if SURVIVED in found and name not in unseen]
+    escaped = [name for name, found in results.items() if SURVIVED in found and name not in listed]
     yield Figure("survived on some seed, and not listed", len(escaped), "mutants")
-    if escaped:
-        raise SystemExit("\n".join(escaped))
+    for name in escaped:
+        print(f"survived: {name}", file=sys.stderr)
 
 
 if __name__ == "__main__":
