@@ -48,19 +48,23 @@ def _contests(times: Times) -> list[Contest]:
     keyed, publish, run_now = [Call("add", key="k")], _ops("publish"), _on_newest("run_now")
     due = [times.past(times.delay)] * (times.margin is not None)
     return [
+        # The end of a job, or a new one, against a waiter and against the dispatcher.
         Contest([[_ADD], [_FINISH + _FAIL, _WAIT, _WAIT, _WAIT_JOB]]),
         Contest([[_FINISH, _ADD, _ADD + _WAIT], [_FINISH]], (one, *_ADD)),
         Contest([[_ADD, _ADD, _ADD], [_FINISH, _FINISH, _WAIT], [_FINISH]], (two,)),
         Contest([[_FINISH, _ADD, _ADD], [_FINISH]], (two, *_ADD)),
         Contest([[_ADD, _ADD, _ADD], [_DRAIN]]),
+        # A job's start, against its removal and against a new limit.
         Contest([[_ADD], [_ADD], [_FINISH, _on_newest("cancel"), _REMOVE + _WAIT_JOB], [_DRAIN]]),
         Contest([[_ADD], [_ADD], [_FINISH + _ADD, _TUNE, _TUNE], [_DRAIN]]),
+        # A halt against work, and status calls against each other.
         Contest([[_ADD, _PAUSE, _ops("wait_until_paused")], [_DRAIN], [_RESUME, _RESUME + _ADD + _WAIT], [_DRAIN]]),
         Contest([[_ADD, _ops("pause_and_wait")], [_DRAIN], [_RESUME], [_DRAIN]]),
         Contest([[_ADD], [_ADD], [_FINISH, _PAUSE], [_DRAIN], [_RESUME, _REMOVE + _WAIT], [_DRAIN]]),
         Contest([[_ADD, _STOP, _ops("wait_until_stopped")], [_DRAIN], [_START, _START + _ADD], [_DRAIN]]),
         Contest([[_ops("pause"), _ops("stop"), _ops("pause", "resume")], [_START, _START, _START]]),
         Contest([[_PAUSE + _STOP, _LATER, _ADD], [_DRAIN], [_START, _RESUME]]),
+        # Two callers for the last place, one key or one resting job, and a payload against its subscription.
         Contest([[_ADD, _ADD, _ADD], [_FINISH]], (replace(one, capacity=1), *_ADD)),
         Contest([[keyed, keyed], [_FINISH]], (one, *_ADD)),
         Contest([[[Call("add", delay=times.delay)]], [due, run_now, _REMOVE + run_now], [_DRAIN]]),

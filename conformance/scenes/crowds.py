@@ -58,8 +58,11 @@ def _batches() -> Iterator[Scene]:
         waits=("wait",),
         steps=24,
     )
-    unread = [reset(), Call("subscribe"), *[Call("publish", job=NEW)] * 4, finish(), Call("unsubscribe")]
-    yield Scene("a backlog of payloads", [unread], needs=("publish",))
+    publish, openings = Call("publish", job=NEW), list[list[Call]]()
+    for worker in (1, 0):  # Worker 1 has no other source, and so may take payloads in batches.
+        joins, leaves = each("subscribe", "unsubscribe", worker=worker)
+        openings.append([reset(workers=2), joins, *[publish] * 4, finish(), publish, leaves, joins])
+    yield Scene("a backlog of payloads", openings, needs=("publish",))
 
 
 def _timers(delay: float) -> Iterator[Scene]:
