@@ -61,7 +61,7 @@ def _batches() -> Iterator[Scene]:
     publish, openings = Call("publish", job=NEW), list[list[Call]]()
     for worker in (1, 0):  # Worker 1 has no other source, and so may take payloads in batches.
         joins, leaves = each("subscribe", "unsubscribe", worker=worker)
-        openings.append([reset(workers=2), joins, *[publish] * 4, finish(), publish, leaves, joins])
+        openings.append([reset(workers=2), joins, *[publish] * 4, finish("error"), publish, leaves, joins])
     yield Scene("a backlog of payloads", openings, needs=("publish",))
 
 

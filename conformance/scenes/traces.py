@@ -38,13 +38,14 @@ def traces(times: Times) -> Iterator[Scene]:
     yield from _reruns(times.delay)
     yield from _neighbours(times.delay)
     yield from _subscribers(times.past(times.back_off))
-    yield from _crashes()
+    yield from _crashes(times.delay)
+    yield from _odd_delays(times)
 
 
 def _settings_through_halts() -> Iterator[Scene]:
     """A setting, and the calls that show whether it still holds."""
     first, second = (add(queue=queue.name) for queue in TWO_QUEUES)
-    settings = {
+    settings: dict[str, tuple[str, list[Call], list[Call]]] = {
         "a raised limit": ("tune", [reset(), *tune(3)], []),
         "a lowered limit": ("tune", [reset(3), *tune(1)], []),
         "a capacity": ("capacity", [reset(capacity=3)], [add()] * 5),
@@ -141,6 +142,12 @@ def _reruns(delay: float) -> Iterator[Scene]:
     again = [add(retention=delay), finish(), wait_job, run_now, finish("error"), wait_job, run_now, finish(), wait_job]
     given_up = [Call("pause"), run_now, cancel, wait_job, Call("resume")]
     yield Scene("reruns", [[reset(), *again, *given_up]], needs=("run_now",))
+    rivals = [add(priority=5), add(priority=5)]
+    ranked = [
+        [reset(priority=True), add(priority=priority, retention=delay), *rivals, ending, _RUN_NOW]
+        for priority, ending in ((1, finish("error")), (9, finish("error")), (1, finish()))
+    ]
+    yield Scene("reruns with a priority", [[*opening, add(priority=5)] for opening in ranked], needs=("priority",))
 
 
 def _neighbours(delay: float) -> Iterator[Scene]:
@@ -167,9 +174,18 @@ def _subscribers(past: Call) -> Iterator[Scene]:
     yield Scene("a subscription beside a queue", [beside], needs=("publish",))
 
 
-def _crashes() -> Iterator[Scene]:
+def _crashes(delay: float) -> Iterator[Scene]:
     """A backlog must come through in order, whether or not the dead worker had it in hand."""
     backlog = [reset(), add(), add(max_retry=1), add(), add(), finish(), add()]
     halted = [reset(), Call("pause"), add(), _CRASH], [reset(), add(max_retry=1), Call("pause"), _CRASH]
     openings = [[*backlog, _CRASH], [*backlog, Call("pause"), _CRASH, _CRASH, Call("purge")], *halted]
     yield Scene("a backlog through a crash", openings, needs=("crash",))
+    resting = [reset(), add(delay=delay), add(max_retry=1), finish("error"), add(retention=delay), finish()]
+    yield Scene("timers through a crash", [[*resting, _CRASH]], needs=("crash",))
+
+
+def _odd_delays(times: Times) -> Iterator[Scene]:
+    """Less than a second, and more milliseconds than 32 bits can count."""
+    if times.margin is not None:
+        brief = [[reset(), add(delay=0.5)]] * (not times.slack)
+        yield Scene("odd delays", [*brief, [reset(), add(delay=60 * 24 * 3600), ALMOST]], needs=("delay",))
