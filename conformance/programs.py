@@ -7,6 +7,7 @@ a call that cannot be made when its turn comes is skipped.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
+from urllib.parse import quote
 
 from msgspec.structs import replace
 
@@ -101,10 +102,10 @@ def programs_in(history: History) -> tuple[Hello, Choices, list[list[Step]]]:
     lines = read_history(history)
     _, hello, choices = read_opening(history, lines)
     programs: list[list[Step]] = []
-    racing, unanswered = 0, False
+    racing, unanswered, published = 0, False, set[str]()
     for number, line in lines:
         try:
-            call = _call_to_repeat(line)
+            call = _labelled(_call_to_repeat(line), published)
         except ProtocolError as error:
             raise bad_line(history, number, error) from None
         if call and call.op == "reset":
@@ -127,3 +128,15 @@ def _call_to_repeat(line: Line) -> Call | None:
     if "op" not in line or "event" in line or line["op"] in ("settle", "observe"):
         return None
     return without(as_call(line), "id", "t", "value")
+
+
+def _labelled(call: Call | None, published: set[str]) -> Call | None:
+    """A history may call a job anything, but some characters mean something in a label."""
+    if not call or not call.job:
+        return call
+    payload, at, worker = call.job.rpartition("@")
+    if call.op == "publish":
+        published.add(call.job)
+    elif call.op == "finish" and payload in published:
+        return replace(call, job=quote(payload, safe="") + at + worker)
+    return replace(call, job=quote(call.job, safe=""))

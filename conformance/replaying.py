@@ -14,12 +14,14 @@ from .link import Link
 from .programs import Program, calls_in, fit, is_race, programs_in
 from .report import Failure, Report
 
+TIME_TO_TRY = 1.5
+MOST_TRIES = 300
 TRIES_OF_A_RACE = 50
 LONGEST_SLEEP = 60
 
 
 def replay(history: History, target: Target) -> Report:
-    """Make a history's calls on a target, and judge what it does this time. A race is given several tries."""
+    """Make a history's calls on a target, and judge what it does this time. If that passes, it is tried again."""
     began = time.monotonic()
     recorded, recorded_choices, programs = programs_in(history)
     with closing(Link(target)) as link:
@@ -36,7 +38,9 @@ def replay(history: History, target: Target) -> Report:
             [] if any(len(program) > 1 for program in programs) else ["the history holds no call to replay"],
         )
         for program in programs:
-            driver, tries = until_it_fails(link, program, Manner(choices, evidence=evidence))
+            driver, tries = until_it_fails(
+                link, program, Manner(choices, evidence=evidence), TIME_TO_TRY / len(programs)
+            )
             steps += sum(map(len, driver.program))
             if driver.violation:
                 failure = failure_of(driver, driver.afterwards(0)[1])
@@ -71,8 +75,11 @@ def _refuse_what_is_not_served(program: Program, link: Link) -> None:
             )
 
 
-def until_it_fails(link: Link, program: Program, manner: Manner) -> tuple[Driver, int]:
+def until_it_fails(link: Link, program: Program, manner: Manner, seconds: float = TIME_TO_TRY) -> tuple[Driver, int]:
+    """Any fault may show only sometimes, so one run that passes is not taken to mean that it is gone."""
+    deadline = time.monotonic() + seconds
+    least = TRIES_OF_A_RACE if any(map(is_race, program)) else 1
     driver, tries = run(link, program, manner), 1
-    while not driver.over and tries < TRIES_OF_A_RACE and any(map(is_race, program)):
+    while not driver.over and (tries < least or (tries < MOST_TRIES and time.monotonic() < deadline)):
         driver, tries = run(link, program, manner), tries + 1
     return driver, tries

@@ -24,6 +24,7 @@ class Choice:
 
 
 _PLACES = ("back", "front", "original")
+_WHICH_TIMED = ("no", "yes", "retrying_only")
 _EITHER = "back_or_original"
 _DUE_PLACES = (*_PLACES, _EITHER)
 
@@ -49,8 +50,8 @@ CHOICES = {
         Choice("cancelled_counted", "Does a cancelled job still count as pending?", ("no", "until_reached")),
         Choice("cancel_when_active", "What does cancel do to a running job?", ("refused", "ignored")),
         Choice("cancel_when_closed", "What does cancel do to a job that has ended?", ("refused", "ignored")),
-        Choice("timed_jobs_counted", "Do scheduled and retrying jobs count as pending?", ("no", "yes")),
-        Choice("timed_jobs_hold_waits", "Do scheduled and retrying jobs hold up a wait?", ("no", "yes")),
+        Choice("timed_jobs_counted", "Do scheduled and retrying jobs count as pending?", _WHICH_TIMED),
+        Choice("timed_jobs_hold_waits", "Do scheduled and retrying jobs hold up a wait?", _WHICH_TIMED),
         Choice("exhausted", "What becomes of a job with no retries left?", ("archived", "dropped")),
         Choice("scheduled_rejoins", "Where does a scheduled job join the line?", _DUE_PLACES, lax=_EITHER),
         Choice("retry_rejoins", "Where does a retried job rejoin the line?", _DUE_PLACES, lax=_EITHER),

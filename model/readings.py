@@ -7,7 +7,7 @@ from .messages import Answer
 from .queues import length
 from .recovery import orphans
 from .rows import ASYNQ, VARMQ, Concern, Rule
-from .state import TIMED, Read, State, find
+from .state import Read, State, find, timed_jobs
 from .worker import STATUS
 
 _SEEN = ("observe",)
@@ -24,10 +24,7 @@ Values = Sequence[str | int] | None
 
 
 def _pending(state: State, key: str) -> Values:
-    count = len(state.line) + state.unlisted
-    timed = sum(job.state in TIMED for job in state.shelf)
-    if timed and state.choices["timed_jobs_counted"] == "yes":
-        count += timed
+    count = len(state.line) + state.unlisted + timed_jobs(state, "timed_jobs_counted")
     return range(count, count + sum(slot.done for slot in state.slots) + 1)
 
 

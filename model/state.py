@@ -164,6 +164,12 @@ def find(state: State, name: str) -> Job:
     return Job(name, "deleted")
 
 
+def timed_jobs(state: State, choice: str) -> int:
+    """How many scheduled and retrying jobs this choice takes into account."""
+    timed = [job.state for job in state.shelf if job.state in TIMED]
+    return {"no": 0, "yes": len(timed), "retrying_only": timed.count("retry")}[state.choices[choice]] if timed else 0
+
+
 def with_slot(state: State, old: Slot | None, new: Slot | None) -> State:
     """Swap one slot for another. Slots have no order, so they are kept sorted to make equal states equal."""
     slots = list(state.slots)

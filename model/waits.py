@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from .messages import Call
 from .rows import VARMQ, Concern, Row, Rule
-from .state import CLOSED, JOB_STATES, STATUSES, TIMED, State, find
+from .state import CLOSED, JOB_STATES, STATUSES, State, find, timed_jobs
 
 STAGES = {
     "wait_and_pause": ("wait", "pause"),
@@ -59,9 +59,7 @@ def _quiet(state: State, call: Call) -> bool:
 
 
 def _drained(state: State, call: Call) -> bool:
-    if state.slots or state.line:
-        return False
-    return not any(job.state in TIMED for job in state.shelf) or state.choices["timed_jobs_hold_waits"] == "no"
+    return not (state.slots or state.line or timed_jobs(state, "timed_jobs_hold_waits"))
 
 
 def _drained_by_choice(state: State, call: Call) -> bool:

@@ -124,7 +124,9 @@ def _is_over(world: World, opened: Open) -> list[bool]:
 def _is_drained(state: State) -> bool:
     if _running(state) or state.line:
         return False
-    return not any(job.state in TIMED for job in state.shelf) or state.choices["timed_jobs_hold_waits"] == "no"
+    timed = {job.state for job in state.shelf if job.state in TIMED}
+    holding = {"no": (), "yes": TIMED, "retrying_only": ("retry",)}
+    return not timed or timed.isdisjoint(holding[state.choices["timed_jobs_hold_waits"]])
 
 
 def _no_wait_ends_early(before: World, action: Action, after: World) -> bool:

@@ -1,6 +1,9 @@
+from random import Random
+
 import degraded
 import networkx as nx
 import pytest
+from histories import history
 from simulated import any_queue, simulated
 
 from queuespec.adapters import open_target
@@ -99,6 +102,19 @@ def test_one_run_reports_each_broken_rule_with_a_short_witness_that_replays(tmp_
         assert replay(failure.file, Small).verdict == "pass"
 
 
+def test_replay_takes_any_job_names_and_keeps_trying_a_fault_that_shows_only_sometimes():
+    class Moody(Small):
+        dice = Random(1)
+
+        def cancel(self, job):
+            if self.dice.random() > 0.1:
+                super().cancel(job)
+
+    lines = history("reset; add bob@1; bob@1!; add *; add #0; cancel *; finish bob@1; #0!; settle")
+    assert replay(lines, Small).verdict == "pass"
+    assert [failure.rule for failure in replay(lines, Moody).failures] == ["cancel.deletes-waiting-job"]
+
+
 def test_a_saved_witness_is_tried_first_on_the_next_run(tmp_path):
     found = check(DeafToCancel, seed=1, phases=["tours"], witnesses=tmp_path)
     again = check(DeafToCancel, phases=[], witnesses=tmp_path)
@@ -119,8 +135,8 @@ def test_a_queue_that_makes_a_choice_both_ways_fails_with_both_witnesses():
 
     (failure,) = check(Fickle, seed=1, phases=["tours"]).failures
     assert "needless_tune" in failure.observed
-    for history in (failure.history, failure.contradicts):
-        assert verify([history[0], {**history[1], "choices": {}}, *history[2:]]).verdict == "pass"
+    for hello, answer, *rest in (failure.history, failure.contradicts):
+        assert verify([hello, {**answer, "choices": {}}, *rest]).verdict == "pass"
 
 
 def test_a_lost_wake_up_is_found_without_settle():
