@@ -2,7 +2,7 @@
 
 Both drive the same adapter classes in this process, on the same seed, and stop at their first failure. By default they
 meet a sample of the planted faults; `--all` takes some minutes. For the pass without `settle`, a check gets the
-reference with that op taken out, and the peer sleeps 5 ms after each call.
+reference with that op taken out, and the peer sleeps 5 ms after each call but a wait.
 """
 
 import argparse
@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator
 
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import check
-from queuespec.conformance.kit import settle_threads
 from tests.faults import FAULTS
 from tests.faults.planting import Fault, first_failure
 
@@ -29,11 +28,11 @@ class Unsettled(Reference):
 
 
 class _Napping(Reference):
-    """The peer's sleep, and then an exact `settle`, so that no false alarm ends the timed run early."""
+    """The peer's sleep before each look. The exact `settle` stays, so that no false alarm ends the timed run early."""
 
-    def settle(self) -> None:
+    def observe(self, worker: int = 0) -> dict[str, object]:
         time.sleep(NAP)
-        settle_threads(self)
+        return super().observe(worker)
 
 
 def sampled(count: int | None) -> list[type[Fault]]:
