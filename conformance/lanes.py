@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from .connection import Target
@@ -30,6 +30,7 @@ class Lanes:
     def each(self, items: Iterable[T], work: Callable[[Link, T], object]) -> None:
         """Do the work for every item, on whichever lane is free. The first exception ends it."""
         source, lock = iter(items), threading.Lock()
+        joined: list[Future[None]] = []
 
         def lane(link: Link) -> None:
             try:
@@ -38,15 +39,20 @@ class Lanes:
                         item = next(source, None)
                     if item is None:
                         return
+                    if link is self.first:
+                        let_in_those_that_have_started()
                     work(link, item)
             except BaseException:
                 self._stopping.set()
                 raise
 
-        helpers = [self._pool.submit(lane, other.result()) for other in self._others if other.done()]
+        def let_in_those_that_have_started() -> None:
+            while len(joined) < len(self._others) and (other := self._others[len(joined)]).done():
+                joined.append(self._pool.submit(lane, other.result()))
+
         lane(self.first)
-        for helper in helpers:
-            helper.result()
+        for each in joined:
+            each.result()
 
     def close(self) -> None:
         self._stopping.set()
