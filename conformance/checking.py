@@ -130,7 +130,7 @@ class _Checker:
             doubts += _counted(len(missing) - behind, "transitions were not shown to have been taken")
             doubts += [f"the rule {rule} never ran to its end" for rule in self._own_rules.unexercised()]
         remarks = [
-            *_counted(campaign.overflows, "programs had too many explanations to be judged"),
+            *_counted(campaign.overflows, "random programs were set aside, having too many explanations to judge"),
             *_counted(0 if failed else behind, "transitions lie behind known failures"),
             *_counted(touring.unwalked, "longer tours were left out for lack of time, and --budget buys them"),
         ]

@@ -1,7 +1,6 @@
 """The tours' phase: every scene's walks while there is time, and then the shortest way to each row still missing."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
 from itertools import takewhile, zip_longest
 from math import inf
 
@@ -17,6 +16,7 @@ from .wire import PASSIVE_OPS
 
 DETOURS = 2
 """How often a walk that failed is run again without the step to blame, to see what that step hid."""
+ROUTES_TO_A_ROW = 3
 SLOW = 8
 """How much the quiet periods are stretched for a row that a first tour left uncertain."""
 SLOW_DELAY = 1.5
@@ -37,11 +37,11 @@ class Touring:
     def run(self, seconds: float) -> None:
         campaign = self._campaign
         self._walk_for(seconds)
-        campaign.lanes.each(self._tours_to_what_is_missing(), self._reach)
+        self._reach_what_is_missing(lambda route: route.there + route.onward)
         if all(failure.known for failure in campaign.findings.failures):
-            campaign.lanes.each(self._tours_to_what_is_missing(), partial(self._reach, slowness=SLOW))
+            self._reach_what_is_missing(self._slowed, slowness=SLOW)
             if not {"settle", "advance"} <= {*campaign.hello.ops}:
-                campaign.lanes.each(self._tours_to_what_is_missing(patient=True), self._reach)
+                self._reach_what_is_missing(_patient, most=MOST_PATIENT_TOURS)
 
     def look_past_known_failures(self, seconds: float) -> None:
         """Tour again for each rule that was excused on account of known failures, which may have hidden a new one."""
@@ -97,24 +97,39 @@ class Touring:
                 return
             program = _detour(program, driver.program)
 
-    def _tours_to_what_is_missing(self, patient: bool = False) -> Iterator[tuple[Row, Program]]:
-        evidence, guess = self._campaign.evidence, self._guess()
-        missing = [row for row in evidence.missing(guess) if row not in self.blocked]
+    def _reach_what_is_missing(
+        self, tour: Callable[[Route], Program], slowness: float = 1, most: int | None = None
+    ) -> None:
+        """The farthest rows go first, since the way there takes in nearer ones. Each may be tried by a few routes."""
+        campaign, guess = self._campaign, self._guess()
+        missing = [row for row in campaign.evidence.missing(guess) if row not in self.blocked]
         plans = list(self._plans(guess)) if missing else []
         routes = {row: sorted((p.routes[row.id] for p in plans if row.id in p.routes), key=_length) for row in missing}
-        far_first = sorted(missing, key=lambda row: -min(map(_length, routes[row]), default=0))
-        for row in far_first[:MOST_PATIENT_TOURS] if patient else far_first:
-            for route in routes[row][: 1 if patient else 3]:
-                if row not in evidence.rows and self._campaign.in_budget():
-                    *approach, goal = route.there
-                    yield row, [*approach, QUIET, goal, QUIET] if patient else route.there + route.onward
 
-    def _reach(self, link: Link, aim: tuple[Row, Program], slowness: float = 1) -> None:
-        row, tour = aim
-        if slowness > 1 and "advance" not in link.hello.ops:
-            tour = _stretched(tour, max(1, SLOW_DELAY / Times.of(link.hello).delay))
-        if self._campaign.attempt(link, tour, slowness).violation:
-            self.blocked.add(row)
+        def reach(link: Link, row: Row) -> None:
+            for route in routes[row][: 1 if most else ROUTES_TO_A_ROW]:
+                if row in campaign.evidence.rows or not campaign.in_budget():
+                    return
+                if campaign.attempt(link, tour(route), slowness).violation:
+                    self.blocked.add(row)
+
+        missing.sort(key=lambda row: -min(map(_length, routes[row]), default=0))
+        campaign.lanes.each(missing[:most], reach)
+
+    def _slowed(self, route: Route) -> Program:
+        """With nothing after it, the last step can only lead to rest. Real delays are made hard to outrun."""
+        hello = self._campaign.hello
+        factor = 1 if "advance" in hello.ops else max(1, SLOW_DELAY / Times.of(hello).delay)
+
+        def longer(c: Call) -> Call:
+            return replace(c, delay=c.delay * factor, retention=c.retention * factor, seconds=c.seconds * factor)
+
+        return [tuple(map(longer, step)) for step in route.there]
+
+
+def _patient(route: Route) -> Program:
+    *approach, goal = route.there
+    return [*approach, QUIET, goal, QUIET]
 
 
 def _in_turn(plans: Iterator[Plan]) -> Iterator[tuple[Program, bool]]:
@@ -132,15 +147,6 @@ def _sleeps(program: Program) -> bool:
 
 def _length(route: Route) -> int:
     return len(route.there)
-
-
-def _stretched(program: Program, factor: float) -> Program:
-    def longer(call: Call) -> Call:
-        return replace(
-            call, delay=call.delay * factor, retention=call.retention * factor, seconds=call.seconds * factor
-        )
-
-    return [tuple(map(longer, step)) for step in program]
 
 
 def _detour(program: Program, failed: Program) -> Program:
