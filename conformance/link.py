@@ -51,7 +51,7 @@ class Link:
         self.pace = Pace()
         self.ids = count(1)
         self.names = (f"j{number}" for number in count(1))
-        self._began = time.monotonic()
+        self._began = time.monotonic_ns()
         try:
             self.opening = self._greet()
             self.hello, self.choices = as_hello(self.opening[1])
@@ -62,7 +62,7 @@ class Link:
             raise
 
     def now(self) -> float:
-        return round(time.monotonic() - self._began, 6)
+        return (time.monotonic_ns() - self._began) // 1000 / 1e6
 
     def broken(self, cause: str) -> AdapterError:
         return self.connection.broken(cause)

@@ -40,9 +40,13 @@ def decode(raw: bytes | str) -> Line:
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         text = raw if isinstance(raw, str) else raw.decode(errors="replace")
         raise ProtocolError(f"not a JSON object ({error}): {text.strip()[:120]!r}") from None
-    if len(raw) > 2 * DEEPEST_NESTING and _nests_past(line, DEEPEST_NESTING):
+    if len(raw) > 2 * DEEPEST_NESTING and _brackets(raw) > DEEPEST_NESTING and _nests_past(line, DEEPEST_NESTING):
         raise ProtocolError(f"the line nests deeper than the limit of {DEEPEST_NESTING}")
     return line
+
+
+def _brackets(raw: bytes | str) -> int:
+    return raw.count(b"{") + raw.count(b"[") if isinstance(raw, bytes) else raw.count("{") + raw.count("[")
 
 
 def _nests_past(value: Any, depth: int) -> bool:

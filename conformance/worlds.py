@@ -9,7 +9,6 @@ from ..model import (
     ROWS,
     Call,
     Choices,
-    Move,
     Row,
     Rule,
     State,
@@ -119,11 +118,12 @@ class Worlds:
                 forks = under_each_choice(state, lambda s: MODEL.moves(s, now))
                 todo += [fork for fork, _ in forks if _merge(states, fork, mask)]
                 continue
-            mask = states[state] & ~_BUSY
-            states[state] = mask | _is_busy(moves)
-            for after, taken, _ in moves:
+            mask, busy = states[state] & ~_BUSY, 0
+            for after, taken, owed in moves:
+                busy |= owed
                 if _merge(states, after, self._with(mask, taken)):
                     todo.append(after)
+            states[state] = mask | busy
             if state.shelf:
                 ripens = min(ripens, clock.next_ripening(state, now))
             if len(states) > self._most:
@@ -175,10 +175,6 @@ class Worlds:
         if not kept:
             raise Refuted(max(objections, key=lambda each: (each[0].nearness, -each[1]))[0])
         self.states = kept
-
-
-def _is_busy(moves: list[Move]) -> int:
-    return _BUSY if any(move.owed for move in moves) else 0
 
 
 def _merge(states: dict[State, int], state: State, mask: int) -> bool:

@@ -43,11 +43,12 @@ def started(state: State, name: str, index: int) -> State | Objection:
 
 def returned(model: Model, state: State, call: Call, answer: Answer, excused: Container[Rule]) -> State | Objection:
     worker = state.peers[call.worker - 1] if call.worker else state
-    at = next(at for at, each in enumerate(worker.calls) if each.call is call)
-    objection = _objection_to_return(model, worker, worker.calls[at], answer, excused)
-    return objection or with_worker(
-        state, call.worker, replace(worker, calls=worker.calls[:at] + worker.calls[at + 1 :])
-    )
+    calls, at = worker.calls, 0
+    while calls[at].call is not call:
+        at += 1
+    if objection := _objection_to_return(model, worker, calls[at], answer, excused):
+        return objection
+    return with_worker(state, call.worker, replace(worker, calls=calls[:at] + calls[at + 1 :]))
 
 
 def _objection_to_return(
