@@ -6,6 +6,7 @@ each has a name that outlives edits elsewhere in its file.
 
 import ast
 import textwrap
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -88,7 +89,8 @@ def _deleted(text: str) -> Iterator[str]:
 def _is_python(text: str) -> bool:
     """Cosmic Ray takes the star of a signature or an unpacking for a multiplication."""
     try:
-        return bool(compile(text, "mutant", "exec"))
+        with warnings.catch_warnings(action="ignore"):
+            return bool(compile(text, "mutant", "exec"))
     except SyntaxError:
         return False
 

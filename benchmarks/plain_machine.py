@@ -41,7 +41,7 @@ class PlainMachine(RuleBasedStateMachine):
 
     def compare(self) -> None:
         violation = self.driver.violation
-        assert not violation, f"{violation.rule.id} in {len(self.driver.program)} calls"
+        assert not violation, violation.rule.id
 
     def teardown(self) -> None:
         if hasattr(self, "driver") and not self.driver.over:

@@ -7,7 +7,6 @@ reducible if it still breaks its rule with any one call taken out. `--all` takes
 
 import argparse
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -29,33 +28,32 @@ SAMPLE = 7
 def measure(sample: int | None = SAMPLE) -> Iterator[Figure]:
     check(Reference, phases=["tours"])  # Tours are planned once, and then read from the cache.
     faults = sampled(sample)
-    our_times, their_times, their_lengths = [], [], []
+    our_times, their_times = [], []
     for fault in faults:
         with tempfile.TemporaryDirectory() as folder:
             ours = _until_fail(folder, "queuespec", "check", spelling(fault), "--seed", "0", "--witnesses", folder)
             theirs = _until_fail(folder, "benchmarks.plain_machine", fault.__name__)
         if ours and theirs:
-            our_times.append(ours[0])
-            their_times.append(theirs[0])
-            their_lengths += map(int, re.findall(r"in (\d+) calls", theirs[1]))
+            our_times.append(ours)
+            their_times.append(theirs)
     witnesses = {fault: failure for fault in faults if (failure := first_failure(fault, seed=0))}
     lengths = [len(failure.steps) for failure in witnesses.values()]
     reducible = sum(bool(removable_calls(fault, failure)) for fault, failure in witnesses.items())
     yield Figure(f"time to a witness, median of {len(our_times)}", median(our_times), "s", PEER, median(their_times))
-    yield Figure(f"witness length, median of {len(lengths)}", median(lengths), "calls", PEER, median(their_lengths))
+    yield Figure(f"witness length, median of {len(lengths)}", median(lengths), "calls")
     yield Figure(f"reducible witnesses, of {len(lengths)}", reducible, "witnesses")
 
 
-def _until_fail(folder: str, *module_and_arguments: str) -> tuple[float, str] | None:
-    """The seconds until the process printed a failure, and its first line."""
+def _until_fail(folder: str, *module_and_arguments: str) -> float | None:
+    """The seconds until the process printed a failure, if it did."""
     environment = {**os.environ, "HYPOTHESIS_STORAGE_DIRECTORY": folder}
     began = time.perf_counter()
     command = [sys.executable, "-m", *module_and_arguments]
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment, text=True) as process:
-        line = next((line for line in process.stdout if line.startswith("FAIL")), None)
+        failed = any(line.startswith("FAIL") for line in process.stdout)
         seconds = time.perf_counter() - began
         process.kill()
-    return (seconds, line) if line else None
+    return seconds if failed else None
 
 
 if __name__ == "__main__":
