@@ -1,13 +1,17 @@
 """On how many of 20 seeds each race planted in the reference is caught.
 
-Only the races phase of a default check is run, so the whole check catches at least as many. The plain Hypothesis
-machine makes one call at a time, and so is no peer.
+Each seed runs the bursts of a default check and nothing else, so the whole check catches at least as many. Failures are
+not shrunk. The plain Hypothesis machine makes one call at a time, and so is no peer.
 """
 
 from collections.abc import Iterator
+from contextlib import closing
 
+from queuespec.conformance.checking import RACE_STEPS
+from queuespec.conformance.driver import Manner, run
+from queuespec.conformance.link import Link
+from queuespec.conformance.races import races
 from tests.faults import RACES
-from tests.faults.planting import first_failure
 
 from .figures import Figure, show
 
@@ -16,8 +20,19 @@ SEEDS = 20
 
 def measure() -> Iterator[Figure]:
     for race in RACES:
-        caught = sum(bool(first_failure(race, seed=seed, phases=["races"])) for seed in range(SEEDS))
+        with closing(Link(race)) as link:
+            caught = sum(_is_caught(link, seed) for seed in range(SEEDS))
         yield Figure(f"{race.__name__}, caught on {SEEDS} seeds", caught, "seeds")
+
+
+def _is_caught(link: Link, seed: int) -> bool:
+    steps, programs = 0, races(link.hello, seed)
+    while steps < RACE_STEPS:
+        driver = run(link, next(programs), Manner(link.choices))
+        if driver.violation:
+            return True
+        steps += sum(map(len, driver.program))
+    return False
 
 
 if __name__ == "__main__":
