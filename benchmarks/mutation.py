@@ -27,7 +27,8 @@ from pathlib import Path
 from typing import NoReturn
 
 import queuespec
-from queuespec.conformance import AdapterError, Progress, checking, state_machine  # noqa: F401  Loaded before the forks.
+from queuespec.conformance import AdapterError, Progress, check
+from queuespec.conformance.checking import phases, state_machine  # noqa: F401  Loaded before the forks.
 
 from .figures import Figure, show
 from .mutants import Mutant, mutants
@@ -77,7 +78,7 @@ def _stand_trial(copy: Path, seed: int, telling: Connection) -> None:
         signal.setitimer(signal.ITIMER_PROF, SPINNING_SECONDS)
 
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
-    checking.SECONDS_WITH_SETTLE = dict.fromkeys(checking.PHASES, math.inf)
+    phases.SECONDS_WITH_SETTLE = dict.fromkeys(phases.PHASES, math.inf)
     for module in [name for name in sys.modules if name.startswith(("queuespec.impl", "queuespec.adapters.reference"))]:
         del sys.modules[module]
     spec = importlib.util.spec_from_file_location("queuespec.impl", copy / "__init__.py")
@@ -90,7 +91,7 @@ def _stand_trial(copy: Path, seed: int, telling: Connection) -> None:
     for adapter in (Batched, Reference):
         note(Progress("tours", 0, 0))
         try:
-            checking.check(adapter, seed=seed, on_progress=note, on_failure=lambda f: end(f"{phase}: {f.rule}"))
+            check(adapter, seed=seed, on_progress=note, on_failure=lambda f: end(f"{phase}: {f.rule}"))
         except AdapterError:
             end(f"{phase}: an adapter error")
     end(SURVIVED)

@@ -14,10 +14,10 @@ from hypothesis.errors import Flaky
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
 from queuespec.adapters.reference import HOUR
-from queuespec.conformance.driver import Driver, Manner
+from queuespec.conformance.driving.driver import Driver, Manner
+from queuespec.conformance.driving.link import Link
+from queuespec.conformance.driving.programs import DRAIN, nth
 from queuespec.conformance.kit import Adapter
-from queuespec.conformance.link import Link
-from queuespec.conformance.programs import DRAIN, nth
 from queuespec.model import STAGES, Call, QueueSpec
 
 NAP = 0.005

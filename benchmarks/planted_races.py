@@ -7,10 +7,10 @@ not shrunk. The plain Hypothesis machine makes one call at a time, and so is no 
 from collections.abc import Iterator
 from contextlib import closing
 
-from queuespec.conformance.checking import RACE_STEPS
-from queuespec.conformance.driver import Manner, run
-from queuespec.conformance.link import Link
-from queuespec.conformance.races import races
+from queuespec.conformance.checking.phases import RACE_STEPS
+from queuespec.conformance.driving.driver import Manner, run
+from queuespec.conformance.driving.link import Link
+from queuespec.conformance.planning.races import races
 from tests.faults import RACES
 
 from .figures import Figure, show

@@ -2,8 +2,8 @@
 
 Each figure is the best of a few runs, taken in turn with its peers', each in a new process. Prefetch is off. Memory
 is timed from the first add to the last finish. Draining is timed from the worker's start, over jobs added before; the
-peer is whichever of Huey and Dramatiq is fastest with 1 or 4 threads (more only slow them). Redis is private, on loopback, and saves
-nothing. Needs the `bench` extra.
+peer is whichever of Huey and Dramatiq is fastest with 1 or 4 threads (more only slow them). Redis is private, on
+loopback, and saves nothing. Needs the `bench` extra.
 """
 
 import multiprocessing

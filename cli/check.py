@@ -44,7 +44,7 @@ def check(
     queuespec check -- node adapter.mjs   any program that speaks the protocol
     """
     from ..conformance import check
-    from ..conformance.loading import load_machine
+    from ..conformance.project.loading import load_machine
 
     project = settings_for(target)
     settings = project.overridden(

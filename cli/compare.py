@@ -58,7 +58,7 @@ def _is_saved(target: str) -> bool:
 def _subjects(target: str, redis: str | None, stack: ExitStack) -> "list[Target] | list[Report]":
     """All are opened before any is checked, so that a mistake in the last costs no wait."""
     from ..conformance import read_reports
-    from ..conformance.settings import Settings, name_or_command
+    from ..conformance.project.settings import Settings, name_or_command
 
     if _is_saved(target):
         return read_reports(target)

@@ -50,7 +50,7 @@ class Outputs:
         if self.json:
             write_json(self.json, report)
         if self.junit:
-            from ..conformance.junit import junit_xml
+            from ..conformance.reporting.junit import junit_xml
 
             write(self.junit, junit_xml(report))
         if self.html:

@@ -17,7 +17,7 @@ def rules(
     Markdown adds the tables of transitions, and the profiles.
     """
     from ..conformance import rulebook
-    from ..conformance.rules_page import rules_markdown, rules_text
+    from ..conformance.reporting.rules_page import rules_markdown, rules_text
 
     Outputs(json).vetted()
     book = rulebook(about)

@@ -13,8 +13,8 @@ from typer import Argument, Option
 from ..conformance.errors import InputError
 
 if TYPE_CHECKING:
-    from ..conformance.connection import Target
-    from ..conformance.settings import Settings
+    from ..conformance.driving.connection import Target
+    from ..conformance.project.settings import Settings
 
 TargetWords = Annotated[
     list[str] | None,
@@ -32,7 +32,7 @@ RedisOption = Annotated[
 
 def settings_for(words: list[str] | None) -> "Settings":
     """The project's settings, with this target. They describe one queue, so another target is given none of them."""
-    from ..conformance.settings import Settings, read_settings
+    from ..conformance.project.settings import Settings, read_settings
 
     project = read_settings()
     if not words:
@@ -59,7 +59,7 @@ def _one_name(words: list[str]) -> str:
 @contextmanager
 def opened(settings: "Settings") -> "Generator[Target]":
     from ..adapters import open_target
-    from ..conformance.loading import own_target
+    from ..conformance.project.loading import own_target
 
     with redirect_stdout(sys.stderr):  # What a queue in this process prints is no part of the report.
         if target := own_target(settings):

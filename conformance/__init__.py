@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..model import Call
-    from .campaign import Progress
-    from .checking import check
-    from .comparing import Comparison, compare, read_reports
-    from .connection import Target
+    from .checking.campaign import Progress
+    from .checking.phases import check
+    from .checking.state_machine import QueueMachine
+    from .driving.connection import Target
     from .errors import AdapterError, InputError, QueuespecError
-    from .junit import junit_xml
-    from .listing import Rulebook, rulebook
-    from .replaying import replay
+    from .failures.replaying import replay
+    from .judging.verifying import verify
     from .report import Coverage, Failure, Report
-    from .state_machine import QueueMachine
+    from .reporting.comparing import Comparison, compare, read_reports
+    from .reporting.junit import junit_xml
+    from .reporting.listing import Rulebook, rulebook
     from .target import Command
-    from .verifying import verify
 
 __all__ = [
     "AdapterError",
@@ -46,18 +46,18 @@ __all__ = [
 
 _HOMES = {
     ".model": ("Call",),
-    "campaign": ("Progress",),
-    "checking": ("check",),
-    "comparing": ("Comparison", "compare", "read_reports"),
-    "connection": ("Target",),
+    "checking.campaign": ("Progress",),
+    "checking.phases": ("check",),
+    "reporting.comparing": ("Comparison", "compare", "read_reports"),
+    "driving.connection": ("Target",),
     "errors": ("AdapterError", "InputError", "QueuespecError"),
-    "junit": ("junit_xml",),
-    "listing": ("Rulebook", "rulebook"),
-    "replaying": ("replay",),
+    "reporting.junit": ("junit_xml",),
+    "reporting.listing": ("Rulebook", "rulebook"),
+    "failures.replaying": ("replay",),
     "report": ("Coverage", "Failure", "Report"),
-    "state_machine": ("QueueMachine",),
+    "checking.state_machine": ("QueueMachine",),
     "target": ("Command",),
-    "verifying": ("verify",),
+    "judging.verifying": ("verify",),
 }
 
 

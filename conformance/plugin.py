@@ -16,17 +16,17 @@ import msgspec
 import pytest
 
 from ..model import RULES
-from .cases import COVERAGE, Case, cases
 from .errors import InputError, QueuespecError
 from .files import write_whole
-from .loading import load_machine, own_target
+from .project.loading import load_machine, own_target
+from .project.settings import Settings, read_settings
 from .report import INTERRUPTED, Report
-from .settings import Settings, read_settings
+from .reporting.cases import COVERAGE, Case, cases
 from .wording import plain, told
 
 if TYPE_CHECKING:
-    from .connection import Target
-    from .state_machine import QueueMachine
+    from .checking.state_machine import QueueMachine
+    from .driving.connection import Target
 
 _Outcome = Report | str
 """What a check found, or why it could not be made."""
@@ -56,7 +56,7 @@ def rule_tests(
     checked: list[dict[str, Case] | str] = []
 
     def check_once(request: pytest.FixtureRequest) -> _Outcome:
-        from .checking import check
+        from .checking.phases import check
 
         root, settings = request.config.rootpath, project.overridden(known=known, seed=seed, budget=budget)
         try:
@@ -84,7 +84,7 @@ def rule_tests(
 def _own_rules(machine: "type[QueueMachine] | None") -> list[str]:
     if not machine:
         return []
-    from .state_machine import own_sentences
+    from .checking.state_machine import own_sentences
 
     return list(own_sentences(machine))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, cast
 
-from ..conformance.explain import tell
+from ..conformance.judging.explain import tell
 from ..conformance.report import Failure, Line
 from ..model import BLOCKING_OPS, CLOSED, edges
 from .lanes import Look

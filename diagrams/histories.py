@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from ..conformance.errors import InputError
-from ..conformance.history import History, read_history
+from ..conformance.judging.history import History, read_history
 from ..conformance.report import Report
 from .lanes import Strip
 from .strips import AXIS_WIDTH, history_strips
@@ -27,7 +27,7 @@ def history_svg(history: History) -> str:
 
 
 def _judged_and_drawn(history: History) -> tuple[Report, list[Strip]]:
-    from ..conformance.verifying import verify
+    from ..conformance.judging.verifying import verify
 
     lines = list(islice(read_history(history), MOST_LINES + 1))
     if len(lines) > MOST_LINES:

@@ -7,7 +7,7 @@ import msgspec
 
 from ..conformance.errors import InputError
 from ..conformance.report import Report
-from ..conformance.saved_reports import saved_report
+from ..conformance.reporting.saved_reports import saved_report
 from ..model import JOB_STATES, Lifecycle
 from .drawing import Drawing
 from .lifecycles import audit_drawing, report_drawing

@@ -1,8 +1,8 @@
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from queuespec.conformance.programs import calls_in
-from queuespec.conformance.reducer import shrink
+from queuespec.conformance.driving.programs import calls_in
+from queuespec.conformance.failures.reducer import shrink
 from queuespec.model import Call
 
 RESET = (Call("reset", concurrency=3, capacity=2),)

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from queuespec.conformance import InputError
-from queuespec.conformance.settings import read_settings
+from queuespec.conformance.project.settings import read_settings
 
 TABLE = '[project]\nname = "mine"\nseed = 0\n\n[tool.queuespec]\ntarget = "tiny_queue:Tiny"\nseed = 5\n'
 

@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import check, connection, rulebook
-from queuespec.conformance.rules_page import rules_markdown
+from queuespec.conformance.reporting.rules_page import rules_markdown
 from queuespec.model import JOB_STATES, OPS, PROFILES, ROWS, STATUSES, Answer, Call, Hello
 
 ROOT = Path(__file__).parents[2]

@@ -7,11 +7,11 @@ from itertools import chain, zip_longest
 from queuespec import impl
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import Failure, check
-from queuespec.conformance.driver import Manner, run
-from queuespec.conformance.link import Link
-from queuespec.conformance.programs import Times, programs_in
-from queuespec.conformance.scenes import scenes
-from queuespec.conformance.tours import plan
+from queuespec.conformance.driving.driver import Manner, run
+from queuespec.conformance.driving.link import Link
+from queuespec.conformance.driving.programs import Times, programs_in
+from queuespec.conformance.planning.scenes import scenes
+from queuespec.conformance.planning.tours import plan
 
 Worker, Store = impl.Worker, impl.MemoryStore
 

@@ -1,0 +1,1 @@
+"""A whole check: its phases, and what they share."""

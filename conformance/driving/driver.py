@@ -1,0 +1,168 @@
+"""Running a program: make each step, let the queue come to rest, and look at it."""
+
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ...model import Answer, Call, Choices
+from ..errors import AdapterError
+from ..judging.evidence import Evidence
+from ..judging.explain import tell
+from ..judging.oracle import Fault, Violation
+from ..judging.wire import PASSIVE_OPS, ProtocolError, as_answer
+from ..judging.worlds import Overflow
+from ..report import Line
+from .instance import Instance
+from .link import Link
+from .programs import EVERY, Program, Step, fit, nth
+from .vigil import Vigil
+
+MANY_JOBS = 24
+"""With more jobs than this, `observe` is dear, and follows only every so many steps."""
+MOST_FINISHES = 5_000
+CALLS_IN_AN_ERROR = 12
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How one run is judged, and how patiently."""
+
+    choices: Choices
+    excused: Collection[Fault] = ()
+    hurried_by: Collection[str] = ()
+    """Rules already in question. A short silence that would break one is believed, and the run proves nothing."""
+    slowness: float = 1
+    """Stretches the quiet periods."""
+    evidence: Evidence | None = None
+
+
+class Driver:
+    """Drives one instance. After a violation or an overflow, further steps do nothing."""
+
+    def __init__(self, link: Link, reset: Call, manner: Manner) -> None:
+        self.link, self.manner = link, manner
+        self.instance = Instance(link, fit(reset, link.hello) or reset, manner.choices, manner.excused)
+        self.program: list[Step] = [(self.instance.reset,)]
+        """What was really done: the steps that could be made, with plain labels."""
+        self.violation: Violation | None = None
+        self.overflowed = False
+        self._settles, self._observes, self._own_clock = (
+            op in link.hello.ops for op in ("settle", "observe", "advance")
+        )
+        self._unobserved = self._observes
+        self._vigil: Vigil | None = None
+
+    @property
+    def over(self) -> bool:
+        return self.violation is not None or self.overflowed
+
+    @property
+    def hurried(self) -> bool:
+        return self._vigil is not None and self._vigil.hurried
+
+    def do(self, step: Step) -> None:
+        if step[0].job == EVERY:
+            for _ in range(MOST_FINISHES):
+                if self.over or not self.instance.oracle.held:
+                    return
+                self.do((replace(step[0], job=nth(0)),))
+        elif not self.over and (made := self.instance.makeable(step)):
+            self._judged(lambda: self._make(made))
+
+    def consult(self, op: str, fields: Line) -> Line | None:
+        """Ask an op that the model does not judge. None if a line that came meanwhile ended the run."""
+        answer: Line = {}
+        self._judged(lambda: answer.update(self.instance.consult(op, fields)))
+        return None if self.over else answer
+
+    def end(self) -> "Driver":
+        if not self.over:
+            self._judged(self._conclude)
+        return self
+
+    def afterwards(self, patience: float) -> tuple[Line | None, Answer | None]:
+        """After a violation: any line that comes late, and what the queue then says of itself. Neither is judged."""
+        self.instance.skip_to_rest()
+        late = self.instance.overhear(patience)
+        if late or not self._observes:
+            return late, None
+        self.link.connection.send([call := self.instance.ask("observe")])
+        line = self.instance.overhear(self.link.pace.deadline)
+        with suppress(ProtocolError):
+            if line and line.get("id") == call["id"]:
+                return None, as_answer("observe", line)
+        return line, None
+
+    def _judged(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Violation as violation:
+            self.violation = violation
+        except Overflow:
+            self.overflowed = True
+        except AdapterError as error:
+            steps = "; ".join(step.call for step in tell(self.instance.lines)[0][-CALLS_IN_AN_ERROR:])
+            cause, _, stderr = str(error).partition("\n")
+            raise AdapterError(f"{cause}\nThe last calls: {steps}\n{stderr}".strip()) from None
+
+    def _make(self, step: Step) -> None:
+        instance, op = self.instance, step[0].op
+        real_timer = not self._own_clock and any(map(_needs_time, step))
+        vigil = self._keep_vigil() if self._vigil or real_timer or not self._settles or op == "quiet" else None
+        passive = all(call.op in PASSIVE_OPS for call in step)
+        lines: list[Line] = []
+        if self._unobserved and (len(instance.names) <= MANY_JOBS or len(self.program) % 16 == 0):
+            if passive and not vigil:  # Waits change nothing, so they can share a round trip with the look.
+                lines.append(instance.ask("observe"))
+            else:
+                self._observe()
+        self._unobserved = self._observes and not passive
+        self.program.append(step)
+        if vigil and op == "quiet":
+            vigil.wait_out_silence()
+        elif vigil and op == "advance" and not self._own_clock:
+            vigil.sleep(step[0].seconds)
+        else:
+            lines += instance.lines_for(step)
+        if self._settles:
+            lines.append(instance.ask("settle"))
+        began = time.monotonic()
+        if lines:
+            instance.exchange(lines)
+        rested = vigil.await_rest(began, listen=not self._settles) if vigil else instance.oracle
+        if self.manner.evidence:
+            self.manner.evidence.note_rest(rested)
+
+    def _keep_vigil(self) -> Vigil:
+        self._vigil = self._vigil or Vigil(self.instance, self.manner.hurried_by, self.manner.slowness)
+        return self._vigil
+
+    def _observe(self) -> None:
+        if self._vigil:
+            self._vigil.observe()
+        else:
+            self.instance.exchange([self.instance.ask("observe")])
+
+    def _conclude(self) -> None:
+        """A row is covered if it was taken by every path that explains the history and goes on to rest."""
+        if self._unobserved:
+            self._observe()
+        if self.manner.evidence and not self.hurried:
+            final = self.instance.oracle.likeliest()
+            with suppress(Violation):
+                final.rest({})
+                self.manner.evidence.note_end(final)
+
+
+def _needs_time(call: Call) -> bool:
+    return bool(call.delay or call.retention or call.max_retry or call.op in ("advance", "crash"))
+
+
+def run(link: Link, program: Program, manner: Manner) -> Driver:
+    driver = Driver(link, program[0][0], manner)
+    for step in program[1:]:
+        driver.do(step)
+    return driver.end()

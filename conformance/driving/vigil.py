@@ -1,0 +1,107 @@
+"""Waiting without `settle`, or for a real timer: for exactly what must come, and briefly for what must not.
+
+A second oracle follows the history as if the queue came to rest after every step. It says what to wait for, and judges
+nothing: only the instance's own oracle does that, and it hears of a silence only when the long deadline has passed.
+"""
+
+import time
+from collections.abc import Container
+
+from ...model import clock
+from ..judging.oracle import Oracle, Violation
+from .instance import Instance
+
+
+class Vigil:
+    def __init__(self, instance: Instance, hurried_by: Container[str], slowness: float) -> None:
+        self.hurried = False
+        """Whether a short silence was written as `quiet`, so that the history proves nothing."""
+        self._instance, self._pace = instance, instance.link.pace
+        self._hurried_by, self._slowness = hurried_by, slowness
+        self._start_afresh()
+
+    def await_rest(self, since: float, listen: bool) -> Oracle:
+        """Hear all that is owed for a step made at `since`, and then, if `listen`, a quiet period."""
+        heard = since
+        while True:
+            try:
+                self._caught_up().rest({})
+            except Violation as owed:
+                silence = time.monotonic() - heard
+                if self._gives_up_on(owed, silence):
+                    self._start_afresh()
+                    continue
+                patience = self._pace.suspicion if silence < self._pace.suspicion else self._pace.deadline
+                if self._instance.hear(patience - silence):
+                    heard = time.monotonic()
+                continue
+            if heard > since:
+                self._pace.note(heard - since)
+            if not self._instance.hear(self._pace.quiet * self._slowness * listen):
+                return self._prompt
+            heard = since = time.monotonic()
+
+    def observe(self) -> None:
+        """Look at the queue until it shows what it would at rest."""
+        began, pause = time.monotonic(), self._pace.quiet
+        while lag := self._lag_in_observation():
+            if self._gives_up_on(lag, time.monotonic() - began):
+                self._instance.exchange([self._instance.ask("observe")])
+                return self._start_afresh()
+            self._instance.hear(pause)
+            pause = min(2 * pause, 0.5)
+        return None
+
+    def sleep(self, seconds: float) -> None:
+        """Let real time pass, in place of `advance`."""
+        deadline = time.monotonic() + seconds
+        self._caught_up().worlds.change(lambda state: clock.elapse(state, seconds))
+        self._instance.log({"event": "slept", "seconds": seconds, "t": self._instance.link.now()})
+        while (left := deadline - time.monotonic()) > 0:
+            self._instance.hear(left)
+
+    def wait_out_silence(self) -> None:
+        self.hurried |= bool(self._hurried_by)
+        silence = self._pace.suspicion if self._hurried_by else self._pace.deadline
+        while self._instance.hear(silence):
+            pass
+        self._write_quiet(silence)
+
+    def _lag_in_observation(self) -> Violation | None:
+        self._instance.exchange([call := self._instance.ask("observe")])
+        answer = self._instance.lines[-1]
+        trial = self._caught_up().likeliest()
+        try:
+            trial.feed(call)
+            trial.feed(answer)
+        except Violation as lag:
+            return lag
+        self._prompt = trial
+        return None
+
+    def _gives_up_on(self, owed: Violation, silence: float) -> bool:
+        if silence < self._pace.deadline:
+            if silence < self._pace.suspicion or owed.rule.id not in self._hurried_by:
+                return False
+            self.hurried = True
+        self._write_quiet(silence)
+        return True
+
+    def _write_quiet(self, silence: float) -> None:
+        self._instance.log({"quiet": round(silence, 3), "t": self._instance.link.now()})
+
+    def _start_afresh(self) -> None:
+        self._prompt = self._instance.oracle.likeliest()
+        self._fed = len(self._instance.lines)
+
+    def _caught_up(self) -> Oracle:
+        lines, self._fed = self._instance.lines[self._fed :], len(self._instance.lines)
+        asked = {line["id"] for line in lines if line.get("op") in ("observe", "settle")}
+        try:
+            for line in lines:
+                if "event" in line or line.get("id") not in asked:
+                    self._prompt.feed(line)
+        except Violation:  # The queue was not at rest when we went on, or has made another choice.
+            self._pace.note(2 * self._pace.quiet)
+            self._start_afresh()
+        return self._prompt

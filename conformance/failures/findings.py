@@ -1,0 +1,150 @@
+"""From a violation to a reported failure: is it the queue's doing, and is it a fault that has not been seen yet?
+
+A fault is told from others by its rule and by its trigger, the call at which it shows.
+"""
+
+import shlex
+from collections import Counter
+from collections.abc import Callable
+
+from ...model import Answer, Rule, readings, waits
+from ..driving.driver import Driver, Manner, run
+from ..driving.instance import SETTLE_ADVICE
+from ..driving.link import Link
+from ..driving.programs import calls_in, is_race
+from ..judging.explain import explain
+from ..judging.learning import Learning
+from ..judging.oracle import Fault, Violation
+from ..judging.verifying import first_violation
+from ..judging.wire import as_answer
+from ..report import Failure, Line
+from .hunting import Hunt
+from .witnesses import Witnesses, standalone, without_looks
+
+TIME_TO_SHRINK = 12.0
+TIME_TO_SHRINK_ANOTHER = 2.0
+"""Seconds for the first fault of a rule, and for each later one."""
+HUNTS_FOR_A_RULE = 5
+HUNTS_FOR_A_TRIGGER = 2
+LATE_LINE_WAIT = 0.1
+
+_EXCUSABLE = {
+    *(reading.rule for reading in readings.READINGS.values()),
+    *(row.rule for row in waits.WAITS if row.when),
+    *waits.NOT_EARLY.values(),
+}
+
+
+class Findings:
+    def __init__(self, learning: Learning, witnesses: Witnesses | None, target: str, tell: Callable[[Failure], None]):
+        self.failures: list[Failure] = []
+        self.doubts: list[str] = []
+        self.excused: frozenset[Fault] = frozenset()
+        """Faults in waits and readings, which the oracle can overlook and go on."""
+        self._learning, self._witnesses, self._target, self._tell = learning, witnesses, target, tell
+        self._reported: set[Fault] = set()
+        self._hunts: Counter[Fault | Rule] = Counter()
+        self._settle_is_trusted = False
+
+    @property
+    def broken(self) -> frozenset[str]:
+        return frozenset(failure.rule for failure in self.failures)
+
+    def is_accepted(self, rule: Rule) -> bool:
+        """Whether the rule is broken, but only by known failures."""
+        return {bool(failure.known) for failure in self.failures if failure.rule == rule.id} == {True}
+
+    def add(self, failure: Failure) -> None:
+        """Whoever has been told of a failure may interrupt the check at once, and it must be kept even so."""
+        try:
+            self._tell(failure)
+        finally:
+            self.failures.append(failure)
+
+    def consider(self, found: Driver) -> None:
+        """Report the violation that ended a run, unless its fault has been reported."""
+        assert found.violation
+        rule, trigger = fault = found.violation.fault
+        if rule.id not in self.broken:
+            self._blame_the_adapter_if_settle_was_early(found)
+            hunt = self._hunt(found.link, rule, TIME_TO_SHRINK)
+            if not (witness := hunt.confirmed(hunt.shrink(found), found)):
+                silence = found.link.pace.deadline
+                self.doubts.append(f"{rule.id} seemed broken by a silence of {silence:g} s, but not when replayed")
+                return
+            self._report(witness, hunt)
+        if self._may_be_another(fault, found):
+            self._hunts.update((rule, fault))
+            hunt = self._hunt(found.link, rule, TIME_TO_SHRINK_ANOTHER)
+            shrunk = hunt.shrink(found, trigger)
+            if not hunt.can_lose_a_call(shrunk.program) and (witness := hunt.confirmed(shrunk)):
+                self._report(witness, hunt)
+        elif rule in _EXCUSABLE:
+            self.excused |= {fault}
+
+    def _hunt(self, link: Link, rule: Rule, seconds: float) -> Hunt:
+        excused = {fault for fault in self.excused if fault[0] is not rule}
+        return Hunt(link, Manner(self._learning.possible, excused, hurried_by={rule.id}), rule, seconds)
+
+    def _may_be_another(self, fault: Fault, found: Driver) -> bool:
+        """A race shows at whichever call comes last, so its trigger tells nothing. A known fault must hide no other."""
+        rule, _ = fault
+        if fault in self._reported or self._hunts[fault] >= HUNTS_FOR_A_TRIGGER:
+            return False
+        if self.is_accepted(rule):
+            return True
+        rare = any(each.rule == rule.id and each.reproduced < each.replays for each in self.failures)
+        return self._hunts[rule] < HUNTS_FOR_A_RULE and not rare and not is_race(found.program[-1])
+
+    def _blame_the_adapter_if_settle_was_early(self, found: Driver) -> None:
+        """If the queue goes on after `settle`, then what was missing was only late."""
+        violation, hello = found.violation, found.link.hello
+        assert violation
+        timed = "advance" not in hello.ops and any(
+            c.delay or c.max_retry or c.retention for c in calls_in(found.program)
+        )
+        if not violation.is_omission or "settle" not in hello.ops or timed:
+            return
+        late, seen = found.afterwards(LATE_LINE_WAIT / (10 if self._settle_is_trusted else 1))
+        if late or (violation.objection.read and seen and seen != as_answer("observe", violation.line)):
+            what = f"{late} came" if late else "observe gave another answer"
+            raise found.link.broken(f"settle returned early: {what} after it, with no call in between. {SETTLE_ADVICE}")
+        self._settle_is_trusted = True
+
+    def _report(self, witness: Driver, hunt: Hunt) -> None:
+        assert witness.violation
+        if witness.violation.fault in self._reported:
+            return
+        self._reported.add(witness.violation.fault)
+        link = witness.link
+        failure = failure_of(witness, self._state_after(link, witness))
+        failure.reproduced, failure.replays = hunt.rate(witness.program)
+        unlearnt = first_violation(failure.history[2:], link.hello, self._learning.declared, witness.manner.excused)
+        if not isinstance(unlearnt, Violation) and (found := self._learning.contradiction(unlearnt)):
+            failure.observed += f"; that would be the choice {found[0]}, which another history rules out"
+            failure.contradicts = standalone(link.opening, found[1], self._learning.declared)
+        if self._witnesses:
+            failure.file = str(self._witnesses.save(failure.rule, failure.history))
+            failure.replay = f"queuespec replay {shlex.quote(failure.file)} {self._target}"
+            if failure.contradicts:
+                self._witnesses.save(f"{failure.rule}.contradicted", failure.contradicts)
+        self.add(failure)
+
+    def _state_after(self, link: Link, witness: Driver) -> Answer | None:
+        if "settle" in link.hello.ops and "observe" in link.hello.ops:
+            again = run(link, witness.program, witness.manner)
+            return again.afterwards(0)[1] if again.violation else None
+        return None
+
+
+def failure_of(driver: Driver, afterwards: Answer | None = None) -> Failure:
+    """A run's violation, told in terms of the shortest history that shows it."""
+    violation, link, manner = driver.violation, driver.link, driver.manner
+    assert violation
+    lines: list[Line] = driver.instance.lines[: violation.number + 1]
+    for candidate in (without_looks(lines), lines):
+        history = standalone(link.opening, candidate, manner.choices)
+        retold = first_violation(history[2:], link.hello, manner.choices, manner.excused)
+        if isinstance(retold, Violation) and retold.rule is violation.rule:
+            return explain(retold, history[: retold.number + 3], afterwards)
+    return explain(violation, [*link.opening, *lines], afterwards)

@@ -1,0 +1,56 @@
+"""What a scene is, and the words in which one is written.
+
+A scene's calls name jobs by role, and `advance` by how far to go. The planner fills these in from the model's state.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ....model import Call, QueueSpec
+from ....model.messages import Outcome
+
+NEW, NEWEST = "new", "newest"
+FIRST_RUNNING, LAST_RUNNING = "first running", "last running"
+FIRST_PENDING, LAST_PENDING = "first pending", "last pending"
+FIRST_RESTING, LAST_RESTING = "first resting", "last resting"
+NEXT_DUE, ALMOST_DUE = "next due", "almost due"
+
+ADVANCE, ALMOST = Call("advance", job=NEXT_DUE), Call("advance", job=ALMOST_DUE)
+WORK_WAITS = ("wait", "wait_until_idle")
+TWO_QUEUES = (QueueSpec("q1"), QueueSpec("q2"))
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    openings: list[list[Call]]
+    """Each begins with a `reset`."""
+    calls: list[Call] = field(default_factory=list[Call])
+    needs: tuple[str, ...] = ()
+    """The scene is walked if the target has any of these."""
+    jobs: int = 0
+    """No job is added while so many are alive."""
+    waits: tuple[str, ...] = ()
+    """Kept blocked throughout, so that every call is made with each of them blocked."""
+    steps: int | None = None
+    """For a scene too large to exhaust, how many steps of it to sample."""
+
+
+def reset(concurrency: int = 1, **fields: Any) -> Call:
+    return Call("reset", concurrency=concurrency, **fields)
+
+
+def add(**fields: Any) -> Call:
+    return Call("add", job=NEW, **fields)
+
+
+def finish(outcome: Outcome = "ok", job: str = FIRST_RUNNING) -> Call:
+    return Call("finish", job=job, outcome=outcome)
+
+
+def tune(*limits: int) -> list[Call]:
+    return [Call("tune", concurrency=limit) for limit in limits]
+
+
+def each(*ops: str, **fields: Any) -> list[Call]:
+    return [Call(op, **fields) for op in ops]

@@ -1,0 +1,191 @@
+"""What a queue must remember or forget on its way to a state. The model's graph has one node however it was reached.
+
+So each of these is a script: set something up, disturb it in every way, and then make it show.
+"""
+
+from collections.abc import Iterator
+
+from ....model import Call, QueueSpec
+from ...driving.programs import Times
+from .scene import (
+    ADVANCE,
+    ALMOST,
+    FIRST_RESTING,
+    LAST_PENDING,
+    NEW,
+    NEWEST,
+    TWO_QUEUES,
+    WORK_WAITS,
+    Scene,
+    add,
+    each,
+    finish,
+    reset,
+    tune,
+)
+
+_PUBLISH = Call("publish", job=NEW)
+_RUN_NOW = Call("run_now", job=FIRST_RESTING)
+_CRASH = Call("crash")
+
+
+def traces(times: Times) -> Iterator[Scene]:
+    yield from _settings_through_halts()
+    yield from _emptied_while_halted()
+    yield from _room_and_keys(times.delay)
+    yield from _replaced_timers(times)
+    yield from _last_words(times.delay)
+    yield from _reruns(times.delay)
+    yield from _neighbours(times.delay)
+    yield from _subscribers(times.past(times.back_off))
+    yield from _crashes(times.delay)
+    yield from _odd_delays(times)
+
+
+def _settings_through_halts() -> Iterator[Scene]:
+    """A setting, and the calls that show whether it still holds."""
+    first, second = (add(queue=queue.name) for queue in TWO_QUEUES)
+    settings: dict[str, tuple[str, list[Call], list[Call]]] = {
+        "a raised limit": ("tune", [reset(), *tune(3)], []),
+        "a lowered limit": ("tune", [reset(3), *tune(1)], []),
+        "a capacity": ("capacity", [reset(capacity=3)], [add()] * 5),
+        "a closed queue": ("close_queue", [reset(), Call("close_queue")], []),
+        "priorities": ("priority", [reset(priority=True)], [add(priority=9), add(priority=9), add(priority=1)]),
+        "a round": ("queues", [reset(queues=TWO_QUEUES, strategy="round_robin"), first], [first, first, second]),
+        "a subscription": ("publish", [reset(), Call("subscribe")], [_PUBLISH]),
+    }
+    pauses = each("pause", "purge", "resume")
+    stops = each("stop", "start", "restart", "pause", "restart")
+    for name, (feature, setting, showing) in settings.items():
+        openings = [[*setting, finish(), *halts, *showing] for halts in (stops, pauses)]
+        yield Scene(f"{name} through halts", openings, needs=(feature,))
+
+    ranked = (QueueSpec("q1"), QueueSpec("q2", rank=1))
+    openings = [
+        [reset(queues=ranked, strategy="round_robin"), second, Call(halt), finish(), second, first, first, Call(go)]
+        for halt, go in (("pause", "resume"), ("stop", "start"))
+    ]
+    untouched = [reset(queues=TWO_QUEUES, strategy="round_robin"), Call("pause"), second, first]
+    yield Scene("a turn through halts", [*openings, untouched], needs=("queues",))
+
+
+def _emptied_while_halted() -> Iterator[Scene]:
+    """The backlog goes without being run, so that no job's end is there to wake a waiter when work goes on."""
+    halted = [
+        [reset(), Call("pause")],
+        [reset(), add(), Call("pause")],
+        [reset(), Call("stop")],
+        [reset(auto_run=False)],
+    ]
+    for removal in (Call("purge"), Call("cancel", job=LAST_PENDING)):
+        openings = [[*opening, add()] for opening in halted]
+        yield Scene(f"a halted backlog, and {removal.op}", openings, [removal], (removal.op,), waits=WORK_WAITS)
+
+
+def _room_and_keys(delay: float) -> Iterator[Scene]:
+    """Each way out of the line must give back a job's room and key. Each way in must take them, full or not."""
+    keyed = add(key="k")
+    exits = [*each("cancel", "archive", "delete", job=LAST_PENDING), Call("purge"), finish()]
+    leaving = [reset(capacity=1), add(), *(call for way in exits for call in (keyed, way)), keyed, add()]
+    yield Scene("ways out of the line", [leaving], needs=("capacity", "key"))
+
+    entries = [
+        [add(), add(key="k", delay=delay), add(), ADVANCE],
+        [add(key="k", max_retry=1), add(), finish("error"), add(), ADVANCE],
+        [keyed, add(), finish("error"), add(), _RUN_NOW],
+    ]
+    openings = [[reset(capacity=1), *entry, add(), finish(), add()] for entry in entries]
+    yield Scene("ways into a full line", openings, needs=("capacity",))
+    twins = [reset(), add(), add(key="k", delay=delay), keyed, ADVANCE, finish(), keyed]
+    yield Scene("ways in with a key", [twins, *([reset(), *entry, keyed] for entry in entries)], needs=("key",))
+    closing = [reset(), add(max_retry=1), add(delay=delay), Call("close_queue"), finish("error"), ADVANCE, ADVANCE]
+    yield Scene("ways into a closed line", [closing], needs=("close_queue",))
+
+
+def _replaced_timers(times: Times) -> Iterator[Scene]:
+    """A job leaves a timed state early, and the old time comes while it is pending, running, archived or timed anew."""
+    delay, past = times.delay, times.past(times.delay)
+    run_now, archive = each("run_now", "archive", job=NEWEST)
+    overtaken = [
+        [reset(), add(retention=delay), add(), finish(), _RUN_NOW, past],
+        [reset(), add(delay=delay), run_now, past],
+        [reset(), add(delay=delay), archive, past, run_now],
+        [reset(), add(retention=delay), finish(), archive, past, run_now],
+    ]
+    yield Scene("timers that were overtaken", overtaken, needs=("run_now", "archive"))
+    if times.margin is None:
+        return
+    endings = (finish("error"), finish("error"), finish(), finish())
+    chain = [call for ending in endings for call in (ALMOST, run_now, ending)]
+    renewed = [reset(), add(delay=delay, max_retry=2, retention=delay), *chain, ALMOST]
+    yield Scene("timers that were set anew", [renewed], needs=("run_now",))
+    timed = add(timeout=delay, max_retry=1, retention=delay)
+    in_time = [reset(), timed, ALMOST, finish("error"), run_now, ALMOST, add(timeout=delay), finish(), ALMOST]
+    yield Scene("timeouts that were beaten", [in_time], needs=("timeout",))
+
+
+def _last_words(delay: float) -> Iterator[Scene]:
+    """Jobs are ended with retries or timers left. Then they are left alone, so the wind-up shows any that lives on."""
+    spare = add(max_retry=2)
+    endings = [finish(outcome) for outcome in ("ok", "skip_retry", "revoke")]
+    firsts = [call for ending in endings for call in (spare, ending)]
+    seconds = [*[spare, finish("error")] * 3, ADVANCE, *endings]
+    yield Scene("endings that are final", [[reset(), *firsts], [reset(3), *seconds]], needs=("max_retry",))
+    resting = [reset(), *[add(delay=delay)] * 2, *[spare, finish("error")] * 2]
+    removals = [[Call("purge")], *([Call(op, job=FIRST_RESTING)] * 4 for op in ("cancel", "delete"))]
+    yield Scene("removals that are final", [[*resting, *calls] for calls in removals], needs=("delay", "max_retry"))
+
+
+def _reruns(delay: float) -> Iterator[Scene]:
+    """A job that runs again must not be taken for its earlier self, by a waiter or by a call."""
+    wait_job, run_now, cancel = each("wait_job", "run_now", "cancel", job=NEWEST)
+    again = [add(retention=delay), finish(), wait_job, run_now, finish("error"), wait_job, run_now, finish(), wait_job]
+    given_up = [Call("pause"), run_now, cancel, wait_job, Call("resume")]
+    yield Scene("reruns", [[reset(), *again, *given_up]], needs=("run_now",))
+    rivals = [add(priority=5), add(priority=5)]
+    ranked = [
+        [reset(priority=True), add(priority=priority, retention=delay), *rivals, ending, _RUN_NOW]
+        for priority, ending in ((1, finish("error")), (9, finish("error")), (1, finish()))
+    ]
+    yield Scene("reruns with a priority", [[*opening, add(priority=5)] for opening in ranked], needs=("priority",))
+
+
+def _neighbours(delay: float) -> Iterator[Scene]:
+    """What is done to one queue must leave the other as it was."""
+    filling = [add(queue=queue.name, **fields) for fields in ({"delay": delay}, {"key": "k"}) for queue in TWO_QUEUES]
+    openings = [
+        [reset(queues=TWO_QUEUES, capacity=1), add(), *filling, *each("purge", "close_queue", queue=queue.name)]
+        for queue in TWO_QUEUES
+    ]
+    yield Scene("neighbouring queues", [[*opening, finish(), *filling[2:]] for opening in openings], needs=("queues",))
+
+
+def _subscribers(past: Call) -> Iterator[Scene]:
+    """Either subscriber may be the slow one, and one that has left must hold nobody up."""
+    openings = [
+        [
+            *(reset(workers=2, capacity=2), Call("subscribe"), Call("subscribe", worker=1)),
+            *(Call("pause", worker=slow), _PUBLISH, _PUBLISH, _PUBLISH, Call("unsubscribe", worker=slow), _PUBLISH),
+        ]
+        for slow in (0, 1)
+    ]
+    yield Scene("a slow subscriber", openings, needs=("workers",))
+    beside = [reset(), Call("subscribe"), add(), _PUBLISH, add(), _PUBLISH, finish(), finish(), finish("error"), past]
+    yield Scene("a subscription beside a queue", [beside], needs=("publish",))
+
+
+def _crashes(delay: float) -> Iterator[Scene]:
+    """A backlog must come through in order, whether or not the dead worker had it in hand."""
+    backlog = [reset(), add(), add(max_retry=1), add(), add(), finish(), add()]
+    halted = [reset(), Call("pause"), add(), _CRASH], [reset(), add(max_retry=1), Call("pause"), _CRASH]
+    openings = [[*backlog, _CRASH], [*backlog, Call("pause"), _CRASH, _CRASH, Call("purge")], *halted]
+    yield Scene("a backlog through a crash", openings, needs=("crash",))
+    resting = [reset(), add(delay=delay), add(max_retry=1), finish("error"), add(retention=delay), finish()]
+    yield Scene("timers through a crash", [[*resting, _CRASH]], needs=("crash",))
+
+
+def _odd_delays(times: Times) -> Iterator[Scene]:
+    """Less than a second, and more milliseconds than 32 bits can count."""
+    if times.margin is not None:
+        brief = [[reset(), add(delay=0.5)]] * (not times.slack)
+        yield Scene("odd delays", [*brief, [reset(), add(delay=60 * 24 * 3600), ALMOST]], needs=("delay",))

@@ -1,0 +1,110 @@
+"""The rulebook as text, and as the Markdown of docs/rules.md."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from ...model import CALLS, JOB_STATES, PROFILES, ROWS, STAGES, STATUSES, STEPS, WAITS, Row
+from .listing import ListedRule, Rulebook
+from .tabulating import escaped, markdown_table
+
+_PREFACE = """\
+# The rules
+
+`queuespec rules --markdown` writes this page from the model's own tables. A rule applies to a queue only if its adapter
+serves the [operations](protocol.md) that the rule is about. In the tables of transitions, a state is a move to that
+state, `ok` keeps the state, `!x` is the error x, and brackets hold a condition or the value of a [choice](#choices).
+Of the lines in a cell, the first that applies is taken."""
+
+_ABOUT_CHOICES = """\
+Sound queues differ here, so no value is wrong, but a queue must keep to one. The first is the specification's own. The
+checker learns a choice from what the queue does, unless the adapter's `choices` or its `profile` fix it. A value that
+could hide a bug is never learnt: it holds only if it is declared."""
+
+_ABOUT_PROFILES = "A profile fixes the choices shown, and leaves the rest open. `common`, the default, fixes none."
+
+_ABOUT_WAITS = """\
+A wait may return at any moment when its condition holds. It must return once the condition holds and nothing is left to
+happen. `quiet` means that no job is running, and `drained` that none is running or pending."""
+
+
+def rules_text(book: Rulebook) -> str:
+    width = max(map(len, (*(rule.id for rule in book.rules), *(choice.name for choice in book.choices))))
+    parts = [
+        "\n".join([concern, *(f"  {rule.id:{width}}  {rule.text}" for rule in rules)])
+        for concern, rules in _by_concern(book)
+    ]
+    choices = [
+        f"  {c.name:{width}}  {c.question}  {' | '.join(c.values)}" + "  (declared, never learnt)" * (not c.learnt)
+        for c in book.choices
+    ]
+    return "\n\n".join(parts + ["\n".join(["Choices", *choices])] * bool(choices))
+
+
+def rules_markdown(book: Rulebook) -> str:
+    """With the tables of transitions that carry the book's rules."""
+    return "\n\n".join(_markdown_parts(book))
+
+
+def _markdown_parts(book: Rulebook) -> Iterator[str]:
+    yield _PREFACE
+    for concern, rules in _by_concern(book):
+        yield f"## {concern}"
+        lines = [(f"`{rule.id}`", escaped(rule.text), rule.source) for rule in rules]
+        yield markdown_table(("rule", "says", "source"), lines)
+    listed = {row for rule in book.rules for row in rule.transitions}
+    yield from _transitions([row for row in ROWS if row.id in listed])
+    if book.choices:
+        yield from _choices(book)
+
+
+def _by_concern(book: Rulebook) -> Iterator[tuple[str, Iterator[ListedRule]]]:
+    return groupby(book.rules, lambda rule: rule.concern)
+
+
+def _transitions(rows: Sequence[Row]) -> Iterator[str]:
+    waits = [row for row in rows if row in WAITS and row.trigger not in STAGES]
+    worker_calls, job_calls = ([r for r in rows if r in CALLS and r.graph == graph] for graph in ("worker", "job"))
+    steps = [row for row in rows if row in STEPS and row.graph]
+    if worker_calls:
+        yield from ("## Calls on a worker, by its status", _grid(worker_calls, STATUSES))
+    if waits:
+        yield from ("## When a wait returns", _ABOUT_WAITS)
+        for states in (STATUSES, JOB_STATES):
+            if in_these := [row for row in waits if row.source in states]:
+                yield _grid(in_these, states)
+    if job_calls:
+        yield from ("## Calls on a job, by its state", _grid(job_calls, ("new", *JOB_STATES)))
+    if steps:
+        yield "## Moves that happen unprompted"
+        lines = [(str(row.graph), row.trigger, row.source, _cell(row), f"`{row.rule.id}`") for row in steps]
+        yield markdown_table(("of a", "when", "from", "to", "rule"), lines)
+
+
+def _grid(rows: Sequence[Row], states: Iterable[str]) -> str:
+    columns = list(states)
+    lines = [
+        [f"`{op}`", *("<br>".join(_cell(r) for r in rows if (r.trigger, r.source) == (op, each)) for each in columns)]
+        for op in sorted({row.trigger for row in rows})
+    ]
+    return markdown_table(["", *columns], lines)
+
+
+def _cell(row: Row) -> str:
+    if row in WAITS:
+        return row.guard
+    effect = f"`!{row.errors[0]}`" if row.errors else "ok" if row.target == row.source else row.target
+    conditions = ", ".join(filter(None, (row.guard, *map("=".join, row.choices.items()))))
+    return f"{effect} [{conditions}]" if conditions else effect
+
+
+def _choices(book: Rulebook) -> Iterator[str]:
+    yield from ("## Choices", _ABOUT_CHOICES)
+    lines = [
+        (f"`{c.name}`", c.question, ", ".join(f"`{value}`" for value in c.values), "yes" if c.learnt else "never")
+        for c in book.choices
+    ]
+    yield markdown_table(("choice", "question", "values", "learnt"), lines)
+    yield from ("## Profiles", _ABOUT_PROFILES)
+    profiles = [name for name, fixed in PROFILES.items() if fixed]
+    fixed = [[f"`{c.name}`", *(c.profiles.get(profile, "") for profile in profiles)] for c in book.choices]
+    yield markdown_table(["choice", *profiles], fixed)
