@@ -4,7 +4,6 @@ import logging
 import sys
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -190,7 +189,7 @@ class Reference(Adapter):
             "context": "cancelled" if observed.context.cancelled else "live",
             "jobs": {name: job.state for name, job in self.jobs.copy().items()},
             "lengths": {name: queue.length for name, queue in self.queues.items()},
-            **asdict(observed.counters),
+            **vars(observed.counters),
         }
 
     def _queue(self, name: str | None) -> impl.Queue:

@@ -1,5 +1,6 @@
 """The `queuespec` command: its subcommands, and how it ends."""
 
+import gc
 import os
 import signal
 import sys
@@ -21,6 +22,8 @@ from .rules import rules
 from .terminal import EXIT_CODES, forgive_readers, plain
 from .timeline import timeline
 
+ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+"""The model's states are many, short-lived and free of cycles."""
 TIME_TO_EXIT = 3.0
 """Seconds for which the threads of a queue that was checked in this process may keep it alive."""
 
@@ -77,6 +80,7 @@ for command in (init, check, replay, verify, compare, rules, audit, explore, dia
 
 def run() -> NoReturn:
     forgive_readers()
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     code = 0
     try:
         app(prog_name="queuespec")
@@ -91,4 +95,5 @@ def run() -> NoReturn:
     last_resort = threading.Timer(TIME_TO_EXIT, os._exit, [code])
     last_resort.daemon = True
     last_resort.start()
+    gc.freeze()  # Collecting at exit only makes the user wait.
     sys.exit(code)

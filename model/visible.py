@@ -9,7 +9,7 @@ from . import dispatch, outcomes, queues, readings, recovery, topics, waits
 from .machine import MODEL, Model
 from .messages import Answer, Call
 from .rows import Row, Rule
-from .state import CLOSED, TOPIC, Job, Open, Read, State, find, with_worker, workers
+from .state import CLOSED, TIMED, TOPIC, Job, Open, Read, State, find, with_worker, workers
 from .tables import BLOCKING_OPS
 
 
@@ -128,7 +128,10 @@ def blame(objection: Objection, placed_by: Mapping[tuple[str, str], Row]) -> tup
         return topics.DELIVERS if job.queue == TOPIC else dispatch.FILLS, None
     row = placed_by.get((job.name, job.state))
     if objection.read and objection.read.value == "deleted" and job.state not in CLOSED:
-        return recovery.TAKES_OVER if objection.worker.counters is None else readings.JOB_STATE, None
+        if objection.worker.counters is None:
+            return recovery.TAKES_OVER, None
+        if job.state in TIMED:
+            return readings.JOB_STATE, None
     if objection.read and row and job.state != "active" and row.rule is not queues.ACCEPTED:
         return row.rule, row
     if objection.rule:

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 Phase = Literal["tours", "machine", "races"]
 PHASES: tuple[Phase, ...] = ("tours", "machine", "races")
 
-MACHINE_EXAMPLES = 12
+MACHINE_EXAMPLES = 10
 MOST_MIXES_FOR_OWN_RULES = 8
 MOST_LAPS_WITHOUT_TOURS = 60
 RACE_STEPS = 900

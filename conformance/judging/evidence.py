@@ -48,10 +48,11 @@ class Evidence:
     def verdicts(self, choices: Choices, broken: Collection[str]) -> dict[str, RuleVerdict]:
         excluded = left_out(self._hello, choices)
         read = {readings.READINGS[field].rule for field in self._fields}
-        passed = {row.rule for row in self.rows} | self._tested | read
-        applicable = {row.rule for row in ROWS if row not in excluded} | self._untested
+        unread = {reading.rule for reading in readings.READINGS.values()} - read
+        passed = ({row.rule for row in self.rows} | self._tested | read) - unread
+        applicable = ({row.rule for row in ROWS if row not in excluded} | self._untested) - unread
         if "observe" in self._features and not self._fields:
-            applicable |= {reading.rule for reading in readings.READINGS.values()}
+            applicable |= unread
 
         def verdict(rule: Rule) -> RuleVerdict:
             if rule.id in broken:

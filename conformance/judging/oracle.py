@@ -129,9 +129,11 @@ class Oracle:
     def flush(self) -> None:
         """Judge what is queued up, since no more lines will come."""
         self._work_off(patient=False)
+        self.worlds.expect_anything()
 
     def tidy(self) -> None:
         """Call this now and then through a long history, to keep each line cheap."""
+        self.worlds.expect_anything()
         self._storeroom = self._storeroom or Storeroom(self.worlds)
         self._storeroom.put_away(self.open.values())
 
@@ -142,6 +144,7 @@ class Oracle:
 
     def likeliest(self) -> "Oracle":
         """A copy that takes each open choice to have the first value that is still possible."""
+        self.worlds.expect_anything()
         twin = copy(self)
         guess = min((each.likeliest for each in self.worlds.choices()), key=_unlikeliness)
         twin.worlds = self.worlds.assuming(guess)
@@ -201,6 +204,7 @@ class Oracle:
 
     def _call(self, call: Call, timed: bool) -> None:
         self._vet(call, timed)
+        self.worlds.expect_anything()
         if call.queue and not self._reset.queues:
             call = replace(call, queue=None)
         self.open[call.id] = call
@@ -208,6 +212,7 @@ class Oracle:
             self._since_settle[settle] = {*since, call.id} if since is not None and call.op in PASSIVE_OPS else None
         if call.op == "settle":
             self._since_settle[call.id] = set()
+            self.worlds.expect_rest(self._now)
             return
         if call.op != "observe":
             passive = call.op in PASSIVE_OPS
@@ -241,7 +246,9 @@ class Oracle:
             self._queue_names.add(call.queue)
             if len(self._queue_names) > 1:
                 raise Unjudgeable("jobs are added to several queues, but reset does not say how the worker picks one")
-        if self._real_time and (call.delay or call.retention or (call.max_retry and self._retry_delay)):
+        if self._real_time and (
+            call.delay or call.retention or (call.max_retry and self._retry_delay) or call.op == "crash"
+        ):
             self._has_real_timers = True
             if not timed:
                 self._now = inf  # With no times to go by, any timer may have fired.
@@ -267,7 +274,8 @@ class Oracle:
         if self._has_real_timers and not timed:
             self._now = inf
         index = self._worker_of(job)
-        if self._storeroom:
+        if self._storeroom and self._storeroom.needs_fetching(job):
+            self.worlds.expect_anything()
             self._storeroom.fetch_for(None, (job,))
         self.worlds.see(self._now, lambda state: visible.started(state, job, index))
         self.held.pop(job, None)
@@ -290,10 +298,10 @@ class Oracle:
                 self._stragglers.set_aside(self.worlds, self.open.values())
 
     def _outlast(self, time: float) -> None:
-        if self._real_time and self._now != inf:
+        if self._has_real_timers and self._now != inf:
+            self.worlds.expect_anything()
             self.worlds.close(self._now)
-            if any(state.shelf for state in self.worlds.states):
-                self.worlds.change(lambda state: clock.outlasted(state, time - self._slowest))
+            self.worlds.change(lambda state: clock.outlasted(state, time - self._slowest))
 
 
 _NO_ANSWER = Answer()

@@ -36,6 +36,10 @@ class Storeroom:
                 self._put_away_middle(named)
         self._worlds.merge_choices()
 
+    def needs_fetching(self, job: str) -> bool:
+        """Whether the start of this job could bear on what is put away."""
+        return job in self._archived or job in self._in_middle
+
     def fetch_for(self, call: Call | None, names: Iterable[str]) -> None:
         """Bring back what a call, or a line that names these jobs, could bear on."""
         for name in names:

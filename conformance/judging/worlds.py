@@ -1,6 +1,7 @@
 """The set of model states that could explain a history so far, each with the rows that every path to it took."""
 
 from collections.abc import Callable, Container, Iterable
+from contextlib import suppress
 from functools import reduce
 from math import inf
 
@@ -21,6 +22,8 @@ from ...model import (
 from ...model.machine import Taken
 from ...model.state import Read, with_choices
 from ...model.visible import Objection
+
+Judge = Callable[[State], State | Objection]
 
 MOST_STATES = 20_000
 
@@ -48,6 +51,8 @@ class Worlds:
         self._most = most
         self._closed_until = -inf
         """The real time until which the set holds every state that can follow unprompted."""
+        self._in_full: tuple[dict[State, int], list[Judge]] | None = None
+        """While rest is expected: every state, and what has been said since."""
 
     def assuming(self, fixed: Choices) -> "Worlds":
         """A copy with only the states that allow these choices."""
@@ -84,15 +89,36 @@ class Worlds:
                 _merge(self.states, other, mask)
         self._closed_until = -inf
 
-    def see(self, now: float, line: Callable[[State], State | Objection]) -> None:
+    def see(self, now: float, line: Judge) -> None:
         """Keep the states that can say a line. What is left is still closed, since saying a thing enables no move."""
         self.close(now)
-        self._keep(line)
+        if self._in_full:
+            with suppress(Refuted):
+                self._keep(line)
+                return self._in_full[1].append(line)
+            self.expect_anything()
+        return self._keep(line)
+
+    def expect_rest(self, now: float) -> None:
+        """A shortcut for when `rest` will most likely come before any further call: follow only the states at rest.
+
+        Whatever a state could say on its way to rest, it can still say there.
+        """
+        self.close(now)
+        self._in_full = self.states, []
+        self.states = {state: mask for state, mask in self.states.items() if not mask & _BUSY}
+
+    def expect_anything(self) -> None:
+        """Leave the shortcut, as one must before anything but `see` and `rest`."""
+        if self._in_full:
+            (self.states, said), self._in_full = self._in_full, None
+            for line in said:
+                self._keep(line)
 
     def rest(self, now: float, excused: Container[Rule], spared: Container[int] = ()) -> None:
         """Keep the states that have nothing left to do or to say."""
         self.close(now)
-        everything = self.states
+        everything, self._in_full = self.states, None
         self.states = {state: mask for state, mask in everything.items() if not mask & _BUSY}
         try:
             self._keep(lambda s: visible.unsaid(MODEL, s, excused, spared) or visible.rested(MODEL, s, spared))
@@ -105,6 +131,7 @@ class Worlds:
         """Add every state that can follow out of sight."""
         if now < self._closed_until:
             return
+        self.expect_anything()
         states, ripens = self.states, inf
         todo = list(states)
         while todo:
@@ -159,7 +186,7 @@ class Worlds:
                 self.placed_by[job, "deleted"] = row
         return mask
 
-    def _keep(self, judge: Callable[[State], State | Objection]) -> None:
+    def _keep(self, judge: Judge) -> None:
         kept: dict[State, int] = {}
         objections: list[tuple[Objection, int]] = []
         for state, mask in self.states.items():

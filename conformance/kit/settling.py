@@ -48,11 +48,11 @@ def settle_threads(adapter: Adapter) -> None:
 
 @contextmanager
 def visible_waits(adapter: Adapter) -> Generator[None]:
-    """While `reset` builds a queue for `settle_threads`, give it the `SimpleQueue` that is written in Python.
+    """While `reset` builds a queue that may use `settle_threads`, give it the `SimpleQueue` that is written in Python.
 
     A thread that waits in the native one, as those of `ThreadPoolExecutor` do, looks just like a thread at work.
     """
-    if getattr(type(adapter), "settle", None) is not settle_threads:
+    if getattr(type(adapter), "settle", None) is None:
         yield
         return
     module: Any = queue
