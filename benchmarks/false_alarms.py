@@ -1,7 +1,8 @@
 """False alarms on a sound queue that has no `settle`, while a spinning process for each core keeps the machine busy.
 
 A check gets the reference with that op taken out. The peer is the plain Hypothesis machine, which sleeps 5 ms after
-each call, and has one run for every five of ours since it is slower. Each run has a seed of its own.
+each call, and has one run for every five of ours since it is slower. Each run has a seed of its own, and eight go at once,
+which makes the machine busier still.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Generator, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from math import ceil
 
@@ -21,7 +23,8 @@ from .baseline import PEER, Unsettled
 from .figures import Figure, show
 from .plain_machine import NAP, plain_failure
 
-RUNS = 3
+RUNS = 10
+AT_ONCE = 8
 _SPIN = "import os, sys\nwhile os.getppid() == int(sys.argv[1]): pass"
 
 
@@ -32,12 +35,20 @@ class _Sleeping(Reference):
 
 def measure(runs: int = RUNS) -> Iterator[Figure]:
     their_runs = ceil(runs / 5)
-    with _busy_machine():
-        verdicts = Counter(check(Unsettled, seed=seed).verdict for seed in range(runs))
-        alarms = sum(bool(plain_failure(_Sleeping, seed, shrink=False)) for seed in range(their_runs))
+    with _busy_machine(), ProcessPoolExecutor(AT_ONCE) as pool:
+        alarms = pool.map(_their_alarm, range(their_runs))
+        verdicts = Counter(pool.map(_our_verdict, range(runs)))
     what = f"false alarms without settle, in {runs} runs (the peer {their_runs})"
-    yield Figure(what, 100 * verdicts["fail"] / runs, "%", PEER, 100 * alarms / their_runs)
+    yield Figure(what, 100 * verdicts["fail"] / runs, "%", PEER, 100 * sum(alarms) / their_runs)
     yield Figure(f"inconclusive, in the same {runs} runs", 100 * verdicts["inconclusive"] / runs, "%")
+
+
+def _our_verdict(seed: int) -> str:
+    return check(Unsettled, seed=seed).verdict
+
+
+def _their_alarm(seed: int) -> bool:
+    return bool(plain_failure(_Sleeping, seed, shrink=False))
 
 
 @contextmanager

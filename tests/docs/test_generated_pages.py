@@ -6,7 +6,8 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from queuespec.adapters.reference import Reference
-from queuespec.conformance import check, connection, rulebook
+from queuespec.conformance import check, rulebook
+from queuespec.conformance.driving import connection
 from queuespec.conformance.reporting.rules_page import rules_markdown
 from queuespec.model import JOB_STATES, OPS, PROFILES, ROWS, STATUSES, Answer, Call, Hello
 
