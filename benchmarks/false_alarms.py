@@ -1,8 +1,8 @@
 """False alarms on a sound queue that has no `settle`, while a spinning process for each core keeps the machine busy.
 
 A check gets the reference with that op taken out. The peer is the plain Hypothesis machine, which sleeps 5 ms after
-each call, and has one run for every five of ours since it is slower. Each run has a seed of its own, and eight go at once,
-which makes the machine busier still.
+each call, and has one run for every five of ours since it is slower. Each run has a seed of its own, and eight
+go at once, which makes the machine busier still.
 """
 
 import argparse

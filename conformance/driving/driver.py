@@ -11,7 +11,7 @@ from ...model import Answer, Call, Choices
 from ..errors import AdapterError
 from ..judging.evidence import Evidence
 from ..judging.explain import tell
-from ..judging.oracle import Fault, Violation
+from ..judging.violation import Fault, Violation
 from ..judging.wire import PASSIVE_OPS, ProtocolError, as_answer
 from ..judging.worlds import Overflow
 from ..report import Line

@@ -7,7 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from ...model import BLOCKING_OPS, STAGES, Call, Choices
-from ..judging.oracle import Fault, Oracle
+from ..judging.oracle import Oracle
+from ..judging.violation import Fault
 from ..judging.wire import ADAPTER_OPS, ProtocolError, as_call
 from ..report import Line
 from .link import MOST_STRAY_LINES, SILENCE_LIMIT, Link
@@ -98,7 +99,7 @@ class Instance:
         raise self.link.broken(f"the adapter hung: no answer to {op} within {SILENCE_LIMIT:g} s")
 
     def overhear(self, timeout: float) -> Line | None:
-        """The same, but without logging or judging it."""
+        """Like `hear`, but the line is neither logged nor judged."""
         deadline = time.monotonic() + timeout
         for _ in range(MOST_STRAY_LINES):
             line = self.link.connection.receive(deadline - time.monotonic())

@@ -8,7 +8,8 @@ import time
 from collections.abc import Container
 
 from ...model import clock
-from ..judging.oracle import Oracle, Violation
+from ..judging.oracle import Oracle
+from ..judging.violation import Violation
 from .instance import Instance
 
 

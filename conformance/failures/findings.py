@@ -14,8 +14,8 @@ from ..driving.link import Link
 from ..driving.programs import calls_in, is_race
 from ..judging.explain import explain
 from ..judging.learning import Learning
-from ..judging.oracle import Fault, Violation
 from ..judging.verifying import first_violation
+from ..judging.violation import Fault, Violation
 from ..judging.wire import as_answer
 from ..report import Failure, Line
 from .hunting import Hunt

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ...model import BLOCKING_OPS, Answer, readings
 from ...model.state import Open, State
 from ..report import Failure, Line, Told
-from .oracle import Violation
+from .violation import Violation
 
 MOST_STEPS_TOLD = 40
 _UNTOLD_OPS = ("hello", "settle", "observe")

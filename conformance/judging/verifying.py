@@ -11,7 +11,8 @@ from ..report import Failure, Line, Report
 from .evidence import Evidence
 from .explain import explain
 from .history import History, bad_line, read_history, read_opening
-from .oracle import Fault, Oracle, Unjudgeable, Unreadable, Violation
+from .oracle import Oracle
+from .violation import Fault, Unjudgeable, Unreadable, Violation
 from .wire import ProtocolError, as_call
 from .worlds import Overflow
 
