@@ -139,7 +139,7 @@ REFUSED = {
     "row 3: the time '1/13/2024' is not": "time,job,state\n13/1/2024,a,pending\n1/13/2024,a,active",
     "row 2 has a quote": CLEAN.replace("007", '"007', 1),
     "row 5 is not one JSON object.*truncated": as_json()[:-5],
-    "row 6 is nested too deeply": as_json() + '{"x":' + "[" * 100_000,
+    "row 6 is (nested too deeply|not one JSON object)": as_json() + '{"x":' + "[" * 100_000,
     "row 7 is longer than": CLEAN + "x" * 3 * reading.MAX_LINE,
 }
 

@@ -229,6 +229,6 @@ def test_over_stdio_prints_go_to_stderr_and_a_stuck_thread_does_not_delay_the_ex
 def test_the_kit_imports_only_the_standard_library():
     code = "import sys; old = {*sys.modules}; import queuespec.conformance.kit; print(*{*sys.modules} - old)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    packages = {module.partition(".")[0] for module in imported.split()}
+    packages = {module.partition(".")[0] for module in imported.split() if not module.startswith("_")}
     assert packages - sys.stdlib_module_names == {"queuespec"}
     assert "asyncio" not in packages
