@@ -44,7 +44,8 @@ class Plan(Struct):
 
 def plan(scene: Scene, hello: Hello, choices: Choices) -> Plan:
     """The scene's tours for a target with these fixed choices. They are kept in the cache, since planning is slow."""
-    if scene.needs and hello.features().isdisjoint(scene.needs):
+    lacks_needs = scene.needs and hello.features().isdisjoint(scene.needs)
+    if lacks_needs or (scene.unbatched and choices["prefetch"] == "on"):
         return Plan([], {})
     choices = choices.narrowed({"prefetch": "off"})
     subject = (

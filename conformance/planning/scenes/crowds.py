@@ -32,7 +32,8 @@ def _backlogs() -> Iterator[Scene]:
     halted = [reset(2), Call("pause"), *[add()] * 36, Call("resume"), finish(), Call("pause"), finish(), finish()]
     creeping = [reset(), *[add(), add(), add(), finish(), finish()] * 18]
     purged = [reset(), *[add()] * 36, Call("purge")]
-    yield Scene("backlogs", [halted, creeping, purged, [reset(), *[add()] * 270]], waits=("wait",))
+    yield Scene("backlogs", [halted, creeping, purged, [reset(), *[add()] * 70]], waits=("wait",))
+    yield Scene("long backlogs", [[reset(2), *[add()] * 20], [reset(), *[add()] * 270]], unbatched=True)
     yield Scene("many slots", [[reset(9), *[add()] * 20, *tune(17)]], waits=("wait",))
 
     shuffled = [add(priority=1 + 4 * place * place % 11 % 9) for place in range(8)]

@@ -34,6 +34,8 @@ class Scene:
     """Kept blocked throughout, so that every call is made with each of them blocked."""
     steps: int | None = None
     """For a scene too large to exhaust, how many steps of it to sample."""
+    unbatched: bool = False
+    """Left out under `prefetch`, where the oracle must follow every size of batch."""
 
 
 def reset(concurrency: int = 1, **fields: Any) -> Call:
