@@ -8,6 +8,9 @@ Seconds = Annotated[float, Meta(ge=0)]
 Outcome = Literal["ok", "error", "panic", "skip_retry", "revoke"]
 Strategy = Literal["rank", "round_robin", "longest", "shortest"]
 
+OPS_ON_A_JOB = ("cancel", "run_now", "archive", "delete", "wait_job")
+"""The ops that name a job which was added before."""
+
 LONGEST_REAL_WAIT = 3.0
 """A real timer that is longer than this is never waited out."""
 SHORTEST_REST = 0.1
@@ -34,9 +37,14 @@ class Hello(Struct, frozen=True):
     parallel: bool = False
 
     @property
+    def is_exact(self) -> bool:
+        """Whether the queue can be seen to rest and its clock moved, so that nothing needs waiting out."""
+        return "settle" in self.ops and "advance" in self.ops
+
+    @property
     def recovery_time(self) -> float | None:
         """The lease. A queue that names none, but can be moved on and seen to rest, is given a day."""
-        return _DAY if self.lease is None and {"advance", "settle"} <= {*self.ops} else self.lease
+        return _DAY if self.lease is None and self.is_exact else self.lease
 
     def features(self) -> frozenset[str]:
         """Everything that a row can need: ops, fields, outcomes, and what the target's clock lets a test reach."""

@@ -87,7 +87,7 @@ def check(
 class _Checker:
     def __init__(self, campaign: Campaign, allowance: Allowance, machine: "type[QueueMachine] | None", seed: int):
         self._campaign, self._allowance, self._machine, self._seed = campaign, allowance, machine, seed
-        self._seconds = SECONDS_WITH_SETTLE if {"settle", "advance"} <= {*campaign.hello.ops} else SECONDS_WITHOUT
+        self._seconds = SECONDS_WITH_SETTLE if campaign.hello.is_exact else SECONDS_WITHOUT
         self._dice = random.Random(seed)
         self._touring = Touring(campaign)
         self._own_rules = OwnRules({})

@@ -18,7 +18,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 from msgspec.structs import replace
 
 from ...model import STAGES, Call, QueueSpec
-from ...model.messages import Outcome
+from ...model.messages import OPS_ON_A_JOB, Outcome
 from ..driving.programs import DRAIN, Times, calls_in, fit, nth
 from ..report import OWN, Line
 from .stage import Stage
@@ -214,7 +214,7 @@ class QueueMachine(RuleBasedStateMachine):
         served = [op for op in ops if op in self.hello.ops]
         if served:
             op, worker = digits.pick(*served), worker % self._flavour.get("workers", 1)
-            job = digits.slot() if op in ("cancel", "run_now", "archive", "delete", "wait_job") else ""
+            job = digits.slot() if op in OPS_ON_A_JOB else ""
             self.do(
                 Call(op, job=job, worker=worker * (op != "publish"), concurrency=concurrency if op == "tune" else None)
             )

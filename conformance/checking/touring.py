@@ -40,7 +40,7 @@ class Touring:
         self._reach_what_is_missing(lambda route: route.there + route.onward)
         if all(failure.known for failure in campaign.findings.failures):
             self._reach_what_is_missing(self._slowed, slowness=SLOW)
-            if not {"settle", "advance"} <= {*campaign.hello.ops}:
+            if not campaign.hello.is_exact:
                 self._reach_what_is_missing(_patient, most=MOST_PATIENT_TOURS)
 
     def look_past_known_failures(self, seconds: float) -> None:

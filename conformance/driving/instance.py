@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ...model import BLOCKING_OPS, STAGES, Call, Choices
+from ...model.messages import OPS_ON_A_JOB
 from ..judging.oracle import Oracle
 from ..judging.violation import Fault
 from ..judging.wire import ADAPTER_OPS, ProtocolError, as_call
@@ -22,7 +23,6 @@ SETTLE_ADVICE = (
 )
 _NO_CALL: Line = {"op": None}
 _SETTINGS_OPS = ("tune", "stop", "stop_and_wait", "wait_and_stop", "restart", "cancel_context", "close_queue")
-_NAMES_A_JOB = ("cancel", "wait_job", "run_now", "archive", "delete")
 
 
 class Instance:
@@ -196,7 +196,7 @@ class Instance:
             busy = [other.job for other in alongside if other.op == "finish"]
             held = (self._label(name) for name in self.oracle.held)
             return _naming(call, [label for label in held if label not in busy])
-        if op in _NAMES_A_JOB:
+        if op in OPS_ON_A_JOB:
             return _naming(call, self._accepted)
         if op == "crash" and self.link.hello.lease is None:  # Such an adapter has not said what the new worker is like.
             return None if any(line.get("op") in _SETTINGS_OPS for line in self.lines) else call

@@ -21,7 +21,7 @@ class Lanes:
     def __init__(self, target: Target) -> None:
         self.first = Link(target)
         hello = self.first.hello
-        wanted = LANES_WITH_SETTLE if {"settle", "advance"} <= {*hello.ops} else LANES_WITHOUT
+        wanted = LANES_WITH_SETTLE if hello.is_exact else LANES_WITHOUT
         self._count = wanted if hello.parallel and isinstance(target, Command) else 1
         self._pool = ThreadPoolExecutor(2 * self._count, "queuespec-lane")
         self._others = [self._pool.submit(Link, target) for _ in range(self._count - 1)]

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from ...model import MODEL, STAGES, Call, Choices, Hello, Job, Row, initial, react
 from ...model.messages import LONGEST_REAL_WAIT
 from ...model.state import jobs, workers
+from ...model.topics import worker_of
 from ..driving.programs import DRAIN, Step, Times, fit
 from . import scenes
 
@@ -108,7 +109,7 @@ class Rehearsal:
 
     def _react(self, call: Call) -> tuple[Row, ...]:
         self._calls += 1
-        worker = int(call.job.partition("@")[2] or call.worker)
+        worker = worker_of(call.job) or call.worker
         self.state, taken, _, _ = react(self.state, replace(call, id=self._calls, worker=worker))
         return tuple(row for row, _ in taken)
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ..choices import Choices
 from ..machine import Model, Move, initial, under_each_choice
-from ..messages import Call, Hello
+from ..messages import OPS_ON_A_JOB, Call, Hello
 from ..state import Open, State, with_worker, workers
 from ..tables import ACTS, BLOCKING_OPS
 from .scenes import TICK, Bounds, Scene
@@ -25,7 +25,7 @@ FAIRNESS = (
 )
 
 _HELLO = Hello("explorer", (), retry_delay=TICK, lease=TICK)
-_NAMING_A_JOB = ("cancel", "run_now", "archive", "delete", "wait_job")
+
 _MAKING_WORK = ("add", "publish", "run_now", "crash")
 _FAIR_CALLS = {"finish": "handlers", "advance": "clock"}
 _NO_JOB = "gone"
@@ -122,7 +122,7 @@ class Environment:
             call_id = free_id if op in BLOCKING_OPS else -1
             if call_id is None:
                 continue
-            if op in _NAMING_A_JOB:
+            if op in OPS_ON_A_JOB:
                 yield from (Call(op, call_id, job=job) for job in (*world.jobs, _NO_JOB))
             elif op == "tune":
                 yield from (Call(op, concurrency=limit + 1) for limit in range(self._bounds.slots))
