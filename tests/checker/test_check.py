@@ -90,7 +90,8 @@ class TwoFaults(DeafToCancel):
 
 
 def test_one_run_reports_each_broken_rule_with_a_short_witness_that_replays(tmp_path):
-    report = check(TwoFaults, seed=1, witnesses=tmp_path)
+    # In a burst these faults also show by chance, and such a witness rightly replays only sometimes.
+    report = check(TwoFaults, seed=1, phases=["tours", "machine"], witnesses=tmp_path)
     calls = {failure.rule: [step.call for step in failure.steps[1:]] for failure in report.failures}
     assert calls["wait_until_paused.not-early"] == ["wait_until_paused"]
     assert calls["cancel.deletes-waiting-job"][-1].startswith("cancel")
