@@ -28,7 +28,7 @@ def read_rows(text: TextIO, chosen: Chosen) -> pl.DataFrame:
     """Every row that is not empty and not a header. An empty cell is an empty string."""
     first = _read_chunk(text, 1)
     lines = first.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]
-    is_json = next((line for line in map(str.strip, lines) if line[:1] not in "#/`"), "").startswith("{")
+    is_json = _is_json(lines)
     header = find_header((_json_headers if is_json else _csv_headers)(lines), chosen)
     columns = find_columns(header, chosen)
     positions = sorted({position for found in columns.values() for position in found})
@@ -56,7 +56,12 @@ def _read_chunk(text: TextIO, row: int) -> str:
     if len(chunk) - chunk.rfind("\n", 0, -1) > MAX_LINE + 2:
         row += chunk.count("\n", 0, -1)
         raise InputError(f"row {row} is longer than {MAX_LINE:,} characters")
-    return chunk
+    return chunk.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # Joined files each bring a byte-order mark.
+
+
+def _is_json(lines: Sequence[str]) -> bool:
+    """By the first line that is not empty, a comment or a code fence."""
+    return next((line for line in map(str.strip, lines) if line and line[0] not in "#/`"), "").startswith("{")
 
 
 def _tidy(cells: pl.DataFrame, header: Header, columns: Mapping[str, Sequence[int]]) -> pl.DataFrame:
@@ -147,7 +152,10 @@ class _JsonCells:
     def __init__(self, header: Header, positions: Sequence[int]) -> None:
         self._fields = {str(position): f"column{position}" for position in positions}
         keys = {f"column{position}": header.names[position] for position in positions}
-        record = msgspec.defstruct("Row", [(field, str | int | float | None, None) for field in keys], rename=keys)
+        try:
+            record = msgspec.defstruct("Row", [(field, str | int | float | None, None) for field in keys], rename=keys)
+        except ValueError as error:
+            raise InputError(f"row {header.row}: a key for the time, job or state is unusable: {error}") from None
         self._decoder = msgspec.json.Decoder(record)
 
     def split(self, chunk: str, row: int) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """From a log's times to microseconds since 1970. Polars parses; this file picks the formats, and refuses to guess."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal, NoReturn
 
@@ -23,6 +24,8 @@ _ORDERED_DATES: dict[DateOrder, Sequence[str]] = {
 }
 _CLOCKS = ("T%H:%M:%S%.f", " %H:%M:%S%.f", "T%H:%M", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p", "")
 _ZONES = ("", "%#z", " UTC", " GMT", " %z %Z")
+_FIXES_THE_ZONE = re.compile(r"%[:#]*z|%[Zs+]|Z$|UTC|GMT")
+"""Matches a format with an offset, a zone's name or seconds since 1970."""
 
 
 def read_times(rows: pl.DataFrame, form: str | None, order: DateOrder | None, zone: str | None) -> pl.Series:
@@ -92,7 +95,7 @@ def _parse(cells: pl.DataFrame, form: str) -> pl.DataFrame:
             .with_columns(time=time)
             .with_columns(
                 time=pl.when(pl.col("time") >= _WRITABLE[0]).then("time"),  # `%Y` takes 24 for the year 24.
-                zoned=pl.lit(form.endswith(("z", "%Z", "%s", "UTC", "GMT"))),
+                zoned=pl.lit(bool(_FIXES_THE_ZONE.search(form))),
             )
             .collect()
         )

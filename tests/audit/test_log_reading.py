@@ -56,6 +56,7 @@ SAVED = {
     "title": "Jobs; by time, and state\n\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
     "repeated header": CLEAN + "time,job,state\n",
+    "joined files with byte-order marks": "\ufeff" + CLEAN.replace("active\n", "active\n\ufefftime,job,state\n"),
     "Latin-1": as_csv(form="{},{},{},café").encode("latin-1"),
     "JSON Lines": as_json(),
     "JSON Lines from Windows": "\ufeff" + as_json().replace("\n", "\r\n\r\n"),
@@ -109,6 +110,11 @@ def test_an_option_reads_what_is_refused_without_it(log, options):
     assert result(log, **options) == result(CLEAN)
 
 
+@pytest.mark.parametrize("form", ["[%d/%b/%Y:%H:%M:%S %z]", "%a %b %d %H:%M:%S %z %Y", "%Y-%m-%dT%H:%M:%SZ"])
+def test_a_time_whose_format_has_a_zone_is_not_moved_to_that_of_the_other_times(form):
+    assert result(as_csv(lambda time: time.strftime(form)), time_format=form, timezone="Europe/Berlin") == result(CLEAN)
+
+
 def test_a_date_that_could_be_either_is_read_as_told():
     log = "time,job,state\n01/02/2024,a,active\n02/01/2024,a,retry\n"
     with pytest.raises(InputError, match=r"row 2: .*01/02/2024.*--day-first or --month-first"):
@@ -138,6 +144,7 @@ REFUSED = {
     "row 7: the time '2024-02-30' is not": CLEAN + "2024-02-30,a,active",
     "row 3: the time '1/13/2024' is not": "time,job,state\n13/1/2024,a,pending\n1/13/2024,a,active",
     "row 2 has a quote": CLEAN.replace("007", '"007', 1),
+    "row 1: a key for the time, job or state is unusable": as_json().replace("jobId", r"job\\id"),
     "row 5 is not one JSON object.*truncated": as_json()[:-5],
     "row 6 is (nested too deeply|not one JSON object)": as_json() + '{"x":' + "[" * 100_000,
     "row 7 is longer than": CLEAN + "x" * 3 * reading.MAX_LINE,
