@@ -46,8 +46,7 @@ def check(
     from ..conformance import check
     from ..conformance.project.loading import load_machine
 
-    project = settings_for(target)
-    settings = project.overridden(
+    settings = settings_for(target).overridden(
         seed=seed, budget=budget, json=json, junit=junit, html=html, known=known, witnesses=witnesses, redis=redis
     )
     outputs = Outputs(settings.json, settings.junit, settings.html).vetted(settings.known)
@@ -55,7 +54,7 @@ def check(
     keep_hypothesis_out_of_the_project()
     console = outputs.console()
     with opened(settings) as adapter:
-        spelling, folder = (machine, Path()) if machine else (project.machine, project.folder)
+        spelling, folder = (machine, Path()) if machine else (settings.machine, settings.folder)
         try:
             report = check(
                 adapter,

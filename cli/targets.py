@@ -43,7 +43,7 @@ def settings_for(words: list[str] | None) -> "Settings":
         return project.overridden(target=project.target or "reference")
     target = words if sys.argv[-len(words) - 1 :] == ["--", *words] else _one_name(words)
     if project.target is None:
-        return project.overridden(target=target, folder=Path())
+        return project.overridden(target=target, target_folder=Path())
     return project if project.target == target else Settings(target=target)
 
 

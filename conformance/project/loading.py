@@ -22,14 +22,14 @@ def own_target(settings: Settings) -> Command | type[Adapter] | None:
     """The command or the adapter class that the settings name. None for a bundled target."""
     env = {"QUEUESPEC_REDIS_URL": settings.redis} if settings.redis else {}
     if isinstance(settings.target, list):
-        return Command(settings.target, env, folder=settings.folder)
+        return Command(settings.target, env, folder=settings.target_folder)
     if settings.target and ":" in settings.target:
         os.environ.update(env)
-        return _load(settings.target, Adapter, settings.folder)
+        return _load(settings.target, Adapter, settings.target_folder)
     return None
 
 
-def load_machine(spelling: str, folder: Path = Path()) -> "type[QueueMachine]":
+def load_machine(spelling: str, folder: Path) -> "type[QueueMachine]":
     from ..checking.state_machine import QueueMachine
 
     return _load(spelling, QueueMachine, folder)
@@ -40,6 +40,7 @@ def _load(spelling: str, base: type[T], folder: Path) -> type[T]:
     if not where:
         raise InputError(f"name the class too, as in {spelling}:Class")
     sys.path.insert(0, os.path.abspath(folder))
+    file = None
     if where.endswith(".py") or os.sep in where:
         file = folder / f"{where.removesuffix('.py')}.py"
         if not file.is_file():
@@ -50,6 +51,8 @@ def _load(spelling: str, base: type[T], folder: Path) -> type[T]:
         members = vars(import_module(where))
     except (Exception, SystemExit) as error:
         raise InputError(f"cannot load {spelling}: {type(error).__name__}: {error}") from None
+    if file and file.resolve() != Path(members.get("__file__") or "").resolve():
+        raise InputError(f"cannot load {spelling}: another module is named {where} already. Rename {file}")
     classes = {
         each: value
         for each, value in members.items()

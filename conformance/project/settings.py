@@ -31,7 +31,9 @@ class _Table(Struct):
 
 class Settings(Struct, frozen=True):
     folder: Path = Path()
-    """The project's, where its classes are found and its command runs."""
+    """The project's, where its machine is found."""
+    target_folder: Path = Path()
+    """Where the target's class is found, or its command runs."""
     target: str | list[str] | None = None
     """A bundled target or a class, or else the words of a command."""
     machine: str | None = None
@@ -85,5 +87,5 @@ def _read(file: TomlFile) -> Settings | None:
     except ValueError as error:
         raise file.error(file.line_of("target", start), f"target: {error}") from None
     paths = {name: folder / os.path.expanduser(path) for name in _PATHS if (path := getattr(table, name))}
-    settings = Settings(folder, target, table.machine, table.seed, table.budget, table.redis)
+    settings = Settings(folder, folder, target, table.machine, table.seed, table.budget, table.redis)
     return settings.overridden(**{"witnesses": folder / settings.witnesses, **paths})

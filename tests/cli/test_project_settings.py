@@ -18,6 +18,13 @@ def test_the_table_gives_target_and_options_from_its_own_folder_and_the_command_
     assert (report["target"], report["seed"]) == ("tiny", 0)
 
 
+def test_the_table_s_machine_is_found_in_its_folder_when_the_command_line_names_the_target(queuespec, project):
+    (project / "pyproject.toml").write_text('[tool.queuespec]\nmachine = "rules.py:Mine"')
+    (project / "rules.py").write_text("from queuespec.conformance import QueueMachine\nclass Mine(QueueMachine): pass")
+    (project / "deep").mkdir()
+    assert queuespec("check", "../tiny_queue.py:Tiny", cwd=project / "deep").returncode == 0
+
+
 def test_the_table_is_not_applied_to_another_target(queuespec, project):
     (project / "pyproject.toml").write_text(TABLE + 'known = "absent.toml"')
     assert queuespec("check", "tiny_queue:Tiny").returncode == 2

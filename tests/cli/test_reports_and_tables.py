@@ -66,6 +66,15 @@ def test_compare_sets_a_saved_report_beside_a_live_target_and_reads_its_own_json
     assert "| `count.pending` | **FAIL** | pass |" in queuespec("compare", "both.json", "--markdown").stdout
 
 
+def test_compare_never_takes_one_adapter_for_another_whose_file_has_the_same_name(queuespec, project):
+    for folder, adapter in (("sound", "Tiny"), ("broken", "CountsOne")):
+        (project / folder).mkdir()
+        (project / folder / "adapter.py").write_text(f"from tiny_queue import {adapter} as Mine")
+    done = queuespec("compare", "sound/adapter.py:Mine", "broken/adapter.py:Mine")
+    assert done.returncode == 2
+    assert "Rename broken/adapter.py" in done.stderr
+
+
 def test_compare_refuses_json_that_is_no_report(queuespec, project):
     (project / "package.json").write_text('{"name": "x"}')
     done = queuespec("compare", "package.json")
