@@ -11,6 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 from ..conformance.errors import QueuespecError
+from ..conformance.wording import plain
 from .audit import audit
 from .check import check
 from .compare import compare
@@ -19,7 +20,7 @@ from .explore import explore
 from .histories import replay, verify
 from .init import init
 from .rules import rules
-from .terminal import EXIT_CODES, forgive_readers, plain
+from .terminal import EXIT_CODES, forgive_readers
 from .timeline import timeline
 
 ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000

@@ -9,7 +9,9 @@ import typer
 from typer import Argument, Option
 
 from ..conformance.errors import InputError
-from .terminal import EXIT_CODES, plain
+from ..conformance.wording import one_line
+from .outputs import HtmlOption, JsonOption, Outputs, write
+from .terminal import EXIT_CODES
 
 if TYPE_CHECKING:
     from ..conformance.audit import AuditReport
@@ -34,8 +36,8 @@ def audit(
     skew: Annotated[float, Option(metavar="SECONDS", help="Rows of a job this close may be in any order.")] = 0,
     unlogged: Annotated[list[str] | None, Option(metavar="STATE", help="A state that leaves no row.")] = None,
     heartbeats: Annotated[bool, Option("--heartbeats", help="A second active row is no second start.")] = False,
-    json: Annotated[Path | None, Option(metavar="FILE", help="Write the whole report as JSON.")] = None,
-    html: Annotated[Path | None, Option(metavar="FILE", help="Write the report as one offline page.")] = None,
+    json: JsonOption = None,
+    html: HtmlOption = None,
 ) -> None:
     """Hold a log of job states to the job lifecycle.
 
@@ -44,13 +46,11 @@ def audit(
     import msgspec
 
     from ..conformance.audit import audit
-    from ..conformance.files import write_whole
 
     from_stdin = log == Path("-")
     if from_stdin and sys.stdin.isatty():
         raise InputError("name a log, or pipe one in")
-    if any(output and output.resolve() == log.resolve() for output in (json, html)):
-        raise InputError(f"the report would replace the log {log}")
+    console = Outputs(json, html=html).vetted(None if from_stdin else log).console()
     report = audit(
         sys.stdin.buffer if from_stdin else log,
         time_column=time_column or (),
@@ -65,12 +65,12 @@ def audit(
         heartbeats=heartbeats,
     )
     if json:
-        write_whole(json, msgspec.json.encode(report) + b"\n")
+        write(json, msgspec.json.encode(report) + b"\n")  # Not indented, since it may list millions of jobs.
     if html:
         from ..diagrams import audit_page
 
-        write_whole(html, audit_page(report))
-    typer.echo("\n".join(_describe(report)))
+        write(html, audit_page(report).encode())
+    console.say("\n".join(_describe(report)))
     raise typer.Exit(EXIT_CODES[report.verdict])
 
 
@@ -126,4 +126,4 @@ def _table(titles: Sequence[str], rows: Sequence[Iterable[str | float]], total: 
 
 
 def _cell(value: str | float) -> str:
-    return f"{value:.3f}" if isinstance(value, float) else plain(str(value)[:100]).replace("\n", "\\n")
+    return f"{value:.3f}" if isinstance(value, float) else one_line(str(value)[:100])

@@ -51,9 +51,9 @@ class Console:
 
     def failure(self, failure: "Failure") -> None:
         if failure.known:
-            self._say("known", paragraph(f"{failure.rule}   {failure.known}", ()))
+            self._announce("known", paragraph(f"{failure.rule}   {failure.known}", ()))
         else:
-            self._say("fail", told(failure) + "\n")
+            self._announce("fail", told(failure) + "\n")
 
     def verdict(self, report: "Report") -> None:
         coverage = report.coverage
@@ -70,7 +70,7 @@ class Console:
             lines += [f"missed    {row}" for row in coverage.missed[:_MISSED_SHOWN]]
         seed = "" if report.seed is None else f", seed {report.seed}"
         headline = f"{report.target}   {report.steps:,} steps in {report.seconds:.1f} s{seed}"
-        self._say(report.verdict, paragraph(headline, lines))
+        self._announce(report.verdict, paragraph(headline, lines))
 
     def say(self, text: str) -> None:
         self.clear()
@@ -84,6 +84,6 @@ class Console:
         print(f"\r{line:{self._drawn}}\r", end="", file=self._err, flush=True)
         self._drawn = len(line)
 
-    def _say(self, verdict: str, text: str) -> None:
+    def _announce(self, verdict: str, text: str) -> None:
         word = verdict.upper()
         self.say(f"{typer.style(word, fg=_COLOURS[verdict], bold=True) if self._coloured else word} {text}")

@@ -2,14 +2,14 @@
 
 import gc
 from collections.abc import Collection, Iterator, Sequence
-from difflib import get_close_matches
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
 from ..conformance.errors import InputError
+from ..conformance.wording import suggestion
+from .outputs import JsonOption, Outputs, write_json
 from .terminal import EXIT_CODES
 
 if TYPE_CHECKING:
@@ -28,41 +28,40 @@ def explore(
     blocked: Annotated[int, Option(ge=0, le=100, help="Blocking calls open at once.")] = 1,
     retries: Annotated[int, Option(ge=0, help="Retries of each job.")] = 1,
     max_states: Annotated[int, Option(ge=1, help="Give up on an exploration past so many states.")] = 1_000_000,
-    json: Annotated[Path | None, Option(metavar="FILE", help="Write the report as JSON.")] = None,
+    json: JsonOption = None,
 ) -> None:
     """Prove the model's own properties.
 
     Visits every state that each profile can reach within the bounds. A broken property gets its shortest trace.
     """
-    import msgspec
-
-    from ..conformance.files import write_whole
     from ..model import PROFILES
     from ..model.explorer import SCENES, Bounds, explore
 
     profiles, scenes = _known("profile", profile, PROFILES), _known("scene", scene, SCENES)
-    typer.echo(_COLUMNS.format("scene", "profile", "jobs", "states", "edges", "verdict"))
+    console = Outputs(json).vetted().console()
+    console.say(_COLUMNS.format("scene", "profile", "jobs", "states", "edges", "verdict"))
     bounds = Bounds(jobs=jobs, slots=slots, blocked=blocked, retries=retries, side_jobs=side_jobs)
     gc.set_threshold(200_000)  # A search keeps what it makes, and looking for garbage in it takes a fifth of the time.
-    report = explore(bounds, profiles=profiles, scenes=scenes, max_states=max_states, progress=_show_scene)
+    report = explore(
+        bounds, profiles=profiles, scenes=scenes, max_states=max_states, progress=lambda run: console.say(_line(run))
+    )
     if json:
-        write_whole(json, msgspec.json.encode(report) + b"\n")
-    typer.echo("\n".join(describe(report)))
+        write_json(json, report)
+    console.say("\n".join(describe(report)))
     raise typer.Exit(EXIT_CODES[report.verdict])
 
 
 def _known(kind: str, names: Sequence[str] | None, known: Collection[str]) -> Collection[str]:
     for name in names or ():
         if name not in known:
-            hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, known, 1))
-            raise InputError(f"no {kind} is named {name!r}.{hint} The {kind}s are {', '.join(known)}")
+            raise InputError(f"no {kind} is named {name!r}. {suggestion(name, known)}")
     return names or known
 
 
-def _show_scene(run: "SceneReport") -> None:
+def _line(run: "SceneReport") -> str:
     verdict = {"inconclusive": "inconclusive: past --max-states"}.get(run.verdict, run.verdict)
     verdict += f", same as {run.same_as}" if run.same_as else ""
-    typer.echo(_COLUMNS.format(run.scene, run.profile, run.jobs, f"{run.states:,}", f"{run.edges:,}", verdict))
+    return _COLUMNS.format(run.scene, run.profile, run.jobs, f"{run.states:,}", f"{run.edges:,}", verdict)
 
 
 def describe(report: "ExploreReport") -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from .terminal import plain
+from ..conformance.wording import plain
 
 
 def init(

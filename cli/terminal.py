@@ -6,12 +6,9 @@ import sys
 from typing import TYPE_CHECKING
 
 from ..conformance.errors import InputError
-from ..conformance.wording import plain
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
-
-__all__ = ["EXIT_CODES", "forgive_readers", "plain"]
 
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 

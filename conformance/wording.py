@@ -15,6 +15,10 @@ def plain(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
 
 
+def one_line(text: str) -> str:
+    return plain(text).replace("\n", "\\n")
+
+
 def suggestion(mistyped: str, known: Iterable[str]) -> str:
     """The likeliest of the known names, or else all of them."""
     names = {name.lower(): name for name in known}

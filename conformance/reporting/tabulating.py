@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from ..wording import plain
+from ..wording import one_line
 
 Cells = Sequence[str]
 
 
 def text_table(heads: Cells, rows: Sequence[Cells]) -> str:
-    lines = [[_one_line(cell) for cell in line] for line in (heads, *rows)]
+    lines = [[one_line(cell) for cell in line] for line in (heads, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
@@ -22,8 +22,4 @@ def markdown_table(heads: Cells, rows: Sequence[Cells]) -> str:
 
 def escaped(text: str) -> str:
     """Text that stays text in a cell of Markdown. An underscore inside a word is harmless."""
-    return re.sub(r"[\\`*\[\]<>|&~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)", r"\\\g<0>", _one_line(text))
-
-
-def _one_line(text: str) -> str:
-    return plain(text).replace("\n", "\\n")
+    return re.sub(r"[\\`*\[\]<>|&~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)", r"\\\g<0>", one_line(text))

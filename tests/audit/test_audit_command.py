@@ -47,5 +47,16 @@ def test_the_report_never_replaces_the_log(tmp_path):
     assert log.read_text() == HEADER
 
 
+def test_one_report_never_replaces_the_other(tmp_path):
+    done = run("-", "--json", tmp_path / "report", "--html", tmp_path / "report", stdin=HEADER)
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+
+
+def test_a_report_on_stdout_has_it_to_itself():
+    done = run("-", "--json", "-", stdin=HEADER + "1,a,pending\n2,a,active\n")
+    assert msgspec.json.decode(done.stdout, type=AuditReport).moves == 1
+    assert "PASS" in done.stderr
+
+
 def test_a_missing_log_is_named(tmp_path):
     assert "cannot read" in run(tmp_path / "absent.csv").stderr

@@ -53,6 +53,12 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_check(queuespec,
     assert [path.name for path in project.iterdir() if path.is_file()] == ["tiny_queue.py"]
 
 
+def test_an_output_that_cannot_be_written_is_refused_before_exploring(queuespec):
+    done = queuespec("explore", "--json", ".")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "cannot write" in done.stderr
+
+
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
 def test_a_terminal_gets_colour_unless_it_asks_for_none(queuespec, no_color, coloured):
     screen, terminal = pty.openpty()
