@@ -8,7 +8,7 @@ from ..conformance.errors import InputError
 from ..conformance.judging.history import History, read_history
 from ..conformance.report import Report
 from .lanes import Strip
-from .strips import AXIS_WIDTH, history_strips
+from .strips import history_strips
 from .templating import filled
 
 MOST_LINES = 200_000
@@ -23,7 +23,7 @@ def history_page(history: History) -> str:
 def history_svg(history: History) -> str:
     """The same timeline as one static picture."""
     report, strips = _judged_and_drawn(history)
-    return filled("history.svg.jinja", report=report, strips=strips, axis_width=AXIS_WIDTH)
+    return filled("history.svg.jinja", report=report, strips=strips)
 
 
 def _judged_and_drawn(history: History) -> tuple[Report, list[Strip]]:

@@ -22,20 +22,22 @@ _GROUPS = ("reading", "job", "call")
 
 
 def history_strips(
-    lines: Iterable[tuple[int, Line]], failures: Mapping[int, Failure], in_file: bool = True
+    lines: Iterable[tuple[int, Line]], failures: Mapping[int, Failure], captioned: bool = True
 ) -> list[Strip]:
-    """The timeline of numbered lines. `failures` are by the numbers of their offending lines."""
-    return [strip for instance in instances(lines, failures) for strip in _Layout(instance, in_file).strips()]
+    """The timeline of numbered lines. `failures` are by their offending lines, and a caption names a strip's first."""
+    return [strip for instance in instances(lines, failures) for strip in _Layout(instance, captioned).strips()]
 
 
 def failure_strips(failure: Failure) -> list[Strip]:
-    return history_strips(enumerate(failure.history, 1), {len(failure.history): failure}, in_file=False)[
-        -_MOST_IN_A_REPORT:
-    ]
+    return _last_strips(failure.history, {len(failure.history): failure})
 
 
 def witness_strips(failure: Failure) -> list[Strip]:
-    return history_strips(enumerate(failure.contradicts or (), 1), {}, in_file=False)[-_MOST_IN_A_REPORT:]
+    return _last_strips(failure.contradicts or (), {})
+
+
+def _last_strips(lines: Iterable[Line], failures: Mapping[int, Failure]) -> list[Strip]:
+    return history_strips(enumerate(lines, 1), failures, captioned=False)[-_MOST_IN_A_REPORT:]
 
 
 class _Layout:

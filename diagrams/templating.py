@@ -29,7 +29,12 @@ def _environment() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"palette": palette, "LANE_HEIGHT": lanes.LANE_HEIGHT, "TEXT_HEIGHT": lanes.TEXT_HEIGHT}
+    environment.globals |= {
+        "palette": palette,
+        "LANE_HEIGHT": lanes.LANE_HEIGHT,
+        "TEXT_HEIGHT": lanes.TEXT_HEIGHT,
+        "AXIS_WIDTH": strips.AXIS_WIDTH,
+    }
     environment.filters |= {
         "counted": wording.counted,
         "duration": wording.duration,
