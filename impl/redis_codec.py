@@ -26,6 +26,12 @@ def pack_value(value: Any, what: str = "payload") -> bytes:
     return packed
 
 
+def pack_options(options: Options) -> bytes:
+    """In Python a bool passes for a number, but msgpack would not give it back as one."""
+    fields: dict[str, object] = msgspec.to_builtins(options)
+    return pack({name: int(value) if isinstance(value, bool) else value for name, value in fields.items()})
+
+
 @lru_cache(maxsize=256)
 def unpack_options(packed: bytes) -> Options:
     return msgspec.msgpack.decode(packed, type=Options)

@@ -9,7 +9,7 @@ from .clock import Clock, Timer
 from .errors import EncodingError, LeaseExpired, Refused, ResultExpired, StoreError
 from .job import CLOSED, WHEN_DUE, Job, JobId, Outcome, State
 from .options import Options, check_name, check_seconds
-from .redis_codec import pack, pack_outcome, pack_value, unpack, unpack_options, unpack_outcome
+from .redis_codec import pack, pack_options, pack_outcome, pack_value, unpack, unpack_options, unpack_outcome
 from .redis_link import Link
 from .store import RETRY_INTERVAL, Store, Watcher
 
@@ -46,9 +46,10 @@ class RedisStore(Store[Leased]):
             check_seconds(name, seconds)
             if not seconds:
                 raise ValueError(f"{name} must be more than 0 seconds")
-        self._name = os.urandom(9).hex()
-        self._preamble = prefix.encode(), pack((self._name, _micro(lease), math.ceil(keep_results * 1000), journal))
-        self._namespace = f"{prefix}:v1:"
+        self._id = os.urandom(9).hex()
+        self._prefix = prefix.encode()
+        self._settings = _micro(lease), math.ceil(keep_results * 1000), journal
+        self._channel = f"{prefix}:v1:news"
         self._has_own_time = clock is not None
         self._renewal_interval = lease / RENEWALS_PER_LEASE
         self._trips = 0
@@ -62,7 +63,7 @@ class RedisStore(Store[Leased]):
     def close(self) -> None:
         with self.lock:
             super().close()
-            self._link.hang_up(f"{self._namespace}news" if self._is_listening else None)
+            self._link.hang_up(self._channel if self._is_listening else None)
             self._is_listening = False
             if self._next_sweep:
                 self.clock.cancel(self._next_sweep[1])
@@ -104,7 +105,7 @@ class RedisStore(Store[Leased]):
             fates.append((job.id, job.lease, state, _micro(delay)))
         outcomes = [pack_outcome(outcome) for _, outcome in ended]
         self._is_in_doubt = True  # If the reply is lost, jobs may be taken that only another trip can put back.
-        rows = self._step("exchange", f"{self._name}-{self._trips}", fates, wanted, values=outcomes)
+        rows = self._step("exchange", f"{self._client}-{self._trips}", fates, wanted, values=outcomes)
         self._is_in_doubt = False
         self._trips += 1
         taken = [self._job(*row) for row in rows]
@@ -148,9 +149,15 @@ class RedisStore(Store[Leased]):
 
     # Talking to the script
 
+    @property
+    def _client(self) -> str:
+        """A forked child is a client of its own, or its trips would pass for repeats of its parent's."""
+        return f"{self._id}-{os.getpid()}"
+
     def _step(self, name: str, *arguments: object, values: Sequence[bytes] = ()) -> Any:
         now = self._has_own_time and _micro(self.clock.now())
-        result, news = self._link.run(*self._preamble, pack((name, now, *arguments)), *values)
+        settings, request = pack((self._client, *self._settings)), pack((name, now, *arguments))
+        result, news = self._link.run(self._prefix, settings, request, *values)
         if news and self._is_listening:
             self._act_on(*unpack(news)[1:])
         return result
@@ -160,8 +167,8 @@ class RedisStore(Store[Leased]):
     ) -> tuple[str, Any]:
         """Return the stem of the new jobs' IDs, and the step's reply."""
         stem = os.urandom(9).hex()
-        values = [pack(options), *map(pack_value, payloads)]
-        terms = str(options.priority), options.key or "", _micro(delay), capacity or 0
+        values = [pack_options(options), *map(pack_value, payloads)]
+        terms = f"{options.priority:d}", options.key or "", _micro(delay), capacity or 0
         reply = self._step(step, name, stem, *terms, values=values)
         if isinstance(reply, bytes):
             raise Refused(step, reply.decode())
@@ -180,7 +187,7 @@ class RedisStore(Store[Leased]):
     def _listen(self) -> None:
         if not self._is_listening and not self._is_closed:
             self._is_listening = True
-            self._link.listen(f"{self._namespace}news", self._hear)
+            self._link.listen(self._channel, self._hear)
             self._sweep_within(self._renewal_interval)
 
     def _hear(self, news: bytes | None) -> None:
@@ -188,7 +195,7 @@ class RedisStore(Store[Leased]):
             if news is None:
                 self._act_on([*self._watchers], [*self._job_waits], False)
                 self._sweep()
-            elif (message := unpack(news))[0] != self._name:
+            elif (message := unpack(news))[0] != self._client:
                 self._act_on(*message[1:])
 
     def _act_on(self, filled: list[str], closed: list[JobId], soonest: int | Literal[False]) -> None:

@@ -294,6 +294,13 @@ def test_a_bad_option_is_named_and_adds_nothing(options):
     assert queue.jobs("pending") == queue.jobs("scheduled") == []
 
 
+@pytest.mark.parametrize("options", [{"priority": True}, {"max_retry": True}, {"timeout": False}], ids=str)
+def test_a_bool_among_the_options_counts_as_its_number(store, options):
+    queue = impl.Queue(store)
+    added = queue.add("a", **options)
+    assert [job.options for job in queue.jobs("pending")] == [added.options]
+
+
 def test_a_handler_that_would_never_run_its_body_is_refused():
     async def handler(payload):
         pass

@@ -236,3 +236,25 @@ def test_no_job_is_lost_to_killed_workers_or_a_killed_redis(redis_url):
     run = subprocess.run(argv, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=600)
     assert run.returncode == 0, run.stderr
     assert "| lost | 0 jobs |" in run.stdout
+
+
+FORKING = """
+import os, sys, threading
+from queuespec import impl
+
+def take_one_and_die():
+    impl.Worker(lambda payload: (print(payload, flush=True), os._exit(0)), store=store).bind_queue()
+    threading.Event().wait(60)
+    os._exit(1)
+
+store = impl.RedisStore(sys.argv[1], prefix=sys.argv[2])
+impl.Queue(store).add_all("ab")
+if os.fork():
+    os.wait()
+take_one_and_die()
+"""
+
+
+def test_processes_forked_from_one_store_do_not_take_each_others_jobs(redis_url, prefix):
+    run = subprocess.run([sys.executable, "-c", FORKING, redis_url, prefix], capture_output=True, text=True)
+    assert run.stdout.split() == ["a", "b"], run.stderr
