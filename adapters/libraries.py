@@ -98,8 +98,7 @@ class GoModule:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """A folder's own source files, without tests."""
-    return sorted(path for path in folder.iterdir() if path.is_file() and not path.name.endswith("_test.go"))
+    return sorted(path for path in folder.iterdir() if path.is_file())
 
 
 def _pip_install() -> list[str]:

@@ -1,6 +1,5 @@
 """The bundled targets, and turning a name such as `rq@1.10.0` into a command."""
 
-import difflib
 import re
 import sys
 from collections.abc import Callable, Generator
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 
 from ..conformance.errors import InputError
 from ..conformance.target import Command
+from ..conformance.wording import suggestion
 from .installation import Library, installed
 from .libraries import GoModule, NpmPackage, PythonPackage
 from .redis_server import private_redis, reachable_redis
@@ -22,6 +22,7 @@ class Target:
     library: Library | None = None
     """What must be installed first. None for the reference, which is part of queuespec."""
     arguments: tuple[str, ...] = ()
+    """For the library's command. Without a library, the first names the module of this package to run."""
     needs_redis: bool = False
 
     @property
@@ -33,9 +34,9 @@ class Target:
 _BULLMQ = NpmPackage("bullmq")
 
 TARGETS = {
-    "reference": Target("queuespec's own queue, in memory"),
-    "reference-batched": Target("queuespec's own queue, taking jobs in batches", arguments=("batched",)),
-    "reference-redis": Target("queuespec's own queue, on Redis", arguments=("redis",), needs_redis=True),
+    "reference": Target("queuespec's own queue, in memory", arguments=("reference",)),
+    "reference-batched": Target("queuespec's own queue, taking jobs in batches", arguments=("reference", "batched")),
+    "reference-redis": Target("queuespec's own queue, on Redis", arguments=("reference_redis",), needs_redis=True),
     "p-queue": Target("p-queue (Node)", NpmPackage("p-queue"), ("adapter.mjs",)),
     "bullmq": Target("BullMQ (Node), pausing the queue", _BULLMQ, ("adapter.mjs",), needs_redis=True),
     "bullmq-worker": Target("BullMQ (Node), pausing the worker", _BULLMQ, ("worker-adapter.mjs",), needs_redis=True),
@@ -71,7 +72,8 @@ def open_target(
             folder = installed(library, version or library.pinned_version(), say)
             command = library.command(folder, target.arguments)
         else:
-            command = Command([sys.executable, "-P", "-m", f"{__package__}.reference", *target.arguments])
+            module, *arguments = target.arguments
+            command = Command([sys.executable, "-P", "-m", f"{__package__}.{module}", *arguments])
         yield Command(command.argv, {**command.env, **env}, name=f"{name}@{version}" if version else name)
 
 
@@ -79,9 +81,7 @@ def _parse(spelling: str) -> tuple[str, str | None]:
     typed, at, version = spelling.strip().partition("@")
     name = typed.lower()
     if name not in TARGETS:
-        close = difflib.get_close_matches(name, TARGETS, n=1)
-        hint = f"Did you mean {close[0]}? " if close else ""
-        raise InputError(f"there is no target named {typed!r}. {hint}The targets are {', '.join(TARGETS)}")
+        raise InputError(f"there is no target named {typed!r}. {suggestion(name, TARGETS)}")
     if not at:
         return name, None
     pinned = TARGETS[name].version

@@ -8,8 +8,9 @@ from importlib import import_module
 from typing import Any
 
 from ...conformance.kit import Adapter, JobFailed, Refused, serve, settle_threads
-from .polling import Bell, Turn
+from .polling import Bell
 from .store import PREFIX, client, remove_own_keys
+from .turn import Turn
 
 huey: Any = import_module("huey")
 consumer: Any = import_module("huey.consumer")

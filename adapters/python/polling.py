@@ -2,8 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -54,28 +53,3 @@ class NappingTime:
 
     def __getattr__(self, name: str) -> object:
         return getattr(time, name)
-
-
-class Turn:
-    """Held by a queue's threads except while they nap or run a handler, and by ops that look before they act.
-
-    A library may cancel a job without saying whether it had started. The adapter then has to look first, and no worker
-    may take the job between the look and the act.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-
-    def __enter__(self) -> None:
-        self._lock.acquire()
-
-    def __exit__(self, *_: object) -> None:
-        self._lock.release()
-
-    @contextmanager
-    def given_up(self) -> Generator[None]:
-        self._lock.release()
-        try:
-            yield
-        finally:
-            self._lock.acquire()

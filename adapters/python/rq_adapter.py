@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -26,12 +27,11 @@ class RQ(Adapter):
     if not hasattr(rq.exceptions, "DuplicateJobError"):
         add_fields = ("delay", "max_retry", "retention", "queue")
 
-    def reset(self, concurrency: int, queues: list[dict[str, Any]] | None = None) -> None:
+    def reset(self, concurrency: int, queues: Sequence[dict[str, Any]] = ({"name": "default"},)) -> None:
         self.ids: dict[str, str] = {}
-        names = [queue["name"] for queue in queues or [{"name": "default"}]]
-        self.queues: dict[str, Any] = {name: Queue(f"{PREFIX}-{name}", connection=client) for name in names}
-        ranks = {queue["name"]: queue.get("rank", sys.maxsize) for queue in queues or ()}
-        ranked = [self.queues[name] for name in sorted(names, key=lambda name: ranks.get(name, 0))]
+        ranks = {queue["name"]: queue.get("rank", sys.maxsize) for queue in queues}
+        self.queues: dict[str, Any] = {name: Queue(f"{PREFIX}-{name}", connection=client) for name in ranks}
+        ranked = [self.queues[name] for name in sorted(ranks, key=lambda name: ranks[name])]
         self.crew = Crew(ranked, concurrency, self.handle)
 
     def close(self) -> None:

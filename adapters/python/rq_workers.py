@@ -6,9 +6,10 @@ from contextlib import nullcontext
 from importlib import import_module
 from typing import Any
 
-from .polling import Bell, NappingTime, Turn
+from .polling import Bell, NappingTime
 from .rq_keys import rq
 from .store import PREFIX, client
+from .turn import Turn
 
 RUN = f"{__name__}.run"
 """The function that every job names."""
