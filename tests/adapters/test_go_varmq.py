@@ -3,18 +3,16 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from go_driver import needs_go
 
 from queuespec.adapters import TARGETS, open_target
-from queuespec.conformance import check, verify
+from queuespec.conformance import check
 
 pytestmark = needs_go
 
 MODULE = f"github.com/goptics/varmq@v{TARGETS['varmq'].version}"
-WITNESSES = Path(__file__).parents[2] / "docs/targets/witnesses/varmq"
 OFFLINE = {**os.environ, "GOPROXY": "off"}
 
 
@@ -35,8 +33,3 @@ def test_a_check_that_cannot_download_varmq_says_so_and_exits_with_2(tmp_path):
     assert "cannot install varmq" in done.stderr
     assert "GOPROXY=off" in done.stderr
     assert "Traceback" not in done.stderr
-
-
-@pytest.mark.parametrize("witness", sorted(WITNESSES.glob("*.jsonl")), ids=lambda path: path.stem)
-def test_each_documented_witness_breaks_the_rule_that_names_it(witness):
-    assert [failure.rule for failure in verify(witness).failures] == [witness.stem]

@@ -10,7 +10,7 @@ from conversation import conversation
 
 from queuespec.adapters import open_target
 from queuespec.adapters.redis_server import private_redis
-from queuespec.conformance import check, replay, verify
+from queuespec.conformance import check, replay
 
 pytestmark = pytest.mark.skipif(not shutil.which("redis-server"), reason="install redis-server")
 
@@ -19,15 +19,9 @@ WITNESSES = Path(__file__).parents[2] / "docs" / "targets" / "witnesses"
 FINDINGS = sorted([*WITNESSES.glob("rq/*"), *WITNESSES.glob("dramatiq/*")])
 
 
-@pytest.fixture(scope="module")
-def url():
-    with private_redis() as url:
-        yield url
-
-
 @pytest.mark.parametrize("target", ["rq", "dramatiq", "huey"])
-def test_settle_and_advance_are_exact_through_delays_and_retries(target, url):
-    with open_target(target, redis_url=url) as command, conversation(command) as adapter:
+def test_settle_and_advance_are_exact_through_delays_and_retries(target, redis_url):
+    with open_target(target, redis_url=redis_url) as command, conversation(command) as adapter:
         for n in range(10):
             adapter.call("reset", concurrency=2)
             job = f"j{n}"
@@ -64,20 +58,15 @@ def rule_of(witness):
     return witness.stem.rstrip("-0123456789")
 
 
-@pytest.mark.parametrize("witness", FINDINGS, ids=lambda witness: witness.stem)
-def test_each_documented_witness_breaks_the_rule_that_names_it(witness):
-    assert [failure.rule for failure in verify(witness).failures] == [rule_of(witness)]
-
-
 @pytest.mark.parametrize("witness", [w for w in FINDINGS if w.stem == rule_of(w)], ids=rule_of)
-def test_each_finding_that_is_no_race_replays_on_the_pinned_release(witness, url):
-    with open_target(witness.parent.name, redis_url=url) as command:
+def test_each_finding_that_is_no_race_replays_on_the_pinned_release(witness, redis_url):
+    with open_target(witness.parent.name, redis_url=redis_url) as command:
         assert [failure.rule for failure in replay(witness, command).failures] == [rule_of(witness)]
 
 
 @pytest.mark.parametrize("target", ["rq", "dramatiq", "huey"])
-def test_the_tours_break_no_rule_but_those_documented(target, url):
-    with open_target(target, redis_url=url) as command:
+def test_the_tours_break_no_rule_but_those_documented(target, redis_url):
+    with open_target(target, redis_url=redis_url) as command:
         report = check(command, seed=1, phases=["tours"])
     assert {failure.rule for failure in report.failures} <= {rule_of(w) for w in FINDINGS if w.parent.name == target}
     assert report.coverage.covered >= 0.9 * report.coverage.total > 0

@@ -20,13 +20,19 @@ from pathlib import Path
 
 import pytest
 
+from queuespec.adapters import TARGETS
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'(<!-- not run: .+ -->\n)?^```(\w*)(?: title="(.+)")?\n((?s:.*?))^```$', re.MULTILINE)
 SERVER = re.compile(r"\w+://|localhost|127\.0\.0\.1|RedisStore\(")
 """An example that names one would reach whatever happens to listen there."""
 EXIT_CODES = {"FAIL": 1, "error:": 2, "INCONCLUSIVE": 3}
-TOOLS = {"node": r"\b(node|p-queue|bullmq)\b", "go": r"\b(go|varmq|asynq)\b", "redis-server": r"redis|\b(rq|huey)\b"}
+TOOLS = {
+    "node": r"\b(node|p-queue|bullmq)\b",
+    "go": r"\b(go|varmq|asynq)\b",
+    "redis-server": "|".join(rf"\b{name}\b" for name, target in TARGETS.items() if target.needs_redis),
+}
 
 
 def blocks_of(page):

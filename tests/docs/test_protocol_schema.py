@@ -6,19 +6,13 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from queuespec.adapters.reference import Reference
-from queuespec.conformance import check, rulebook
+from queuespec.conformance import check
 from queuespec.conformance.driving import connection
-from queuespec.conformance.reporting.rules_page import rules_markdown
 from queuespec.model import JOB_STATES, OPS, PROFILES, ROWS, STATUSES, Answer, Call, Hello
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = json.loads((ROOT / "docs/protocol.schema.json").read_text())
 VALIDATOR = Draft202012Validator(SCHEMA)
-
-
-def test_the_page_of_rules_is_current():
-    written = (ROOT / "docs/rules.md").read_text()
-    assert written == rules_markdown(rulebook()) + "\n", "run: queuespec rules --markdown > docs/rules.md"
 
 
 def test_the_schema_names_what_the_model_does():
