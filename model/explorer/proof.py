@@ -87,12 +87,11 @@ def explore(
             break
 
     is_every_scene = len(scenes) == len(SCENES)
+    at_best: Verdict = "pass" if reports and not failures else "inconclusive"
     properties: dict[str, Verdict] = {}
     for each in PROPERTIES:
         if not isinstance(each, Sometimes):
-            properties[each.name] = _worst(
-                {*verdicts[each.name], "pass" if reports and not failures else "inconclusive"}
-            )
+            properties[each.name] = _worst({*verdicts[each.name], at_best})
         elif is_every_scene:
             properties[each.name] = "pass" if "pass" in verdicts[each.name] else "inconclusive"
     missed: dict[str, list[str]] = {}
