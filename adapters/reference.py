@@ -1,4 +1,4 @@
-"""The reference queue in memory. `python -m queuespec.adapters.reference [batched|redis]` serves it."""
+"""The reference queue in memory. `python -m queuespec.adapters.reference [batched]` serves it."""
 
 import logging
 import sys
@@ -219,8 +219,4 @@ class Batched(Reference):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["redis"]:
-        from .reference_redis import OnRedis
-
-        serve(OnRedis)
     serve(Batched if sys.argv[1:] == ["batched"] else Reference)

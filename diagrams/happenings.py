@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple, cast
 from ..conformance.judging.explain import tell
 from ..conformance.report import Failure, Line
 from ..model import BLOCKING_OPS, CLOSED, edges
+from ..model.messages import OPS_MAKING_A_JOB
+from ..model.topics import payload_of
 from .lanes import Look
 
 _ENVELOPE = ("id", "t")
@@ -69,7 +71,7 @@ def instances(lines: Iterable[tuple[int, Line]], failures: Mapping[int, Failure]
             yield from reader.finished()
             discarded |= reader.added
             reader = _Reader()
-        job = str(line.get("job")).partition("@")[0]
+        job = payload_of(str(line.get("job")))
         if "event" not in line or job in reader.added or job not in discarded:
             reader.read(number, line, failures.get(number))
     yield from reader.finished()
@@ -132,8 +134,8 @@ class _Reader:
 
     def _called(self, call: Line, place: Place) -> None:
         op, job = str(call["op"]), str(call.get("job", ""))
-        if op in ("add", "publish"):
-            self.added.add(job.partition("@")[0])
+        if op in OPS_MAKING_A_JOB:
+            self.added.add(payload_of(job))
         lane = LaneKey("call", f"{op} {job}".rstrip(), str(call.get("id")))
         stretch = Stretch(lane, "blocked", "blocked" if op in BLOCKING_OPS else "open", place)
         self._instance.stretches.append(stretch)

@@ -8,6 +8,7 @@ Seconds = Annotated[float, Meta(ge=0)]
 Outcome = Literal["ok", "error", "panic", "skip_retry", "revoke"]
 Strategy = Literal["rank", "round_robin", "longest", "shortest"]
 
+OPS_MAKING_A_JOB = ("add", "publish")
 OPS_ON_A_JOB = ("cancel", "run_now", "archive", "delete", "wait_job")
 """The ops that name a job which was added before."""
 
@@ -45,6 +46,11 @@ class Hello(Struct, frozen=True):
     def recovery_time(self) -> float | None:
         """The lease. A queue that names none, but can be moved on and seen to rest, is given a day."""
         return _DAY if self.lease is None and self.is_exact else self.lease
+
+    def sets_real_timer(self, call: "Call") -> bool:
+        """Whether a call may leave the queue with something to do later, at a time that no `advance` brings on."""
+        backs_off = call.max_retry and (self.retry_delay or self.timer_resolution)
+        return bool(call.delay or call.retention or backs_off or call.op == "crash") and "advance" not in self.ops
 
     def features(self) -> frozenset[str]:
         """Everything that a row can need: ops, fields, outcomes, and what the target's clock lets a test reach."""

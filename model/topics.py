@@ -1,5 +1,7 @@
 """The topic, which gives each subscribed worker a job of its own for every payload."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
 from .messages import Call
@@ -18,10 +20,21 @@ def copy_name(payload: str, worker: int) -> str:
     return f"{payload}@{worker}"
 
 
+def payload_of(job: str) -> str:
+    """The name that `add` or `publish` was given for this job."""
+    payload, at, worker = job.rpartition("@")
+    return payload if at and worker.isdecimal() and len(worker) < 3 else job
+
+
 def worker_of(job: str) -> int:
     """The worker whose job this is."""
-    _, at, worker = job.rpartition("@")
-    return int(worker) if at and worker.isdecimal() and len(worker) < 3 else 0
+    return int(job[len(payload_of(job)) + 1 :] or 0)
+
+
+def renamed(job: str, names: Mapping[str, str]) -> str:
+    """The same worker's job, under the other name of its payload."""
+    payload = payload_of(job)
+    return names.get(payload, payload) + job[len(payload) :]
 
 
 def _deliver(state: State, call: Call, target: str) -> State:

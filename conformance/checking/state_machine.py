@@ -18,7 +18,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 from msgspec.structs import replace
 
 from ...model import STAGES, Call, QueueSpec
-from ...model.messages import OPS_ON_A_JOB, Outcome
+from ...model.messages import OPS_MAKING_A_JOB, OPS_ON_A_JOB, Outcome
 from ..driving.programs import DRAIN, Times, calls_in, fit, nth
 from ..report import OWN, Line
 from .stage import Stage
@@ -92,7 +92,7 @@ class QueueMachine(RuleBasedStateMachine):
 
     def do(self, *calls: Call) -> None:
         """Make one step, and judge what comes of it. Several calls are a race. One that cannot be made is skipped."""
-        labelled = (replace(c, job=c.job or self.new_job()) if c.op in ("add", "publish") else c for c in calls)
+        labelled = (replace(c, job=c.job or self.new_job()) if c.op in OPS_MAKING_A_JOB else c for c in calls)
         self._stage.do(tuple(labelled))
 
     def ask(self, op: str, **fields: object) -> Line:

@@ -110,7 +110,7 @@ class Driver:
 
     def _make(self, step: Step) -> None:
         instance, op = self.instance, step[0].op
-        real_timer = not self._own_clock and any(map(_needs_time, step))
+        real_timer = any(map(self.link.hello.sets_real_timer, step)) or (op == "advance" and not self._own_clock)
         vigil = self._keep_vigil() if self._vigil or real_timer or not self._settles or op == "quiet" else None
         passive = all(call.op in PASSIVE_OPS for call in step)
         lines: list[Line] = []
@@ -155,10 +155,6 @@ class Driver:
             with suppress(Violation):
                 final.rest({})
                 self.manner.evidence.note_end(final)
-
-
-def _needs_time(call: Call) -> bool:
-    return bool(call.delay or call.retention or call.max_retry or call.op in ("advance", "crash"))
 
 
 def run(link: Link, program: Program, manner: Manner) -> Driver:

@@ -7,7 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from ...model import BLOCKING_OPS, STAGES, Call, Choices
-from ...model.messages import OPS_ON_A_JOB
+from ...model.messages import OPS_MAKING_A_JOB, OPS_ON_A_JOB
+from ...model.topics import payload_of, renamed
 from ..judging.oracle import Oracle
 from ..judging.violation import Fault
 from ..judging.wire import ADAPTER_OPS, ProtocolError, as_call
@@ -154,21 +155,20 @@ class Instance:
             if line["event"] != "started":
                 return False
             name = line.get("job")
-            if not isinstance(name, str) or not name.partition("@")[0][1:].isdecimal():
+            if not isinstance(name, str) or not payload_of(name)[1:].isdecimal():
                 raise self.link.broken(f"started must give the job's name as add did, not {str(name)[:80]!r}")
-            return name.partition("@")[0] in self._labels
+            return payload_of(name) in self._labels
         if "op" in line or type(line.get("id")) is not int:
             raise self.link.broken(f"the adapter wrote a line that is no return and no event: {str(line)[:120]}")
         return line["id"] >= self._first_id
 
     def _line(self, call: Call) -> Line:
         line: Line = msgspec.to_builtins(replace(call, id=next(self.link.ids), t=0))
-        if call.op in ("add", "publish"):
+        if call.op in OPS_MAKING_A_JOB:
             self.names[call.job] = name = next(self.link.names)
             self._labels[name] = call.job
         if call.job:
-            label, at, worker = call.job.partition("@")
-            line["job"] = self.names[label] + at + worker
+            line["job"] = renamed(call.job, self.names)
         if call.op == "finish":
             line["value"] = f"v{line['id']}."
         elif call.op == "advance":
@@ -188,13 +188,13 @@ class Instance:
             call = without(call, "queue")
         if op in BLOCKING_OPS and not self._has_room_to_block(call, alongside):
             return None
-        if op in ("add", "publish"):
+        if op in OPS_MAKING_A_JOB:
             if call.job in self.names or any(other.job == call.job for other in alongside):
                 return None
             return replace(call, priority=(call.priority or 5) if self.reset.priority and op == "add" else 0)
         if op == "finish":
             busy = [other.job for other in alongside if other.op == "finish"]
-            held = (self._label(name) for name in self.oracle.held)
+            held = (renamed(name, self._labels) for name in self.oracle.held)
             return _naming(call, [label for label in held if label not in busy])
         if op in OPS_ON_A_JOB:
             return _naming(call, self._accepted)
@@ -210,10 +210,6 @@ class Instance:
         calls = (*self.oracle.open.values(), *alongside)
         staged = sum(each.op in STAGES for each in calls) if call.op in STAGES else 0
         return len(calls) < MOST_BLOCKED_CALLS and staged < MOST_STAGED_CALLS
-
-    def _label(self, name: str) -> str:
-        payload, at, worker = name.partition("@")
-        return self._labels[payload] + at + worker
 
 
 def _naming(call: Call, labels: Collection[str]) -> Call | None:

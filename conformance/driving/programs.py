@@ -12,6 +12,7 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from ...model import BLOCKING_OPS, OPS, Call, Choices, Hello
+from ...model.topics import payload_of, renamed
 from ..judging.history import History, bad_line, read_history, read_opening
 from ..judging.wire import PASSIVE_OPS, ProtocolError, as_call
 from ..report import Line
@@ -102,7 +103,7 @@ def programs_in(history: History) -> tuple[Hello, Choices, list[list[Step]]]:
     lines = read_history(history)
     _, hello, choices = read_opening(history, lines)
     programs: list[list[Step]] = []
-    racing, unanswered, published = 0, False, set[str]()
+    racing, unanswered, published = 0, False, dict[str, str]()
     for number, line in lines:
         try:
             call = _labelled(_call_to_repeat(line), published)
@@ -130,13 +131,13 @@ def _call_to_repeat(line: Line) -> Call | None:
     return without(as_call(line), "id", "t", "value")
 
 
-def _labelled(call: Call | None, published: set[str]) -> Call | None:
+def _labelled(call: Call | None, published: dict[str, str]) -> Call | None:
     """A history may call a job anything, but some characters mean something in a label."""
     if not call or not call.job:
         return call
-    payload, at, worker = call.job.rpartition("@")
+    label = quote(call.job, safe="")
     if call.op == "publish":
-        published.add(call.job)
-    elif call.op == "finish" and payload in published:
-        return replace(call, job=quote(payload, safe="") + at + worker)
-    return replace(call, job=quote(call.job, safe=""))
+        published[call.job] = label
+    elif call.op == "finish" and payload_of(call.job) in published:
+        label = renamed(call.job, published)
+    return replace(call, job=label)

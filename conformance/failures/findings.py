@@ -100,9 +100,7 @@ class Findings:
         """If the queue goes on after `settle`, then what was missing was only late."""
         violation, hello = found.violation, found.link.hello
         assert violation
-        timed = "advance" not in hello.ops and any(
-            c.delay or c.max_retry or c.retention for c in calls_in(found.program)
-        )
+        timed = any(map(hello.sets_real_timer, calls_in(found.program)))
         if not violation.is_omission or "settle" not in hello.ops or timed:
             return
         late, seen = found.afterwards(LATE_LINE_WAIT / (10 if self._settle_is_trusted else 1))

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from ...model import STAGES, Call
+from ...model.messages import OPS_MAKING_A_JOB
+from ...model.topics import payload_of
 from ..driving.programs import ADD_FIELDS, DEFAULTS, RESET_FIELDS, Program, Step, calls_in, is_race, without
 
 Attempt = Callable[[Program], Program | None]
@@ -60,8 +62,8 @@ def _without_stretches(program: Program) -> Iterator[Program]:
 
 
 def _without_jobs(program: Program) -> Iterator[Program]:
-    for job in dict.fromkeys(call.job for call in calls_in(program) if call.op in ("add", "publish")):
-        yield _keeping(program, lambda call, job=job: call.job.partition("@")[0] != job)
+    for job in dict.fromkeys(call.job for call in calls_in(program) if call.op in OPS_MAKING_A_JOB):
+        yield _keeping(program, lambda call, job=job: payload_of(call.job) != job)
 
 
 def without_each_call(program: Program) -> Iterator[Program]:

@@ -7,6 +7,8 @@ from pathlib import Path
 from string import ascii_lowercase
 
 from ...model import Choices
+from ...model.messages import OPS_MAKING_A_JOB
+from ...model.topics import renamed
 from ..driving.programs import Program, programs_in
 from ..files import write_whole
 from ..judging.history import dump_history, read_history
@@ -16,21 +18,17 @@ from ..report import Line
 def standalone(opening: list[Line], lines: list[Line], choices: Choices) -> list[Line]:
     """One instance's lines after `hello`, with the choices written in, ids from 0, times from 0 and jobs from `a`."""
     letters = ("".join(word) for length in count(1) for word in product(ascii_lowercase, repeat=length))
-    names = {line["job"]: next(letters) for line in lines if line.get("op") in ("add", "publish")}
+    names = {line["job"]: next(letters) for line in lines if line.get("op") in OPS_MAKING_A_JOB}
     ids = {line["id"]: number for number, line in enumerate((line for line in lines if "op" in line), 1)}
-
-    def renamed(job: str) -> str:
-        name, at, worker = job.partition("@")
-        return names.get(name, name) + at + worker
 
     def tidied(line: Line) -> Line:
         line = {**line, "t": round(line["t"] - lines[0]["t"], 6)}
         if "id" in line:
             line["id"] = ids.get(line["id"], line["id"])
         if isinstance(line.get("job"), str):
-            line["job"] = renamed(line["job"])
+            line["job"] = renamed(line["job"], names)
         if jobs := line.get("jobs"):
-            line["jobs"] = {renamed(name): state for name, state in jobs.items()}
+            line["jobs"] = {renamed(name, names): state for name, state in jobs.items()}
         return line
 
     return [opening[0], {**opening[1], "choices": dict(choices)}, *map(tidied, lines)]

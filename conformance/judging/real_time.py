@@ -23,8 +23,7 @@ class RealTime:
         self.now = max(self.now, _seconds(t, "t"))
 
     def note_call(self, call: Call, timed: bool) -> None:
-        sets_timer = call.delay or call.retention or (call.max_retry and self._hello.retry_delay) or call.op == "crash"
-        if sets_timer and "advance" not in self._hello.ops:
+        if self._hello.sets_real_timer(call):
             self._has_timers = True
             self.note_start(timed)
 

@@ -7,6 +7,8 @@ from itertools import islice
 from typing import Any
 
 from ...model import Choices, Hello, either_of, simplified
+from ...model.messages import OPS_MAKING_A_JOB
+from ...model.topics import payload_of
 from ..report import Failure, Line, Report
 from .evidence import Evidence
 from .explain import explain
@@ -141,7 +143,7 @@ class _Reader:
         self.steps += op != "settle"
         if type(line.get("id")) is int:
             self._open[line["id"]] = self._instance
-        if op in ("add", "publish") and isinstance(job, str):
+        if op in OPS_MAKING_A_JOB and isinstance(job, str):
             if self._born_in.pop(job, None) == self._instance:
                 raise ProtocolError(f"the job name {job[:80]!r} is used twice")
             self._born_in[job] = self._instance
@@ -153,7 +155,7 @@ class _Reader:
         if "event" in line:
             job = line.get("job")
             name = job if isinstance(job, str) else ""
-            born = self._born_in.get(name) or self._born_in.get(name.rpartition("@")[0])
+            born = self._born_in.get(name) or self._born_in.get(payload_of(name))
             return born is not None and born < self._instance
         return type(line.get("id")) is int and self._open.pop(line["id"], self._instance) < self._instance
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from ...model import CHOICES, JOB_STATES, PROFILES, STATUSES, Answer, Call, Choices, Hello, profile
-from ...model.messages import OPS_ON_A_JOB
+from ...model.messages import OPS_MAKING_A_JOB, OPS_ON_A_JOB
 from ..report import Line
 from ..wording import suggestion
 
@@ -73,7 +73,7 @@ def as_call(line: Line) -> Call:
 
 
 _REQUIRED = {
-    **dict.fromkeys(("add", "publish", *OPS_ON_A_JOB), ("job",)),
+    **dict.fromkeys((*OPS_MAKING_A_JOB, *OPS_ON_A_JOB), ("job",)),
     **dict.fromkeys(("reset", "tune"), ("concurrency",)),
     "finish": ("job", "outcome"),
     "advance": ("seconds",),

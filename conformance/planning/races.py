@@ -8,6 +8,7 @@ from random import Random
 from msgspec.structs import replace
 
 from ...model import Call, Hello
+from ...model.messages import OPS_MAKING_A_JOB
 from ..driving.programs import DRAIN, Step, Times, fit, nth
 
 CALLS_IN_A_PROGRAM = 36
@@ -78,7 +79,7 @@ def races(hello: Hello, seed: int) -> Iterator[list[Step]]:
     random, labels = Random(seed), count()
 
     def labelled(call: Call) -> Call:
-        return replace(call, job=str(next(labels))) if call.op in ("add", "publish") else call
+        return replace(call, job=str(next(labels))) if call.op in OPS_MAKING_A_JOB else call
 
     contests = list(filter(None, (_fitted(contest, hello) for contest in _contests(Times.of(hello)))))
     while True:

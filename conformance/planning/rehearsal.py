@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from ...model import MODEL, STAGES, Call, Choices, Hello, Job, Row, initial, react
 from ...model.messages import LONGEST_REAL_WAIT
-from ...model.state import jobs, workers
+from ...model.state import TOPIC, jobs, workers
 from ...model.topics import worker_of
 from ..driving.programs import DRAIN, Step, Times, fit
 from . import scenes
@@ -63,7 +63,7 @@ class Rehearsal:
         """Each of these waits that is served, with its row now and whether one like it is already blocked."""
         state = self.state
         blocked = {(each.call.op, each.call.job) for each in state.calls}
-        watched = [job.name for job in jobs(state) if "@" not in job.name][-MOST_WATCHED_JOBS:]
+        watched = [job.name for job in jobs(state) if job.queue != TOPIC][-MOST_WATCHED_JOBS:]
         watched = watched or [self._newest] * bool(self._newest)
         calls = [
             Call(op, job=job) for op in ops if op in self._hello.ops for job in (watched if op == "wait_job" else [""])
@@ -129,7 +129,7 @@ class Rehearsal:
             case "running":
                 candidates = [slot.job for each in workers(self.state) for slot in each.slots if slot.job]
             case "pending":
-                candidates = [job for job in self.state.line if job.state == "pending" and "@" not in job.name]
+                candidates = [job for job in self.state.line if job.state == "pending" and job.queue != TOPIC]
             case _:
                 candidates = list(self.state.shelf)
         return candidates[0 if end == "first" else -1].name if candidates else ""

@@ -15,6 +15,7 @@ from ..machine import Model, Move, initial, under_each_choice
 from ..messages import OPS_ON_A_JOB, Call, Hello
 from ..state import Open, State, with_worker, workers
 from ..tables import ACTS, BLOCKING_OPS
+from ..topics import payload_of
 from .scenes import TICK, Bounds, Scene
 from .system import Edge
 from .world import Action, World, identity, placed_jobs, world_after
@@ -105,7 +106,7 @@ class Environment:
     def _calls(self, world: World) -> Iterator[Call]:
         state, placed = world.state, placed_jobs(world.state)
         room = self._bounds.jobs - len(placed)
-        in_use = {job.name.partition("@")[0] for job in placed} | {opened.call.job for opened in state.calls}
+        in_use = {payload_of(job.name) for job in placed} | {opened.call.job for opened in state.calls}
         in_use.update(slot.batch for worker in workers(state) for slot in worker.slots if slot.batch)
         name = next(name for name in map("j{}".format, count(1)) if name not in in_use)
         if room > 0:

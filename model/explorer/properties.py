@@ -1,6 +1,7 @@
 """What must be true of the model. None of it uses a row's guard or condition, so a wrong row cannot excuse itself."""
 
 from ..machine import under_each_choice
+from ..messages import OPS_MAKING_A_JOB
 from ..state import CLOSED, TIMED, TOPIC, WORKING, Job, Open, State, workers
 from .system import Always, AlwaysOnStep, AlwaysPossible, Eventually, Property, Sometimes
 from .world import Action, World, placed_jobs
@@ -33,7 +34,7 @@ def _each_job_is_in_one_state(world: World) -> bool:
 
 
 def _no_job_is_lost(before: World, action: Action, after: World) -> bool:
-    if action.op in ("add", "publish") and not action.is_refused:
+    if action.op in OPS_MAKING_A_JOB and not action.is_refused:
         copies = 1 if action.op == "add" else sum(worker.subscribed for worker in workers(before.state))
         return 0 < copies == len(after.jobs) - len(before.jobs) and before.jobs.keys() <= after.jobs.keys()
     if after.jobs is before.jobs:
