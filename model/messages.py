@@ -36,6 +36,7 @@ class Hello(Struct, frozen=True):
     timer_resolution: Seconds = 0
     lease: Seconds | None = None
     parallel: bool = False
+    chains: bool = False
 
     @property
     def is_exact(self) -> bool:
@@ -88,6 +89,8 @@ class Call(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     job: str = ""
     worker: Annotated[int, Meta(ge=0)] = 0
     queue: str | None = None
+    chained: bool = False
+    """The next call is made the moment that this one returns."""
     # add
     delay: Seconds = 0
     max_retry: Annotated[int, Meta(ge=0)] = 0

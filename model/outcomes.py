@@ -26,7 +26,7 @@ RESULT = Rule(
 )
 
 REMEMBERED_ENDINGS = 32
-"""Only the results of so many of the newest jobs are judged, which keeps the state small."""
+"""Only the results of so many of the jobs that ended last are judged, which keeps the state small."""
 
 
 def _open_gate(state: State, call: Call, target: str) -> State:
@@ -57,8 +57,8 @@ def _record(state: State, attempt: Attempt, target: str) -> State:
     if target == "retry":
         return move(state, job, target, Timer(state.setup.hello.retry_delay, attempt.since), retried=job.retried + 1)
     if finish and finish.value and finish.outcome and finish.outcome != "revoke" and state.setup.hello.results:
-        endings = (*state.endings, Ending(job.serial, job.name, finish.outcome, finish.value))
-        state = replace(state, endings=tuple(sorted(endings, key=attrgetter("serial"))[-REMEMBERED_ENDINGS:]))
+        endings = (*state.endings, Ending(finish.id, job.name, finish.outcome, finish.value))
+        state = replace(state, endings=tuple(sorted(endings, key=attrgetter("finish_id"))[-REMEMBERED_ENDINGS:]))
     return move(state, job, target, Timer(job.retention, attempt.since) if target == "completed" else None)
 
 

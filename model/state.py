@@ -81,7 +81,8 @@ class Counters(Struct, frozen=True):
 
 
 class Ending(Struct, frozen=True):
-    serial: int
+    finish_id: int
+    """Endings are kept in this order, which every state that explains a history agrees on."""
     name: str
     outcome: Outcome
     value: str

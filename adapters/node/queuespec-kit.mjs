@@ -55,7 +55,7 @@ export function serve({ close, ...adapter }) {
   const description = Object.fromEntries(properties.filter(([name]) => !(name in ops)));
 
   async function answer(call) {
-    if (call.op === "hello") return send({ id: call.id, ...description, ops: Object.keys(ops) });
+    if (call.op === "hello") return send({ id: call.id, ...description, chains: true, ops: Object.keys(ops) });
     try {
       if (!Object.hasOwn(ops, call.op)) throw new Error(`this adapter does not serve ${call.op}`);
       const result = await ops[call.op](call);
@@ -69,13 +69,16 @@ export function serve({ close, ...adapter }) {
 
   // Calls do not wait for each other, except for a reset: it makes the instance that the later ones are meant for.
   let lastReset = Promise.resolve();
-  const burst = [];
+  const gathered = [];
   const lines = createInterface({ input: process.stdin });
   lines.on("line", (line) => {
     if (!line.trim()) return;
-    burst.push(JSON.parse(line));
-    if (burst.length < (burst[0].burst ?? 1)) return;
-    for (const call of burst.splice(0)) {
+    gathered.push(JSON.parse(line));
+    const { chained, burst = 1 } = gathered[0];
+    if (gathered.length < (chained ? 2 : burst)) return;
+    const calls = gathered.splice(0);
+    if (chained) return lastReset.then(() => answer(calls[0])).then(() => answer(calls[1]));
+    for (const call of calls) {
       const answered = lastReset.then(() => answer(call));
       if (call.op === "reset") lastReset = answered;
     }

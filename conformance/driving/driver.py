@@ -121,15 +121,19 @@ class Driver:
                 self._observe()
         self._unobserved = self._observes and not passive
         self.program.append(step)
+        began = time.monotonic()
         if vigil and op == "quiet":
             vigil.wait_out_silence()
+            began = time.monotonic()
         elif vigil and op == "advance" and not self._own_clock:
             vigil.sleep(step[0].seconds)
+            began = time.monotonic()
+        elif step[0].chained:
+            instance.chain(*instance.lines_for(step))
         else:
             lines += instance.lines_for(step)
         if self._settles:
             lines.append(instance.ask("settle"))
-        began = time.monotonic()
         if lines:
             instance.exchange(lines)
         rested = vigil.await_rest(began, listen=not self._settles) if vigil else instance.oracle

@@ -14,7 +14,7 @@ from ..judging.violation import Fault
 from ..judging.wire import ADAPTER_OPS, ProtocolError, as_call
 from ..report import Line
 from .link import MOST_STRAY_LINES, SILENCE_LIMIT, Link
-from .programs import Step, fit, is_race, without
+from .programs import Step, fit, is_chain, is_race, without
 
 MOST_STAGED_CALLS = 3
 MOST_BLOCKED_CALLS = 24
@@ -49,26 +49,36 @@ class Instance:
         for call in step:
             if (fitted := fit(call, self.link.hello)) and (made := self._resolved(fitted, calls)):
                 calls.append(made)
-        return tuple(calls)
+        if not any(call.chained for call in calls):
+            return tuple(calls)
+        plain = [without(call, "chained") for call in calls]
+        return (calls[0], plain[1]) if is_chain(tuple(calls)) else tuple(plain)
 
     def lines_for(self, step: Step) -> list[Line]:
         lines = [self._line(call) for call in step]
-        return [{**line, "burst": len(step)} for line in lines] if is_race(step) else lines
+        return [{**line, "burst": len(step)} for line in lines] if is_race(step) and not step[0].chained else lines
 
     def ask(self, op: str) -> Line:
         return {"id": next(self.link.ids), "op": op}
 
     def exchange(self, lines: list[Line]) -> None:
         """Send calls, and hear what comes until those that are the adapter's own work have returned."""
-        t = self.link.now()
-        self.link.connection.send(lines)
-        for line in lines:
-            line["t"] = t
-            self._unanswered[line["id"]] = line
-            self.log(line)
+        for line in self._sent(lines):
+            self._open(line)
         for line in lines:
             if line["op"] in ADAPTER_OPS:
                 self._await_return(line)
+
+    def chain(self, first: Line, second: Line) -> None:
+        """Have one call made the moment that another returns: by the adapter if it can, and otherwise from here.
+
+        The second is logged just after that return, or earlier if none comes, and so never later than it was made.
+        """
+        by_the_adapter = self.link.hello.chains
+        self._open(self._sent([first, second] if by_the_adapter else [first])[0])
+        while first["id"] in self._unanswered and self.hear(self.link.pace.suspicion):
+            pass
+        self._open(second if by_the_adapter else self._sent([second])[0])
 
     def log(self, line: Line) -> None:
         self.lines.append(line)
@@ -119,6 +129,17 @@ class Instance:
         while settles and (line := self.overhear(SILENCE_LIMIT)):
             settles.discard(line.get("id"))
         self._unanswered.clear()
+
+    def _sent(self, lines: list[Line]) -> list[Line]:
+        t = self.link.now()
+        self.link.connection.send(lines)
+        for line in lines:
+            line["t"] = t
+        return lines
+
+    def _open(self, call: Line) -> None:
+        self._unanswered[call["id"]] = call
+        self.log(call)
 
     def _take(self, line: Line) -> None:
         call = self._unanswered.pop(line["id"], _NO_CALL) if "event" not in line else _NO_CALL

@@ -14,12 +14,13 @@ from msgspec.structs import replace
 from ...model import BLOCKING_OPS, OPS, Call, Choices, Hello
 from ...model.topics import payload_of, renamed
 from ..judging.history import History, bad_line, read_history, read_opening
-from ..judging.wire import PASSIVE_OPS, ProtocolError, as_call
+from ..judging.wire import ADAPTER_OPS, PASSIVE_OPS, ProtocolError, as_call
 from ..report import Line
 from ..wording import suggestion
 
 Step = tuple[Call, ...]
-"""Calls sent together, after which the queue comes to rest. Unless all are passive, several calls are a race."""
+"""Calls sent together, after which the queue comes to rest. Unless all are passive, several calls are a race:
+a chain of two if the first is `chained`, and otherwise a burst."""
 Program = Sequence[Step]
 """The first step is a `reset`."""
 
@@ -50,6 +51,12 @@ def vetted(line: Line, *other_ops: str) -> Call:
 
 def is_race(step: Step) -> bool:
     return len(step) > 1 and any(call.op not in PASSIVE_OPS for call in step)
+
+
+def is_chain(step: Step) -> bool:
+    """A chain is two calls to the queue itself, of which the first cannot block."""
+    ours = any(call.op in ADAPTER_OPS or call.op == "quiet" for call in step)
+    return len(step) == 2 and step[0].chained and step[0].op not in BLOCKING_OPS and not ours
 
 
 def calls_in(program: Program) -> Iterator[Call]:
@@ -114,7 +121,7 @@ def programs_in(history: History) -> tuple[Hello, Choices, list[list[Step]]]:
         elif call and not programs:
             raise bad_line(history, number, "the first call after hello must be reset")
         elif call:
-            burst = line.get("burst")
+            burst = 2 if call.chained else line.get("burst")
             overlaps = racing > 0 or (unanswered and burst is None and len(programs[-1][-1]) < LARGEST_BURST)
             programs[-1].append((*programs[-1].pop(), call) if overlaps else (call,))
             racing = racing - 1 if racing else burst - 1 if isinstance(burst, int) and burst > 0 else 0

@@ -9,7 +9,7 @@ from .violation import Violation
 
 MOST_STEPS_TOLD = 40
 _UNTOLD_OPS = ("hello", "settle", "observe")
-_UNTOLD_FIELDS = ("id", "op", "t", "job", "burst", "value")
+_UNTOLD_FIELDS = ("id", "op", "t", "job", "burst", "chained", "value")
 
 
 def explain(violation: Violation, history: Sequence[Line], afterwards: Answer | None = None) -> Failure:
@@ -73,7 +73,7 @@ def _spelt(call: Line) -> str:
         *([str(call["job"])] if "job" in call else []),
         *(f"{k}={_short(v)}" for k, v in fields.items()),
     ]
-    return " ".join(words) + (" (racing)" if "burst" in call else "")
+    return " ".join(words) + (" (racing)" if "burst" in call else ", and at once" if call.get("chained") else "")
 
 
 def _short(value: object) -> str:

@@ -44,6 +44,7 @@ class Description:
         return {
             "name": name,
             "ops": list(self._fields),
+            "chains": True,
             "add_fields": [field for field in self._fields["add"] if field != "job"],
             "reset_fields": [field for field in self._fields["reset"] if field not in ("concurrency", "auto_run")],
             **{key: value for key in DECLARATIONS if (value := getattr(self._class, key)) is not None},

@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import threading
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterable
 
 from .adapter import Adapter
 from .description import Description
@@ -24,7 +24,14 @@ class LoopRunner:
         self._thread.start()
 
     def run(self, adapter: Adapter | None, calls: list[Line]) -> None:
-        self._loop.call_soon_threadsafe(self._start, adapter, calls)
+        self._loop.call_soon_threadsafe(self._start, [self._answer(adapter, call) for call in calls])
+
+    def chain(self, adapter: Adapter | None, first: Line, second: Line) -> None:
+        async def both() -> None:
+            await self._answer(adapter, first)
+            await self._answer(adapter, second)
+
+        self._loop.call_soon_threadsafe(self._start, [both()])
 
     def complete(self, adapter: Adapter, call: Line) -> None:
         self._await(self._answer(adapter, call))
@@ -40,9 +47,9 @@ class LoopRunner:
     def _await(self, work: Coroutine[None, None, None]) -> None:
         asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
-    def _start(self, adapter: Adapter | None, calls: list[Line]) -> None:
-        for call in calls:
-            task = self._loop.create_task(self._answer(adapter, call))
+    def _start(self, works: Iterable[Coroutine[None, None, None]]) -> None:
+        for work in works:
+            task = self._loop.create_task(work)
             self._tasks.add(task)
             task.add_done_callback(self._tasks.remove)
 

@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Iterable
+from itertools import islice
 from queue import SimpleQueue
 from typing import Protocol
 
 from .adapter import Adapter, Bookkeeping
 from .description import Description
 from .gates import Emit, Gates, Line
+from .outbox import Outbox
 from .replies import raised
 from .threaded import ThreadedRunner
 
@@ -20,6 +22,9 @@ class Runner(Protocol):
 
     def run(self, adapter: Adapter | None, calls: list[Line]) -> None:
         """Start one call, or several that race. Those that may block are not waited for."""
+
+    def chain(self, adapter: Adapter | None, first: Line, second: Line) -> None:
+        """Start one call, and another the moment that it returns, with no turn for the queue in between."""
 
     def complete(self, adapter: Adapter, call: Line) -> None:
         """Run one call to its end."""
@@ -34,9 +39,10 @@ class Session:
 
     def __init__(self, adapter_class: type[Adapter], emit: Emit) -> None:
         self._class = adapter_class
-        self._emit = emit
+        outbox = Outbox(emit)
+        self._emit = outbox.send
         self._adapter: Adapter | None = None
-        self._runner = _runner_for(Description(adapter_class), emit)
+        self._runner = _runner_for(Description(adapter_class), outbox)
         self._inbox: SimpleQueue[Line | None] = SimpleQueue()
         self._dispatcher = threading.Thread(target=self._dispatch, name="queuespec-dispatch", daemon=True)
         self._dispatcher.start()
@@ -54,15 +60,14 @@ class Session:
             adapter.kit.gates.release()
 
     def _dispatch(self) -> None:
-        burst: list[Line] = []
-        while call := self._inbox.get():
+        calls = iter(self._inbox.get, None)
+        for call in calls:
             if call["op"] == "reset":
                 self._reset(call)
-            elif "burst" not in call:
-                self._runner.run(self._adapter, [call])
-            elif len(burst := [*burst, call]) >= call["burst"]:
-                self._runner.run(self._adapter, burst)
-                burst = []
+            elif not call.get("chained"):
+                self._runner.run(self._adapter, [call, *islice(calls, call.get("burst", 1) - 1)])
+            elif second := next(calls, None):
+                self._runner.chain(self._adapter, call, second)
         try:
             self._discard()
         finally:
@@ -87,9 +92,9 @@ class Session:
             self._runner.discard(adapter)
 
 
-def _runner_for(description: Description, emit: Emit) -> Runner:
+def _runner_for(description: Description, outbox: Outbox) -> Runner:
     if not description.is_async:
-        return ThreadedRunner(description, emit)
+        return ThreadedRunner(description, outbox)
     from .looped import LoopRunner  # asyncio is slow to import.
 
-    return LoopRunner(description, emit)
+    return LoopRunner(description, outbox.send)

@@ -8,6 +8,7 @@ from queue import SimpleQueue
 from .adapter import Adapter
 from .description import Description
 from .gates import Emit, Line
+from .outbox import Outbox
 from .racing import Race
 from .replies import raised, returned
 from .settling import visible_waits
@@ -26,9 +27,9 @@ class Caller(threading.Thread):
 
 
 class ThreadedRunner:
-    def __init__(self, description: Description, emit: Emit) -> None:
+    def __init__(self, description: Description, outbox: Outbox) -> None:
         self._description = description
-        self._emit = emit
+        self._outbox = outbox
         self._callers: list[Caller] = []
         self._idle: list[Caller] = []
 
@@ -45,6 +46,21 @@ class ThreadedRunner:
                     answer = partial(self._answer, adapter, call)
                     self._hand_off(adapter, *race.enter(answer, may_block=call["op"] in blocking))
 
+    def chain(self, adapter: Adapter | None, first: Line, second: Line) -> None:
+        blocking, halfway = self._description.blocking, threading.Event()
+
+        def both() -> None:
+            self._answer(adapter, first, self._outbox.hold if first["op"] not in blocking else None)
+            halfway.set()
+            self._answer(adapter, second)
+
+        if adapter is None or blocking.isdisjoint((first["op"], second["op"])):
+            return both()
+        self._hand_off(adapter, both)
+        if first["op"] not in blocking:
+            halfway.wait()
+        return self._outbox.flush()
+
     def complete(self, adapter: Adapter, call: Line) -> None:
         with visible_waits(adapter):
             self._answer(adapter, call)
@@ -56,13 +72,13 @@ class ThreadedRunner:
         for caller in self._callers:
             caller.work.put(None)
 
-    def _answer(self, adapter: Adapter | None, call: Line) -> None:
+    def _answer(self, adapter: Adapter | None, call: Line, emit: Emit | None = None) -> None:
         try:
             line = returned(call, self._description.invoke(adapter, call))
         except BaseException as error:
             line = raised(call, error)
         if not (adapter and adapter.kit.gates.released):
-            self._emit(line)
+            (emit or self._outbox.send)(line)
 
     def _hand_off(self, adapter: Adapter, work: Callable[[], None], then: Callable[[], None] | None = None) -> None:
         caller = self._idle.pop() if self._idle else self._new_caller()

@@ -21,7 +21,7 @@ Racer = list[Call]
 @dataclass(frozen=True)
 class Contest:
     round: list[list[Racer]]
-    """Steps that leave the queue much as they found it. A step of several racers is a burst."""
+    """Steps that leave the queue much as they found it. A step of several racers is a burst, or a chain."""
     opening: tuple[Call, ...] = (Call("reset", concurrency=1),)
 
 
@@ -34,6 +34,7 @@ def _on_newest(*ops: str) -> Racer:
 
 
 _ADD, _DRAIN = _ops("add"), list(DRAIN)
+_HASTY_ADD = [Call("add", chained=True)]
 _FINISH = [Call("finish", job=nth(0), outcome="ok")]
 _FAIL = [Call("finish", job=nth(0), outcome="error")]
 _PAUSE, _STOP = _ops("pause", "pause_and_wait"), _ops("stop", "stop_and_wait")
@@ -60,6 +61,9 @@ def _contests(times: Times) -> list[Contest]:
         Contest([[_ADD], [_ADD], [_FINISH + _ADD, _TUNE, _TUNE], [_DRAIN]]),
         # A halt against work, and status calls against each other.
         Contest([[_ADD, _PAUSE, _ops("wait_until_paused")], [_DRAIN], [_RESUME, _RESUME + _ADD + _WAIT], [_DRAIN]]),
+        Contest([[_HASTY_ADD, _ops("pause_and_wait", "pause_and_wait", "wait")], [_DRAIN], [_RESUME], [_DRAIN]]),
+        Contest([[_ops("wait_until_paused")], [_ADD, _ops("pause")], [_DRAIN], [_RESUME], [_DRAIN]]),
+        Contest([[_ops("wait_until_stopped")], [_ADD, _ops("stop")], [_DRAIN], [_START], [_DRAIN]]),
         Contest([[_ADD, _ops("pause_and_wait")], [_DRAIN], [_RESUME], [_DRAIN]]),
         Contest([[_ADD], [_ADD], [_FINISH, _PAUSE], [_DRAIN], [_RESUME, _REMOVE + _WAIT], [_DRAIN]]),
         Contest([[_ADD, _STOP, _ops("wait_until_stopped")], [_DRAIN], [_START, _START + _ADD], [_DRAIN]]),
@@ -87,7 +91,8 @@ def races(hello: Hello, seed: int) -> Iterator[list[Step]]:
             program: list[Step] = [(labelled(call),) for call in contest.opening]
             rounds = CALLS_IN_A_PROGRAM // sum(map(len, contest.round)) if _can_repeat(contest) else 1
             for racers in contest.round * rounds:
-                program.append(tuple(labelled(random.choice(each)) for each in random.sample(racers, len(racers))))
+                order = racers if racers[0][0].chained else random.sample(racers, len(racers))
+                program.append(tuple(labelled(random.choice(each)) for each in order))
             yield [*program, DRAIN]
 
 

@@ -49,8 +49,8 @@ class Rehearsal:
         return call
 
     def play(self, call: Call) -> tuple[Row, ...]:
-        """Make a call the next step, and give the rows that it took."""
-        self.program.append((call,))
+        """Make a call the next step, or the end of a chain, and give the rows that it took."""
+        self.program.append((*self.program.pop(), call) if self.program[-1][-1].chained else (call,))
         rows = self._react(call)
         if call.op == "add" and not rows[0].errors:
             self._newest = call.job

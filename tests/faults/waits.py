@@ -105,6 +105,16 @@ class WaitJudgesByTheStatusAtItsCall(Fault):
             self._until(self._is_drained, timeout) if self._mode == "work" else super().wait(timeout)
 
 
+class WaitOverlooksAJobNotYetTaken(Fault):
+    """It shows only to a caller who waits the moment that an add has returned."""
+
+    breaks = "wait.not-early"
+
+    class worker_class(Worker):
+        def wait(self, timeout=None):
+            self._until(lambda: not self._slots.running, timeout)
+
+
 class PurgeWakesNoJobWaiter(Fault):
     breaks = "wait_job.returns-when-closed"
 

@@ -29,6 +29,8 @@ type Call struct {
 	ID    int64
 	Op    string
 	Burst int
+	// Chained says that the next call is made the moment that this one returns.
+	Chained bool
 
 	Job         string
 	Queue       string

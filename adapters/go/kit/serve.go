@@ -35,6 +35,7 @@ func newServer[Q any](adapter Adapter[Q]) *server[Q] {
 func (s *server[Q]) serve() {
 	defer s.discard()
 	var burst []func()
+	var chained func()
 	for lines := json.NewDecoder(os.Stdin); ; {
 		call := &Call{Return: Fields{}}
 		if err := lines.Decode(call); err == io.EOF {
@@ -49,6 +50,12 @@ func (s *server[Q]) serve() {
 		}
 		answer := func() { s.answer(call, op) }
 		switch {
+		case chained != nil:
+			first := chained
+			chained = nil
+			go func() { first(); answer() }()
+		case call.Chained:
+			chained = answer
 		case call.Burst > 0:
 			if burst = append(burst, answer); len(burst) == call.Burst {
 				race(burst)
@@ -89,6 +96,7 @@ func (s *server[Q]) hello(call *Call) error {
 	ops := slices.Concat([]string{"finish"}, slices.Collect(maps.Keys(s.inline)), slices.Collect(maps.Keys(s.Ops)))
 	slices.Sort(ops)
 	maps.Copy(call.Return, s.Hello)
+	call.Return["chains"] = true
 	call.Return["ops"] = slices.DeleteFunc(ops, func(op string) bool { return op == "hello" })
 	return nil
 }

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ...driving.programs import Times
 from .corners import corners
 from .crowds import crowds
+from .haste import haste
 from .scene import ALMOST_DUE, NEW, NEWEST, Scene
 from .traces import traces
 
@@ -14,4 +15,5 @@ __all__ = ["ALMOST_DUE", "NEW", "NEWEST", "Scene", "scenes"]
 def scenes(times: Times) -> Iterator[Scene]:
     yield from corners(times.delay)
     yield from traces(times)
+    yield from haste(times.delay)
     yield from crowds(times)
