@@ -1,9 +1,10 @@
 """A whole check: saved witnesses, tours, the state machine and races, and the verdict on all that they showed."""
 
+import gc
 import random
 import time
-from collections.abc import Callable, Collection
-from contextlib import closing
+from collections.abc import Callable, Collection, Generator
+from contextlib import closing, contextmanager
 from itertools import count, takewhile
 from math import inf
 from os import PathLike
@@ -36,6 +37,7 @@ MACHINE_EXAMPLES = 10
 MOST_MIXES_FOR_OWN_RULES = 8
 MOST_LAPS_WITHOUT_TOURS = 60
 RACE_STEPS = 900
+ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 SECONDS_WITH_SETTLE = {"tours": 16.0, "machine": 3.0, "races": 3.0}
 SECONDS_WITHOUT = {"tours": 6.0, "machine": 1.0, "races": 1.0}
 """When a phase is cut short on a slow target. The tours that coverage needs are run even so."""
@@ -64,7 +66,7 @@ def check(
     began = time.monotonic()
     seed = random.SystemRandom().randrange(10**6) if seed is None else seed
     allowance = Allowance(known, accept)
-    with closing(Lanes(target)) as lanes:
+    with _seldom_collecting(), closing(Lanes(target)) as lanes:
         saved = Witnesses(Path(witnesses), lanes.first.hello.name) if witnesses is not None else None
         learning = Learning(lanes.first.choices)
         findings = Findings(learning, saved, spelling(target), lambda failure: on_failure(allowance.mark(failure)))
@@ -175,6 +177,17 @@ class _Checker:
                 campaign.findings.add(failure)
         if stage.error:
             raise stage.error
+
+
+@contextmanager
+def _seldom_collecting() -> Generator[None]:
+    """The model's states are many, short-lived and free of cycles, so looking for garbage among them is time lost."""
+    usual = gc.get_threshold()
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _counted(count: int, things: str) -> list[str]:

@@ -24,6 +24,9 @@ SLOW_DELAY = 1.5
 MOST_PATIENT_TOURS = 4
 """For so many rows that even that left uncertain, the long deadline is waited out."""
 
+_HALTS_SHOWN = (Call("wait_until_paused"), Call("wait_until_stopped"))
+"""Where nothing else shows it, the return of one of these proves that the worker has come to a halt."""
+
 
 class Touring:
     def __init__(self, campaign: Campaign) -> None:
@@ -124,7 +127,8 @@ class Touring:
         def longer(c: Call) -> Call:
             return replace(c, delay=c.delay * factor, retention=c.retention * factor, seconds=c.seconds * factor)
 
-        return [tuple(map(longer, step)) for step in route.there]
+        *approach, goal = (tuple(map(longer, step)) for step in route.there)
+        return [*approach, _HALTS_SHOWN, goal]
 
 
 def _patient(route: Route) -> Program:

@@ -1,6 +1,5 @@
 """Running a program: make each step, let the queue come to rest, and look at it."""
 
-import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,12 +17,13 @@ from ..report import Line
 from .instance import Instance
 from .link import Link
 from .programs import EVERY, Program, Step, fit, nth
-from .vigil import Vigil
+from .vigil import Vigil, waited
 
 MANY_JOBS = 24
 """With more jobs than this, `observe` is dear, and follows only every so many steps."""
 MOST_FINISHES = 5_000
 CALLS_IN_AN_ERROR = 12
+_PERMITTING_NOTHING = PASSIVE_OPS | {"add"}
 
 
 @dataclass(frozen=True)
@@ -110,39 +110,45 @@ class Driver:
 
     def _make(self, step: Step) -> None:
         instance, op = self.instance, step[0].op
-        real_timer = any(map(self.link.hello.sets_real_timer, step)) or (op == "advance" and not self._own_clock)
-        vigil = self._keep_vigil() if self._vigil or real_timer or not self._settles or op == "quiet" else None
-        passive = all(call.op in PASSIVE_OPS for call in step)
-        lines: list[Line] = []
-        if self._unobserved and (len(instance.names) <= MANY_JOBS or len(self.program) % 16 == 0):
-            if passive and not vigil:  # Waits change nothing, so they can share a round trip with the look.
-                lines.append(instance.ask("observe"))
-            else:
-                self._observe()
-        self._unobserved = self._observes and not passive
+        sleeps = op == "advance" and not self._own_clock
+        if sleeps or op == "quiet" or not self._settles or any(map(self.link.hello.sets_real_timer, step)):
+            self._vigil = self._vigil or Vigil(instance, self.manner.hurried_by, self.manner.slowness)
+        self._listen(before=step)
+        vigil, lines = self._vigil, self._look(before=step)
         self.program.append(step)
-        began = time.monotonic()
         if vigil and op == "quiet":
             vigil.wait_out_silence()
-            began = time.monotonic()
-        elif vigil and op == "advance" and not self._own_clock:
+        elif vigil and sleeps:
             vigil.sleep(step[0].seconds)
-            began = time.monotonic()
         elif step[0].chained:
             instance.chain(*instance.lines_for(step))
         else:
             lines += instance.lines_for(step)
         if self._settles:
             lines.append(instance.ask("settle"))
+        began = waited() if vigil else 0
         if lines:
             instance.exchange(lines)
-        rested = vigil.await_rest(began, listen=not self._settles) if vigil else instance.oracle
+        rested = vigil.await_rest(began) if vigil else instance.oracle
         if self.manner.evidence:
             self.manner.evidence.note_rest(rested)
 
-    def _keep_vigil(self) -> Vigil:
-        self._vigil = self._vigil or Vigil(self.instance, self.manner.hurried_by, self.manner.slowness)
-        return self._vigil
+    def _look(self, before: Step) -> list[Line]:
+        """Observe what the last step did. Waits change nothing, so before them this gives a line to send along."""
+        passive = all(call.op in PASSIVE_OPS for call in before)
+        due = self._unobserved and (len(self.instance.names) <= MANY_JOBS or len(self.program) % 16 == 0)
+        self._unobserved = self._observes and not passive
+        if due and passive and not self._vigil:
+            return [self.instance.ask("observe")]
+        if due:
+            self._observe()
+        return []
+
+    def _listen(self, before: Step = ()) -> None:
+        """What is forbidden stays so through waits and new jobs, and so can be listened for after them instead."""
+        if self._vigil:
+            can_wait = self._observes and before and all(call.op in _PERMITTING_NOTHING for call in before)
+            self._vigil.listen(patiently=not (self._settles or can_wait))
 
     def _observe(self) -> None:
         if self._vigil:
@@ -152,6 +158,7 @@ class Driver:
 
     def _conclude(self) -> None:
         """A row is covered if it was taken by every path that explains the history and goes on to rest."""
+        self._listen()
         if self._unobserved:
             self._observe()
         if self.manner.evidence and not self.hurried:

@@ -15,6 +15,8 @@ SILENCE_LIMIT = 10.0
 """Seconds in which it must answer `reset`, `settle` and its other own ops, unless it has been that slow all along."""
 LONG_DEADLINE = 5.0
 """Seconds of silence that stand in for a `settle`."""
+SHORTEST_QUIET = 0.0003
+"""Seconds enough for a thread that has been woken to get going."""
 MOST_STRAY_LINES = 100_000
 """Lines that may come in a row with no bearing on the present instance."""
 
@@ -33,7 +35,7 @@ class Pace:
     @property
     def quiet(self) -> float:
         """How long to listen where nothing may happen. It proves nothing, but most of what is forbidden comes in it."""
-        return min(max(0.001, 1.5 * sorted(self._recent)[len(self._recent) * 3 // 4]), 1.0)
+        return min(max(SHORTEST_QUIET, 1.5 * sorted(self._recent)[len(self._recent) * 3 // 4]), 1.0)
 
     @property
     def suspicion(self) -> float:

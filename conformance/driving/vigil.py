@@ -13,6 +13,11 @@ from ..judging.violation import Violation
 from .instance import Instance
 
 
+def waited() -> float:
+    """A clock that stands still while this thread works, so that judging never passes for the target's slowness."""
+    return time.monotonic() - time.thread_time()
+
+
 class Vigil:
     def __init__(self, instance: Instance, hurried_by: Container[str], slowness: float) -> None:
         self.hurried = False
@@ -21,32 +26,31 @@ class Vigil:
         self._hurried_by, self._slowness = hurried_by, slowness
         self._start_afresh()
 
-    def await_rest(self, since: float, listen: bool) -> Oracle:
-        """Hear all that is owed for a step made at `since`, and then, if `listen`, a quiet period."""
-        heard = since
-        while True:
-            try:
-                self._caught_up().rest({})
-            except Violation as owed:
-                silence = time.monotonic() - heard
-                if self._gives_up_on(owed, silence):
-                    self._start_afresh()
-                    continue
-                patience = self._pace.suspicion if silence < self._pace.suspicion else self._pace.deadline
-                if self._instance.hear(patience - silence):
-                    heard = time.monotonic()
+    def await_rest(self, since: float) -> Oracle:
+        """Hear all that is owed for a step that was made when `waited` gave `since`."""
+        heard, last = waited(), since
+        while owed := self._owed():
+            silence = waited() - heard
+            if self._gives_up_on(owed, silence):
+                self._start_afresh()
                 continue
-            if heard > since:
-                self._pace.note(heard - since)
-            if not self._instance.hear(self._pace.quiet * self._slowness * listen):
-                return self._prompt
-            heard = since = time.monotonic()
+            patience = self._pace.suspicion if silence < self._pace.suspicion else self._pace.deadline
+            if self._instance.hear(patience - silence):
+                heard = last = waited()
+        if last != since:
+            self._pace.note(last - since)
+        return self._prompt
+
+    def listen(self, patiently: bool) -> None:
+        """Hear what comes although it is not owed: for a quiet period, or else just what has come already."""
+        while self._instance.hear(self._pace.quiet * self._slowness * patiently):
+            self.await_rest(waited())
 
     def observe(self) -> None:
         """Look at the queue until it shows what it would at rest."""
-        began, pause = time.monotonic(), self._pace.quiet
+        began, pause = waited(), self._pace.quiet
         while lag := self._lag_in_observation():
-            if self._gives_up_on(lag, time.monotonic() - began):
+            if self._gives_up_on(lag, waited() - began):
                 self._instance.exchange([self._instance.ask("observe")])
                 return self._start_afresh()
             self._instance.hear(pause)
@@ -67,6 +71,13 @@ class Vigil:
         while self._instance.hear(silence):
             pass
         self._write_quiet(silence)
+
+    def _owed(self) -> Violation | None:
+        try:
+            self._caught_up().rest({})
+        except Violation as owed:
+            return owed
+        return None
 
     def _lag_in_observation(self) -> Violation | None:
         self._instance.exchange([call := self._instance.ask("observe")])
