@@ -127,7 +127,10 @@ class Driver:
         if self._settles:
             lines.append(instance.ask("settle"))
         began = waited() if vigil else 0
-        if lines:
+        if self.link.hello.chains and not vigil and self._is_time_to_look():
+            instance.exchange_and_observe(lines)
+            self._unobserved = False
+        elif lines:
             instance.exchange(lines)
         rested = vigil.await_rest(began) if vigil else instance.oracle
         if self.manner.evidence:
@@ -136,13 +139,16 @@ class Driver:
     def _look(self, before: Step) -> list[Line]:
         """Observe what the last step did. Waits change nothing, so before them this gives a line to send along."""
         passive = all(call.op in PASSIVE_OPS for call in before)
-        due = self._unobserved and (len(self.instance.names) <= MANY_JOBS or len(self.program) % 16 == 0)
+        due = self._is_time_to_look()
         self._unobserved = self._observes and not passive
         if due and passive and not self._vigil:
             return [self.instance.ask("observe")]
         if due:
             self._observe()
         return []
+
+    def _is_time_to_look(self) -> bool:
+        return self._unobserved and (len(self.instance.names) <= MANY_JOBS or len(self.program) % 16 == 0)
 
     def _listen(self, before: Step = ()) -> None:
         """What is forbidden stays so through waits and new jobs, and so can be listened for after them instead."""

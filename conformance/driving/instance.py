@@ -40,6 +40,8 @@ class Instance:
         self.oracle = Oracle(link.hello, as_call(line), [choices], excused)
         self._unanswered: dict[int, Line] = {line["id"]: line}
         self._first_id: int = line["id"]
+        self._sent_ahead: int | None = None
+        """The id of a call that is not logged yet, and never will be if a violation comes first."""
         link.connection.send([{name: value for name, value in line.items() if name != "t"}])
         self._await_return(line)
 
@@ -63,11 +65,16 @@ class Instance:
 
     def exchange(self, lines: list[Line]) -> None:
         """Send calls, and hear what comes until those that are the adapter's own work have returned."""
-        for line in self._sent(lines):
-            self._open(line)
-        for line in lines:
-            if line["op"] in ADAPTER_OPS:
-                self._await_return(line)
+        self._follow(self._sent(lines))
+
+    def exchange_and_observe(self, lines: list[Line]) -> None:
+        """`exchange`, and then an `observe`, in one round trip. The adapter must serve chains."""
+        *calls, last, look = self._sent([*lines[:-1], {**lines[-1], "chained": True}, self.ask("observe")])
+        del last["chained"]
+        self._sent_ahead = look["id"]
+        self._follow([*calls, last])
+        self._sent_ahead = None
+        self._follow([look])
 
     def chain(self, first: Line, second: Line) -> None:
         """Have one call made the moment that another returns: by the adapter if it can, and otherwise from here.
@@ -137,6 +144,13 @@ class Instance:
             line["t"] = t
         return lines
 
+    def _follow(self, calls: list[Line]) -> None:
+        for call in calls:
+            self._open(call)
+        for call in calls:
+            if call["op"] in ADAPTER_OPS:
+                self._await_return(call)
+
     def _open(self, call: Line) -> None:
         self._unanswered[call["id"]] = call
         self.log(call)
@@ -181,7 +195,7 @@ class Instance:
             return payload_of(name) in self._labels
         if "op" in line or type(line.get("id")) is not int:
             raise self.link.broken(f"the adapter wrote a line that is no return and no event: {str(line)[:120]}")
-        return line["id"] >= self._first_id
+        return line["id"] >= self._first_id and line["id"] != self._sent_ahead
 
     def _line(self, call: Call) -> Line:
         line: Line = msgspec.to_builtins(replace(call, id=next(self.link.ids), t=0))

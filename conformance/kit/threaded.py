@@ -47,19 +47,23 @@ class ThreadedRunner:
                     self._hand_off(adapter, *race.enter(answer, may_block=call["op"] in blocking))
 
     def chain(self, adapter: Adapter | None, first: Line, second: Line) -> None:
-        blocking, halfway = self._description.blocking, threading.Event()
+        """The first return is held back where the queue could use the time that writing it takes."""
+        blocking = self._description.blocking
+        is_held = first["op"] != "settle" and first["op"] not in blocking
 
-        def both() -> None:
-            self._answer(adapter, first, self._outbox.hold if first["op"] not in blocking else None)
-            halfway.set()
+        def both(halfway: Callable[[], None] = lambda: None) -> None:
+            self._answer(adapter, first, self._outbox.hold if is_held else None)
+            halfway()
             self._answer(adapter, second)
 
         if adapter is None or blocking.isdisjoint((first["op"], second["op"])):
-            return both()
-        self._hand_off(adapter, both)
-        if first["op"] not in blocking:
-            halfway.wait()
-        return self._outbox.flush()
+            both()
+        else:
+            returned_once = threading.Event()
+            self._hand_off(adapter, partial(both, returned_once.set))
+            if is_held:
+                returned_once.wait()
+                self._outbox.flush()
 
     def complete(self, adapter: Adapter, call: Line) -> None:
         with visible_waits(adapter):
