@@ -28,7 +28,7 @@ def probe(command):
 
 def test_hello_lists_the_adapters_ops_and_the_kits(probe):
     ops = ["add", "advance", "break", "finish", "meet", "refuse", "reset", "settle"]
-    assert probe.call("hello", protocol=1) == {"name": "probe", "ops": ops}
+    assert probe.call("hello", protocol=1) == {"name": "probe", "chains": True, "ops": ops}
 
 
 def test_settle_returns_after_every_line_and_what_the_queue_prints_stays_off_the_protocol(probe):
@@ -57,6 +57,24 @@ def test_a_burst_waits_for_its_last_call(probe):
 def test_the_calls_of_a_burst_are_inside_the_queue_together(probe):
     calls = [probe.send("meet", burst=3) for _ in range(3)]
     assert [probe.take(id=call) for call in calls] == [{}, {}, {}]
+
+
+def test_the_second_call_of_a_chain_is_made_only_when_the_first_has_returned(probe):
+    probe.send("meet", chained=True)
+    probe.send("add", job="a")
+    probe.send("meet")
+    probe.do("settle")
+    assert probe.seen == []
+    probe.do("meet")
+    assert probe.next_started() == "a"
+
+
+def test_settle_may_be_chained(probe):
+    probe.send("add", job="a")
+    settle = probe.send("settle", chained=True)
+    assert probe.call("refuse") == {"error": "stopped"}
+    assert probe.seen[-1] == {"id": settle}
+    assert probe.next_started() == "a"
 
 
 def test_a_blocked_call_holds_up_neither_later_calls_nor_reset_nor_exit(probe):

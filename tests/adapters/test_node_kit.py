@@ -27,7 +27,7 @@ def serving(tmp_path):
 
 def test_functions_are_ops_and_other_properties_describe_the_adapter(serving):
     hello = serving("{name: 'q', results: true, reset() {}, add() {}, close() {}}").call("hello")
-    assert hello == {"id": 0, "name": "q", "results": True, "ops": ["reset", "add", "finish"]}
+    assert hello == {"id": 0, "name": "q", "results": True, "chains": True, "ops": ["reset", "add", "finish"]}
 
 
 def test_a_refusal_is_told_apart_from_a_fault_in_the_adapter(serving):
@@ -46,6 +46,15 @@ def test_every_call_of_a_burst_starts_before_the_first_one_goes_on(serving):
     adapter = serving("{async observe() { globalThis.n = (globalThis.n ?? 0) + 1; await null; return {pending: n} }}")
     calls = [adapter.send("observe", burst=3) for _ in range(3)]
     assert [adapter.lines_before(call)[1]["pending"] for call in calls] == [3, 3, 3]
+
+
+def test_the_second_call_of_a_chain_follows_the_first_before_the_queue_has_a_turn(serving):
+    adapter = serving("""{
+        async add() { await nextTurn(); globalThis.pending = 1; setImmediate(() => pending--) },
+        observe: () => ({pending}),
+    }""")
+    adapter.send("add", chained=True)
+    assert adapter.lines_before(adapter.send("observe")) == ([{"id": 0}], {"id": 1, "pending": 1})
 
 
 def test_reset_lets_go_of_held_handlers_and_silences_later_ones(serving):

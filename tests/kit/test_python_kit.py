@@ -79,6 +79,7 @@ def test_hello_follows_from_methods_signatures_and_attributes():
             "id": 0,
             "name": "Mine",
             "ops": ["reset", "add", "start", "settle", "finish"],
+            "chains": True,
             "add_fields": ["delay"],
             "reset_fields": ["capacity"],
             "profile": "varmq",
@@ -188,6 +189,13 @@ def test_a_burst_exposes_a_race_of_a_few_microseconds():
         adapter.call("reset", concurrency=1)
         assert any(lost_an_update() for _ in range(2000))
     assert sys.getswitchinterval() == usual
+
+
+def test_a_chain_whose_second_call_blocks_still_writes_the_first_return(adapter):
+    add, wait = adapter.send("add", job="a", chained=True), adapter.send("wait_job", job="a")
+    assert sorted(adapter.settle(), key=len) == [{"id": add}, {"event": "started", "job": "a"}]
+    adapter.send("finish", job="a", outcome="ok", value="v")
+    assert adapter.lines_before(wait)[1]["result"] == "v"
 
 
 def test_closing_a_session_ends_its_threads(adapter):

@@ -54,7 +54,7 @@ func (s *server[Q]) serve() {
 			first := chained
 			chained = nil
 			go func() { first(); answer() }()
-		case call.Chained:
+		case call.Chained && !inline:
 			chained = answer
 		case call.Burst > 0:
 			if burst = append(burst, answer); len(burst) == call.Burst {
