@@ -168,7 +168,7 @@ class RedisStore(Store[Leased]):
         """Return the stem of the new jobs' IDs, and the step's reply."""
         stem = os.urandom(9).hex()
         values = [pack_options(options), *map(pack_value, payloads)]
-        terms = f"{options.priority:d}", options.key or "", _micro(delay), capacity or 0
+        terms = f"{options.priority:d}", options.key or "", _micro(delay), int(capacity or 0)
         reply = self._step(step, name, stem, *terms, values=values)
         if isinstance(reply, bytes):
             raise Refused(step, reply.decode())

@@ -301,6 +301,15 @@ def test_a_bool_among_the_options_counts_as_its_number(store, options):
     assert [job.options for job in queue.jobs("pending")] == [added.options]
 
 
+def test_a_capacity_of_true_counts_as_one(store, new_worker):
+    topic = impl.Topic(store, capacity=True)
+    new_worker(print, store=store, auto_run=False).subscribe(topic)
+    for submit in (impl.Queue(store, capacity=True).add, topic.publish):
+        submit("a")
+        with pytest.raises(impl.Refused, match="full"):
+            submit("b")
+
+
 def test_a_handler_that_would_never_run_its_body_is_refused():
     async def handler(payload):
         pass
