@@ -258,3 +258,24 @@ take_one_and_die()
 def test_processes_forked_from_one_store_do_not_take_each_others_jobs(redis_url, prefix):
     run = subprocess.run([sys.executable, "-c", FORKING, redis_url, prefix], capture_output=True, text=True)
     assert run.stdout.split() == ["a", "b"], run.stderr
+
+
+FORKING_LATE = """
+import os, sys
+from queuespec import impl
+
+def open_store():
+    return impl.RedisStore(sys.argv[1], prefix=sys.argv[2])
+
+impl.Worker(str.upper, store=open_store()).bind_queue()
+if os.fork():
+    os.wait()
+else:
+    print(impl.Queue(open_store()).add("a", delay=0.05).result(60), flush=True)
+    os._exit(0)
+"""
+
+
+def test_a_child_forked_beside_a_bound_worker_gets_results_through_a_store_of_its_own(redis_url, prefix):
+    run = subprocess.run([sys.executable, "-c", FORKING_LATE, redis_url, prefix], capture_output=True, text=True)
+    assert run.stdout.split() == ["A"], run.stderr
