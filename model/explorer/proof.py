@@ -1,6 +1,6 @@
 """Exploring every scene under every profile, and what that proves."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -70,6 +70,8 @@ def explore(
     Give other tables to see what a wrong row would break. The first failure ends the run.
     """
     model, profiles, scenes = AtomicModel(calls, steps, waits), tuple(profiles), dict.fromkeys(scenes)
+    _check_names("profile", profiles, PROFILES)
+    _check_names("scene", scenes, SCENES)
     reports: list[SceneReport] = []
     failures: list[Counterexample] = []
     verdicts: dict[str, set[Verdict]] = {each.name: set() for each in PROPERTIES}
@@ -102,6 +104,12 @@ def explore(
     return ExploreReport(
         _worst(properties.values()), bounds, FAIRNESS, properties, reports, failures, rows_taken, missed
     )
+
+
+def _check_names(kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(f"no {kind} is named {name!r}. Use one of: {', '.join(known)}.")
 
 
 class _Consulted(Choices):

@@ -148,3 +148,11 @@ def test_a_state_limit_is_inconclusive_and_a_wrong_name_is_bad_usage(arguments, 
     done = run(*arguments)
     assert done.returncode == code
     assert text in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("kind", "known"), [("scene", "retries"), ("profile", "reference")])
+def test_from_python_a_wrong_name_is_refused_before_any_search(kind, known):
+    searched = []
+    with pytest.raises(ValueError, match=f"no {kind} is named 'typo'. Use one of: .*{known}"):
+        explore(SMALL, progress=searched.append, **{f"{kind}s": [known, "typo"]})
+    assert searched == []
