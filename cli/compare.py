@@ -34,13 +34,19 @@ def compare(
     Each target is checked in turn. A report that --json saved is taken as it stands.
     """
     from ..conformance import compare
+    from ..conformance.project.namesakes import Namesakes
 
     console = Outputs(json, html=html).vetted(*map(Path, filter(_is_saved, targets))).console()
     keep_hypothesis_out_of_the_project()
     with ExitStack() as stack:
         stack.callback(console.clear)
-        subjects = [subject for target in targets for subject in _subjects(target, redis, stack)]
+        namesakes = Namesakes()
+        subjects: list[Target | Report] = []
+        for target in targets:
+            with namesakes.loading(target):
+                subjects += _subjects(target, redis, stack)
         comparison = compare(subjects, seed=seed, budget=budget, on_progress=console.progress)
+        namesakes.refuse_any()
     console.say(comparison.markdown() if markdown else comparison.text())
     if json:
         write_json(json, comparison)

@@ -5,8 +5,10 @@ from os import PathLike
 from pathlib import Path
 
 from ..conformance.errors import InputError
-from ..conformance.judging.history import History, read_history
+from ..conformance.judging.history import History, bad_line, read_history
+from ..conformance.judging.wire import ProtocolError
 from ..conformance.report import Report
+from ..conformance.reporting.tellable import check_tellable
 from .lanes import Strip
 from .strips import history_strips
 from .templating import filled
@@ -37,4 +39,9 @@ def _judged_and_drawn(history: History) -> tuple[Report, list[Strip]]:
     else:  # A pipe or an iterator cannot be read twice.
         lines = [(number, line) for number, (_, line) in enumerate(lines, 1)]
         report = verify([line for _, line in lines])
+    for number, line in lines:  # Those between a failure and the next reset were not judged.
+        try:
+            check_tellable(line)
+        except ProtocolError as error:
+            raise bad_line(history, number, error) from None
     return report, history_strips(lines, {failure.line: failure for failure in report.failures if failure.line})

@@ -12,7 +12,7 @@ from ..driving.connection import Target
 from ..errors import InputError
 from ..report import INTERRUPTED, Report, RuleVerdict, Verdict
 from ..target import Command
-from .saved_reports import saved_report
+from .saved_reports import check_histories, saved_report
 from .tabulating import Cells, escaped, markdown_table, text_table
 
 _MARKS = {"pass": "pass", "fail": "FAIL", "not_exercised": "?", "not_applicable": "-", None: "-"}
@@ -93,7 +93,11 @@ def compare(
 def read_reports(path: str | PathLike[str]) -> list[Report]:
     """What `--json` saved: the report of a check, or those of a comparison."""
     with saved_report(path) as fields:
-        return msgspec.convert(fields, Comparison).reports if "reports" in fields else [msgspec.convert(fields, Report)]
+        is_comparison = "reports" in fields
+        reports = msgspec.convert(fields, Comparison).reports if is_comparison else [msgspec.convert(fields, Report)]
+        for report in reports:
+            check_histories(report)
+        return reports
 
 
 def _side_by_side(reports: Sequence[Report]) -> Comparison:

@@ -9,6 +9,9 @@ from typing import Any
 import msgspec
 
 from ..errors import InputError
+from ..judging.wire import ProtocolError
+from ..report import Report
+from .tellable import check_tellable
 
 
 @contextmanager
@@ -20,3 +23,13 @@ def saved_report(path: str | PathLike[str]) -> Generator[dict[str, Any]]:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not a report as --json writes it: {error}") from None
+
+
+def check_histories(report: Report) -> None:
+    """For the block of `saved_report`: a report's type allows any object as a line, but not all can be drawn."""
+    for failure in report.failures:
+        for number, line in (*enumerate(failure.history, 1), *enumerate(failure.contradicts or (), 1)):
+            try:
+                check_tellable(line)
+            except ProtocolError as error:
+                raise msgspec.ValidationError(f"in line {number} of a history of {failure.rule}: {error}") from None

@@ -75,6 +75,47 @@ def test_compare_never_takes_one_adapter_for_another_whose_file_has_the_same_nam
     assert "Rename broken/adapter.py" in done.stderr
 
 
+IMPORTS_AT_ONCE = "from myqueue import Queue as Mine"
+IMPORTS_LATE = """
+from tiny_queue import Tiny
+
+class Mine(Tiny):
+    def observe(self):
+        import myqueue
+        return myqueue.Queue.observe(self)
+"""
+
+
+def write_two_adapters(project, source):
+    for folder, queue in (("sound", "Tiny"), ("broken", "CountsOne")):
+        (project / folder).mkdir()
+        (project / folder / "myqueue.py").write_text(f"from tiny_queue import {queue} as Queue")
+        (project / folder / f"{folder}_adapter.py").write_text(source)
+    return "sound/sound_adapter.py:Mine", "broken/broken_adapter.py:Mine"
+
+
+@pytest.mark.parametrize("source", [IMPORTS_AT_ONCE, IMPORTS_LATE], ids=["at once", "late"])
+def test_compare_never_takes_one_adapter_s_module_for_another_s_of_the_same_name(queuespec, project, source):
+    done = queuespec("compare", *write_two_adapters(project, source))
+    assert (done.returncode, done.stdout) == (2, "")
+    assert all(part in done.stderr for part in ("sound/myqueue.py", "broken/myqueue.py", "--json"))
+
+
+def test_compare_allows_a_module_that_adapters_share_and_namesakes_that_none_imports(queuespec, project):
+    assert queuespec("compare", *write_two_adapters(project, "from tiny_queue import Tiny as Mine")).returncode == 0
+
+
+@pytest.mark.parametrize("history", ["history", "contradicts"])
+@pytest.mark.parametrize("damage", [{"id": [1]}, {"op": {}}, {"queues": [1]}], ids=str)
+def test_compare_refuses_a_report_with_a_line_that_cannot_be_drawn(queuespec, project, failed, history, damage):
+    report = msgspec.to_builtins(failed)
+    report["failures"][0][history] = [{"id": 1, "op": "reset", **damage}]
+    (project / "saved.json").write_text(json.dumps(report))
+    done = queuespec("compare", "saved.json", "--html", "page.html")
+    assert done.returncode == 2
+    assert all(part in done.stderr for part in ("saved.json is not a report", "line 1 of a history", *damage))
+
+
 def test_compare_refuses_json_that_is_no_report(queuespec, project):
     (project / "package.json").write_text('{"name": "x"}')
     done = queuespec("compare", "package.json")

@@ -120,3 +120,9 @@ def test_a_history_past_the_limit_is_refused(hung_wait, monkeypatch):
     monkeypatch.setattr(histories, "MOST_LINES", 5)
     with pytest.raises(InputError, match="more than 5 lines"):
         history_svg(hung_wait())
+
+
+def test_a_line_that_cannot_be_drawn_is_named_even_after_a_failure(hung_wait):
+    lines = [*hung_wait(), {"id": [1], "op": "pause"}]
+    with pytest.raises(InputError, match=f"line {len(lines)}: .* got `array` - at `id`"):
+        history_svg(lines)
