@@ -8,10 +8,12 @@ import json
 
 from queuespec.model import OPS
 
+_DEFAULTS = {"reset": {"concurrency": 1}, "finish": {"outcome": "ok"}}
+
 
 def history(text, **hello):
     described = {"name": "by hand", "ops": ["reset", "settle", *sorted(OPS)], "profile": "reference", **hello}
-    lines, unanswered = [{"id": 0, "op": "hello", "protocol": 1}, {"id": 0, **described}], []
+    lines, open_calls = [{"id": 0, "op": "hello", "protocol": 1}, {"id": 0, **described}], []
     for piece in filter(None, map(str.strip, text.split(";"))):
         if piece.endswith("!"):
             lines.append({"event": "started", "job": piece[:-1]})
@@ -20,18 +22,23 @@ def history(text, **hello):
         else:
             made, _, said = piece.lstrip("+-").partition("->")
             op, *words = made.split()
-            if not piece.startswith("-"):
-                defaults = {"reset": {"concurrency": 1}, "finish": {"outcome": "ok"}}.get(op, {})
-                lines.append({"id": len(lines), "op": op, **defaults, **_fields(words)})
-                unanswered.append(lines[-1])
-            if not piece.startswith("+"):
-                calls = unanswered if piece.startswith("-") else unanswered[-1:]
-                call = next(
-                    c for c in calls if c["op"] == op and c.get("job") == _fields(words).get("job", c.get("job"))
-                )
-                unanswered.remove(call)
+            fields = _fields(words)
+            if piece.startswith("-"):
+                call = _take_oldest(open_calls, op, fields.get("job"))
+            else:
+                call = {"id": len(lines), "op": op, **_DEFAULTS.get(op, {}), **fields}
+                lines.append(call)
+            if piece.startswith("+"):
+                open_calls.append(call)
+            else:
                 lines.append({"id": call["id"], **_fields(said.split())})
     return lines
+
+
+def _take_oldest(open_calls, op, job):
+    call = next(call for call in open_calls if call["op"] == op and job in (None, call.get("job")))
+    open_calls.remove(call)
+    return call
 
 
 def _fields(words):

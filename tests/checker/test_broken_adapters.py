@@ -1,5 +1,6 @@
 """An adapter's mistake is an error that says how to mend it, never a verdict on the queue."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -58,8 +59,12 @@ def adapter(mistake):
 
 
 def is_running(pid):
-    status = Path(f"/proc/{pid}/status")
-    return status.exists() and "zombie" not in status.read_text()
+    """A zombie is not, and in a container nobody may reap it."""
+    try:
+        os.kill(pid, 0)
+        return sys.platform != "linux" or "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    except (ProcessLookupError, FileNotFoundError):
+        return False
 
 
 def test_the_adapter_is_sound_before_any_mistake_is_made():
@@ -84,4 +89,5 @@ def test_a_broken_adapter_gives_exit_2_and_leaves_no_process(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
     assert done.returncode == 2
     assert "'rubbish'" in done.stderr and "last words" in done.stderr and "Traceback" not in done.stderr
-    assert not any(map(is_running, (tmp_path / "pids").read_text().split()))
+    adapter_pid, child_pid = map(int, (tmp_path / "pids").read_text().split())
+    assert [is_running(pid) for pid in (adapter_pid, child_pid, os.getpid())] == [False, False, True]

@@ -2,7 +2,7 @@
 
 from queuespec.conformance.kit import Refused
 
-from .planting import Fault, Store, lose
+from .planting import Fault, Store, forgetting, lose
 
 
 class StoppedWorkerRefusesJobs(Fault):
@@ -36,12 +36,7 @@ class ClosedQueueTakesDelayedJobs(Fault):
 
 class RetryForgetsTheKey(Fault):
     breaks = "add.refused-when-duplicate"
-
-    class store_class(Store):
-        def _enter(self, job, state, delay):
-            if state == "retry":
-                lose(job, key=None)
-            super()._enter(job, state, delay)
+    store_class = forgetting("retry", key=None)
 
 
 class CancelKeepsTheKey(Fault):

@@ -2,7 +2,7 @@
 
 from queuespec import impl
 
-from .planting import Fault, Store, lose
+from .planting import Fault, Store, forgetting, lose
 
 
 class _Misreading(Store):
@@ -23,12 +23,7 @@ class SuccessAfterARetryIsRetried(Fault):
 
 class RetryForgetsTheRetention(Fault):
     breaks = "retention.keeps-job"
-
-    class store_class(Store):
-        def _enter(self, job, state, delay):
-            if state == "retry":
-                lose(job, retention=0)
-            super()._enter(job, state, delay)
+    store_class = forgetting("retry", retention=0)
 
 
 class SecondRetryHasNoBackOff(Fault):
@@ -45,7 +40,7 @@ class OneRetryTooMany(Fault):
     class store_class(Store):
         def add(self, *arguments):
             [job] = super().add(*arguments)
-            job.retried = -bool(job.options.max_retry)
+            job.retried = -1 if job.options.max_retry else 0
             return [job]
 
 
@@ -61,12 +56,7 @@ class RetriesAreCappedAtThree(Fault):
 
 class DelayForgetsTheRetries(Fault):
     breaks = "retry.backs-off"
-
-    class store_class(Store):
-        def _enter(self, job, state, delay):
-            if state == "scheduled":
-                lose(job, max_retry=0)
-            super()._enter(job, state, delay)
+    store_class = forgetting("scheduled", max_retry=0)
 
 
 class RetriesAreCountedForTheWholeQueue(Fault):

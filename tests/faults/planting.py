@@ -30,6 +30,18 @@ def lose(job, **defaults):
     job.options = replace(job.options, **defaults)
 
 
+def forgetting(on_entering, **defaults):
+    """A class of store in which a job loses some options as it enters a state."""
+
+    class Forgetting(Store):
+        def _enter(self, job, state, delay):
+            if state == on_entering:
+                lose(job, **defaults)
+            super()._enter(job, state, delay)
+
+    return Forgetting
+
+
 def rules_broken_on_tour(adapter):
     """The rule at which each failing tour ends. Nothing is shrunk, and no tour is left out for lack of time."""
     with closing(Link(adapter)) as link:
@@ -52,7 +64,7 @@ def first_failure(adapter, **options) -> Failure | None:
 
 
 def removable_calls(adapter, failure: Failure) -> list:
-    """The calls of a witness without any one of which it still breaks its rule."""
+    """The calls of a witness that can each be taken out, and leave it breaking its rule."""
     _, choices, [program] = programs_in(failure.history)
     removable = []
     with closing(Link(adapter)) as link:
@@ -60,5 +72,6 @@ def removable_calls(adapter, failure: Failure) -> list:
             for index, call in enumerate(step):
                 shorter = [*program[:at], step[:index] + step[index + 1 :], *program[at + 1 :]]
                 violation = run(link, [each for each in shorter if each], Manner(choices)).violation
-                removable += [call] * bool(violation and violation.rule.id == failure.rule)
+                if violation and violation.rule.id == failure.rule:
+                    removable.append(call)
     return removable

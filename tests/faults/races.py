@@ -71,6 +71,7 @@ class AddsDispatchOneJobTwice(Fault):
     """Each add looks at the head of the line and starts it, to save a trip to the dispatcher."""
 
     breaks = "dispatch.once"
+    reset_fields = ()
 
     def add(self, job):
         slots = self.worker._slots
@@ -88,8 +89,6 @@ class AddsDispatchOneJobTwice(Fault):
                 self.store._leave(head)
             head.phase = "active"
             slots._fill([head])
-
-    reset_fields = ()
 
 
 class TwoStartsBothSucceed(Fault):
@@ -132,7 +131,7 @@ class CapacityIsCheckedOutsideTheLock(Fault):
 
 
 class DropsOneWakeUpInTen(Fault):
-    """No race, but as fickle as one."""
+    """No race, but as fickle as one. It has no `breaks`, which keeps it out of `RACES`."""
 
     dice = random.Random(0)
 

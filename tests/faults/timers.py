@@ -1,9 +1,11 @@
 """Faults in delays, back-offs, retention, timeouts and leases."""
 
-from .planting import Fault, Store, lose
+from .planting import Fault, Store, forgetting
 
 
 class _Mistimed(Store):
+    """Sets each timer for the delay that `mistime` gives."""
+
     def _set_timer(self, job, delay):
         super()._set_timer(job, self.mistime(job, delay))
 
@@ -67,12 +69,7 @@ class RetentionRunsFromTheAdd(Fault):
 
 class RetryForgetsTheTimeout(Fault):
     breaks = "timeout.is-failure"
-
-    class store_class(Store):
-        def _enter(self, job, state, delay):
-            if state == "retry":
-                lose(job, timeout=None)
-            super()._enter(job, state, delay)
+    store_class = forgetting("retry", timeout=None)
 
 
 class RunNowLeavesTheOldTimer(Fault):

@@ -31,7 +31,9 @@ class OnlyTwoWaitersOfAJobAreWoken(Fault):
     class store_class(Store):
         def _announce(self, job_id, outcome, error=None):
             waits = self._job_waits.get(job_id, [])
-            for wait in waits[:2] + waits[-1:] * any(each._over.is_set() for each in waits):
+            was_closed = any(each._over.is_set() for each in waits)
+            latecomer = waits[-1:] if was_closed else []
+            for wait in waits[:2] + latecomer:
                 wait.end(outcome, error)
 
 
@@ -81,7 +83,8 @@ class AFailedLastJobWakesNobody(Fault):
 
         def exchange(self, ended, wanted):
             if ended:
-                self.last_failed = ended[-1][1][1] is not None
+                _, (_, error) = ended[-1]
+                self.last_failed = error is not None
             return super().exchange(ended, wanted)
 
     class worker_class(_Forgetful):
@@ -102,7 +105,10 @@ class WaitJudgesByTheStatusAtItsCall(Fault):
 
     class worker_class(Worker):
         def wait(self, timeout=None):
-            self._until(self._is_drained, timeout) if self._mode == "work" else super().wait(timeout)
+            if self._mode == "work":
+                self._until(self._is_drained, timeout)
+            else:
+                super().wait(timeout)
 
 
 class WaitOverlooksAJobNotYetTaken(Fault):
@@ -177,7 +183,10 @@ class JobWaitEndsWithTheFirstAttempt(Fault):
 
     class store_class(Store):
         def _follow(self, job):
-            self._announce(job.id, None) if job.phase == "retry" else super()._follow(job)
+            if job.phase == "retry":
+                self._announce(job.id, None)
+            else:
+                super()._follow(job)
 
 
 class AddBlocksWhenFull(Fault):

@@ -15,6 +15,11 @@ class Telling(Tiny):
         raise OSError("no database")
 
 
+class Lying(Telling):
+    def x_place(self, job):
+        return {"place": -1}
+
+
 class JoinsTheBack(QueueMachine):
     @rule(ahead=st.integers(3, 4))
     def joins_the_back(self, ahead):
@@ -23,11 +28,6 @@ class JoinsTheBack(QueueMachine):
             self.do(Call("add"))
         self.do(Call("add", job=(job := self.new_job())))
         assert self.ask("x_place", job=job)["place"] == self.ask("observe")["pending"] - 1, "it jumped the line"
-
-
-class Lying(Telling):
-    def x_place(self, job):
-        return {"place": -1}
 
 
 def checked(adapter, machine, **options):
