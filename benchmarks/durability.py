@@ -64,7 +64,7 @@ def _run(folder: Path, jobs: int, kills: int) -> tuple[dict[str, int], list[Row]
         cleanup.callback(redis.kill)
         store = cleanup.enter_context(open_store(redis.url))
         queue, payloads = Queue(store), itertools.count()
-        workers = [_Process(redis.url, folder / f"{n}.runs", cleanup) for n in range(WORKERS)]
+        workers = [_WorkerProcess(redis.url, folder / f"{n}.runs", cleanup) for n in range(WORKERS)]
         accepted: dict[str, int] = {}
 
         def add(count: int) -> None:
@@ -83,7 +83,7 @@ def _run(folder: Path, jobs: int, kills: int) -> tuple[dict[str, int], list[Row]
         return accepted, _read_to_the_end(store)
 
 
-class _Process:
+class _WorkerProcess:
     def __init__(self, url: str, runs: Path, cleanup: ExitStack) -> None:
         self._argv = [sys.executable, "-m", "benchmarks.durability_worker", url, runs]
         self._runs = runs

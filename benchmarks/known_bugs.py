@@ -59,7 +59,7 @@ def measure(bugs: Sequence[KnownBug] = KNOWN_BUGS, seed: int = 0) -> Iterator[Fi
             found += 1
             yield Figure(f"{title}: shortest witness", len(witness), "calls")
         yield Figure(f"{title}: {'whole check' if witness else 'MISSED by a check of'}", seconds, "s")
-    yield Figure(f"known bugs found, of {len(bugs)}", found, "bugs", higher_is_better=True)
+    yield Figure(f"known bugs found, of {len(bugs)}", found, "bugs")
 
 
 def hunt(bug: KnownBug, seed: int) -> tuple[list[Line] | None, float]:

@@ -11,7 +11,7 @@ from queuespec.model import Call, Hello, initial, profile, react
 _OPS = ("reset", "add", "finish", "pause", "resume", "wait", "cancel", "settle", "observe")
 
 
-def history(lines: int, *, settled: bool, backlog: int = 4, seed: int = 0) -> Iterator[dict]:
+def history(lines: int, *, settled: bool, backlog: int = 4) -> Iterator[dict]:
     """One instance with two slots. Jobs are added until `backlog` are pending, and then all are run, over and over."""
     hello = Hello("recorded", _OPS)
     yield {"id": 0, "op": "hello", "protocol": 1}
@@ -19,7 +19,7 @@ def history(lines: int, *, settled: bool, backlog: int = 4, seed: int = 0) -> It
     yield {"id": 1, "op": "reset", "concurrency": 2}
     yield {"id": 1}
     state = initial(hello, Call("reset", concurrency=2), profile("common").likeliest)
-    random, ids, written, filling = Random(seed), count(2), 4, True
+    random, ids, written, filling = Random(0), count(2), 4, True
     while written < lines:
         filling = len(state.line) < backlog if filling else not state.slots
         call = _next_call(state, random, filling, next(ids))

@@ -1,4 +1,4 @@
-"""The timed runs of `throughput`. Each returns jobs a second, and imports only its own library."""
+"""The timed runs of `throughput`. Each returns jobs a second. A peer is imported only by its own runs."""
 
 import itertools
 import os
@@ -36,18 +36,18 @@ def executor(jobs: int) -> float:
 
 
 def enqueue(url: str, jobs: int) -> float:
-    return _one_by_one(_queue(url).add, jobs)
+    return _rate_of_adding(_queue(url).add, jobs)
 
 
 def enqueue_in_bulk(url: str, jobs: int) -> float:
     queue = _queue(url)
-    return 1000 * _one_by_one(lambda _: queue.add_all(range(1000)), jobs // 1000)
+    return 1000 * _rate_of_adding(lambda _: queue.add_all(range(1000)), jobs // 1000)
 
 
 def huey_enqueue(url: str, jobs: int) -> float:
     import huey
 
-    return _one_by_one(huey.RedisHuey(_new_name(), url=url).task()(nothing), jobs)
+    return _rate_of_adding(huey.RedisHuey(_new_name(), url=url).task()(nothing), jobs)
 
 
 def drain(url: str, jobs: int, slots: int) -> float:
@@ -66,9 +66,9 @@ def huey_drain(url: str, jobs: int, threads: int) -> float:
 
     queue = huey.RedisHuey(_new_name(), url=url)
     handler, done = _counting(jobs)
-    _one_by_one(queue.task()(handler), jobs)
+    _rate_of_adding(queue.task()(handler), jobs)
     consumer = queue.create_consumer(workers=threads, periodic=False)
-    rate = _until(done, consumer.start, jobs)
+    rate = _rate_until(done, consumer.start, jobs)
     consumer.stop()
     return rate
 
@@ -79,9 +79,9 @@ def dramatiq_drain(url: str, jobs: int, threads: int) -> float:
 
     broker = RedisBroker(url=url, namespace=_new_name())
     handler, done = _counting(jobs)
-    _one_by_one(dramatiq.actor(handler, broker=broker).send, jobs)
+    _rate_of_adding(dramatiq.actor(handler, broker=broker).send, jobs)
     worker = dramatiq.Worker(broker, worker_threads=threads, worker_timeout=100)
-    rate = _until(done, worker.start, jobs)
+    rate = _rate_until(done, worker.start, jobs)
     worker.stop()
     return rate
 
@@ -94,7 +94,7 @@ def _queue(url: str) -> impl.Queue:
     return impl.Queue(impl.RedisStore(url, prefix=_new_name()))
 
 
-def _one_by_one(add: Callable[[int], object], jobs: int) -> float:
+def _rate_of_adding(add: Callable[[int], object], jobs: int) -> float:
     began = perf_counter()
     for n in range(jobs):
         add(n)
@@ -112,7 +112,7 @@ def _counting(jobs: int) -> tuple[Callable[[int], None], threading.Event]:
     return handler, done
 
 
-def _until(done: threading.Event, start: Callable[[], object], jobs: int) -> float:
+def _rate_until(done: threading.Event, start: Callable[[], object], jobs: int) -> float:
     began = perf_counter()
     start()
     assert done.wait(PATIENCE)
