@@ -98,7 +98,7 @@ class PlainMachine(RuleBasedStateMachine):
     def wait(self, op: str) -> None:
         self.do(op)
 
-    @precondition(lambda self: self.driver.instance.names)
+    @precondition(lambda self: self.driver.instance.roster.names)
     @rule(op=st.sampled_from(("wait_job", "cancel", "run_now", "archive", "delete")), index=indexes)
     def name_a_job(self, op: str, index: int) -> None:
         self.do(op, job=nth(index))

@@ -69,7 +69,7 @@ class Driver:
                 if self.over or not self.instance.oracle.held:
                     return
                 self.do((replace(step[0], job=nth(0)),))
-        elif not self.over and (made := self.instance.makeable(step)):
+        elif not self.over and (made := self.instance.roster.makeable(step, self.instance.oracle)):
             self._judged(lambda: self._make(made))
 
     def consult(self, op: str, fields: Line) -> Line | None:
@@ -121,9 +121,9 @@ class Driver:
         elif vigil and sleeps:
             vigil.sleep(step[0].seconds)
         elif step[0].chained:
-            instance.chain(*instance.lines_for(step))
+            instance.chain(*instance.roster.lines_for(step))
         else:
-            lines += instance.lines_for(step)
+            lines += instance.roster.lines_for(step)
         if self._settles:
             lines.append(instance.ask("settle"))
         began = waited() if vigil else 0
@@ -148,7 +148,7 @@ class Driver:
         return []
 
     def _is_time_to_look(self) -> bool:
-        return self._unobserved and (len(self.instance.names) <= MANY_JOBS or len(self.program) % 16 == 0)
+        return self._unobserved and (len(self.instance.roster.names) <= MANY_JOBS or len(self.program) % 16 == 0)
 
     def _listen(self, before: Step = ()) -> None:
         """What is forbidden stays so through waits and new jobs, and so can be listened for after them instead."""
