@@ -3,6 +3,7 @@
 Both drive the same adapter classes in this process, on the same seed, and stop at their first failure. By default they
 meet a sample of the planted faults; `--all` takes some minutes. For the pass without `settle`, a check gets the
 reference with that op taken out, and the peer sleeps 5 ms after each call but a wait.
+A time is the median of three seeds.
 """
 
 import argparse
@@ -10,16 +11,21 @@ import random
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from statistics import median
 
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import check
 from tests.faults import FAULTS
-from tests.faults.planting import Fault, first_failure
+from tests.faults.planting import Fault
+from tests.faults.trials import first_failure
 
 from .figures import Figure, show
 from .plain_machine import NAP, plain_failure
 
 SAMPLE = 12
+TIMED_RUNS = 3
 PEER = "plain Hypothesis"
 
 
@@ -42,6 +48,7 @@ def sampled(count: int | None) -> list[type[Fault]]:
 def measure(sample: int | None = SAMPLE, seed: int = 0) -> Iterator[Figure]:
     check(Reference, phases=["tours"])  # Tours are planned once, and then read from the cache.
     yield from faults_caught(sampled(sample), seed)
+    yield caught_without_settle(sampled(sample), seed)
     yield _time_to_a_pass("with settle", Reference, Reference, seed)
     yield _time_to_a_pass("without settle", Unsettled, _Napping, seed)
 
@@ -54,10 +61,25 @@ def faults_caught(faults: list[type[Fault]], seed: int) -> Iterator[Figure]:
     yield Figure(f"caught, of {total} planted faults", total - len(ours), "faults", PEER, total - len(theirs), True)
 
 
+def caught_without_settle(faults: list[type[Fault]], seed: int) -> Figure:
+    """Shorter waits would make a quicker pass, so this shows what the waits still catch. A check goes on each core."""
+    with ProcessPoolExecutor() as pool:
+        caught = list(pool.map(partial(_is_caught_without_settle, seed=seed), faults))
+    missed = [fault.__name__ for fault, is_caught in zip(faults, caught, strict=True) if not is_caught]
+    print(f"missed without settle: {missed}", file=sys.stderr)
+    return Figure(f"caught without settle, of {len(faults)}", sum(caught), "faults")
+
+
+def _is_caught_without_settle(fault: type[Fault], seed: int) -> bool:
+    return bool(first_failure(type(fault.__name__, (fault,), {"settle": None}), seed=seed))
+
+
 def _time_to_a_pass(how: str, ours: type[Reference], theirs: type[Reference], seed: int) -> Figure:
-    our_time = _seconds_to_pass(lambda: check(ours, seed=seed).verdict == "pass")
-    their_time = _seconds_to_pass(lambda: not plain_failure(theirs, seed, shrink=False))
-    return Figure(f"time to a pass, {how}", our_time, "s", PEER, their_time)
+    our_times, their_times = [], []
+    for each in range(seed, seed + TIMED_RUNS):
+        our_times.append(_seconds_to_pass(lambda each=each: check(ours, seed=each).verdict == "pass"))
+        their_times.append(_seconds_to_pass(lambda each=each: not plain_failure(theirs, each, shrink=False)))
+    return Figure(f"time to a pass, {how}", median(our_times), "s", PEER, median(their_times))
 
 
 def _seconds_to_pass(passes: Callable[[], bool]) -> float:

@@ -22,6 +22,8 @@ import tempfile
 import tomllib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NoReturn
@@ -100,13 +102,18 @@ def _stand_trial(copy: Path, seed: int, telling: Connection) -> None:
 def fates(chosen: Sequence[Mutant], seeds: int, journal: Path | None) -> dict[str, list[str]]:
     """Each mutant's fate on seed 0. Tours take no seed, so only what another phase caught meets the other seeds."""
     known: dict[str, list[str]] = json.loads(journal.read_text()) if journal and journal.exists() else {}
-    for mutant in chosen:
-        found = known.setdefault(mutant.name, [])
-        while not found or (found[0].startswith(SEEDED_PHASES) and len(found) < seeds):
-            found.append(fate(mutant, seed=len(found)))
+    untried = [mutant for mutant in chosen if mutant.name not in known]
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
+        for mutant, found in zip(untried, pool.map(partial(_fates_of, seeds=seeds), untried), strict=True):
+            known[mutant.name] = found
             if journal:
                 journal.write_text(json.dumps(known, indent=1))
     return {mutant.name: known[mutant.name] for mutant in chosen}
+
+
+def _fates_of(mutant: Mutant, seeds: int) -> list[str]:
+    first = fate(mutant, seed=0)
+    return [first, *(fate(mutant, seed) for seed in range(1, seeds) if first.startswith(SEEDED_PHASES))]
 
 
 def measure(

@@ -2,7 +2,8 @@
 
 For each planted fault, `queuespec check` and the plain Hypothesis machine each run as a process of their own, until
 they print FAIL. Times are medians over the faults that both catch. A witness's length counts its `reset`. One is
-reducible if it still breaks its rule with any one call taken out. `--all` takes some twenty minutes.
+reducible if it still breaks its rule with any one call taken out. A process that is still shrinking after
+20 s is given that time. `--all` takes some fifteen minutes.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from statistics import median
@@ -17,12 +19,13 @@ from statistics import median
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import check
 from queuespec.conformance.driving.connection import spelling
-from tests.faults.planting import first_failure, removable_calls
+from tests.faults.trials import first_failure, removable_calls
 
 from .baseline import PEER, sampled
 from .figures import Figure, show
 
-SAMPLE = 7
+SAMPLE = 12
+PATIENCE = 20
 
 
 def measure(sample: int | None = SAMPLE) -> Iterator[Figure]:
@@ -50,10 +53,13 @@ def _until_fail(folder: str, *module_and_arguments: str) -> float | None:
     began = time.perf_counter()
     command = [sys.executable, "-m", *module_and_arguments]
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment, text=True) as process:
+        watchdog = threading.Timer(PATIENCE, process.kill)
+        watchdog.start()
         failed = any(line.startswith("FAIL") for line in process.stdout)
         seconds = time.perf_counter() - began
+        watchdog.cancel()
         process.kill()
-    return seconds if failed else None
+    return seconds if failed or seconds >= PATIENCE else None
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 import time
 
 import pytest
-from faults.planting import first_failure
+from faults.trials import first_failure
 from faults.waits import WaitOverlooksAJobNotYetTaken
 from histories import history
 

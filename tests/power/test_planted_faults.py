@@ -1,9 +1,10 @@
 import pytest
 from faults import FAULTS, RACES, moves, outcomes, statuses, waits
-from faults.planting import first_failure, removable_calls, rules_broken_on_tour
 from faults.races import DropsOneWakeUpInTen
+from faults.trials import first_failure, removable_calls, rules_broken_on_tour
 
 from queuespec.adapters.reference import Batched, Reference
+from queuespec.conformance import verify
 from queuespec.model import RULES
 
 LONG_ENOUGH = 120
@@ -47,7 +48,8 @@ def test_a_witness_is_short_and_no_call_can_be_taken_out(fault):
 @pytest.mark.parametrize("race", RACES, ids=named)
 def test_bursts_catch_the_race(race):
     failure = first_failure(race, seed=0, phases=["races"], budget=LONG_ENOUGH)
-    assert failure
+    assert any("racing" in step.call or "at once" in step.call for step in failure.steps)
+    assert [again.rule for again in verify(failure.history).failures] == [failure.rule]
 
 
 def test_a_fault_that_fires_one_time_in_ten_is_reported_with_its_replay_rate():
