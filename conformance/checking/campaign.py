@@ -15,6 +15,9 @@ from ..failures.findings import Findings
 from ..judging.evidence import Evidence
 from ..judging.learning import Learning
 
+MOST_STATES_AT_REST = 500
+"""Past this, one more step of a program costs as much as a whole new one."""
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -54,7 +57,9 @@ class Campaign:
 
     def manner(self, slowness: float = 1) -> Manner:
         excused = {fault for fault in self.findings.excused if fault[0] not in self.unexcused}
-        return Manner(self.learning.possible, excused, self.findings.broken, slowness, self.evidence)
+        return Manner(
+            self.learning.possible, excused, self.findings.broken, slowness, self.evidence, MOST_STATES_AT_REST
+        )
 
     def attempt(self, link: Link, program: Program, slowness: float = 1) -> Driver:
         return self.take_in(run(link, program, self.manner(slowness)))
@@ -63,7 +68,7 @@ class Campaign:
         """Learn from a run. If another lane has meanwhile learnt the opposite, give a second run instead."""
         with self._lock:
             self.steps += sum(map(len, driver.program))
-            self.overflows += driver.overflowed
+            self.overflows += driver.overflowed or driver.cut_short
             self._on_progress(Progress(self._phase, self.steps, len(self.findings.failures)))
             if driver.violation:
                 began = time.monotonic()

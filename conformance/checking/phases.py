@@ -34,6 +34,8 @@ Phase = Literal["tours", "machine", "races"]
 PHASES: tuple[Phase, ...] = ("tours", "machine", "races")
 
 MACHINE_EXAMPLES = 10
+EXAMPLES_AFTER_TOURS = 4
+"""Enough where the machine has no rules of the user's own, and the medleys have been walked."""
 MOST_MIXES_FOR_OWN_RULES = 8
 MOST_LAPS_WITHOUT_TOURS = 60
 RACE_STEPS = 900
@@ -107,13 +109,16 @@ class _Checker:
             self._touring.run(max(self._seconds["tours"], (budget or 0) / 3))
             self._touring.look_past_known_failures(self._seconds["tours"])
         contests = races(campaign.hello, self._seed)
+        examples = EXAMPLES_AFTER_TOURS if "tours" in phases and not self._machine else MACHINE_EXAMPLES
         for lap in count():
             scale = 4 if lap else 1
+            if lap and "tours" in phases:
+                self._touring.roam(self._seconds["races"], self._dice.getrandbits(32))
             if "races" in phases:
                 campaign.begin("races", self._seconds["races"], RACE_STEPS * scale)
                 campaign.lanes.each(takewhile(lambda _: campaign.goes_on(), contests), campaign.attempt)
             if "machine" in phases:
-                self._mix(MACHINE_EXAMPLES * scale)
+                self._mix(examples * scale)
             if {*phases} <= {"tours"} or not campaign.in_budget():
                 break
             if not budget and ("tours" in phases or lap == MOST_LAPS_WITHOUT_TOURS or not self._lacks_an_edge(phases)):
@@ -132,7 +137,7 @@ class _Checker:
             doubts += _counted(len(missing) - behind, "transitions were not shown to have been taken")
             doubts += [f"the rule {rule} never ran to its end" for rule in self._own_rules.unexercised()]
         remarks = [
-            *_counted(campaign.overflows, "random programs were set aside, having too many explanations to judge"),
+            *_counted(campaign.overflows, "programs were cut short, having too many explanations to judge"),
             *_counted(0 if failed else behind, "transitions lie behind known failures"),
             *_counted(touring.unwalked, "longer tours were left out for lack of time, and --budget buys them"),
         ]

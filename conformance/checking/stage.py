@@ -15,9 +15,6 @@ from ..wording import suggestion
 from .campaign import Campaign
 from .own_rules import OwnRules, mistake_in
 
-MOST_STATES_IN_A_MIX = 500
-"""A mix ends once so many states could explain it, since each further step would cost as much as a whole new mix."""
-
 
 class Over(Exception):
     """The instance has failed, or time is up, so there is no queue to ask."""
@@ -50,7 +47,7 @@ class Stage:
         if self.driver:
             with self._keeping_errors():
                 self.driver.do(step)
-        if self.live and len(self.live.instance.oracle.worlds.states) > MOST_STATES_IN_A_MIX:
+        if self.live and self.live.cut_short:
             self.end()
 
     def ask(self, op: str, fields: Line) -> Line:

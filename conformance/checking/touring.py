@@ -11,7 +11,7 @@ from ..driving.link import Link
 from ..driving.programs import QUIET, Program, Step, Times, calls_in
 from ..judging.wire import PASSIVE_OPS
 from ..planning.scenes import scenes
-from ..planning.tours import Plan, Route, plan
+from ..planning.tours import Plan, Route, fresh_walks, plan
 from .campaign import Campaign
 
 DETOURS = 2
@@ -45,6 +45,13 @@ class Touring:
             self._reach_what_is_missing(self._slowed, slowness=SLOW)
             if not campaign.hello.is_exact:
                 self._reach_what_is_missing(_patient, most=MOST_PATIENT_TOURS)
+
+    def roam(self, seconds: float, seed: int) -> None:
+        """What time is left over buys new medleys."""
+        campaign = self._campaign
+        campaign.begin("tours", seconds)
+        walks = fresh_walks(self._scenes, campaign.hello, self._guess(), seed)
+        campaign.lanes.each(takewhile(lambda _: campaign.goes_on(), walks), self._walk)
 
     def look_past_known_failures(self, seconds: float) -> None:
         """Tour again for each rule that was excused on account of known failures, which may have hidden a new one."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from math import inf
 
 from msgspec.structs import replace
 
@@ -37,6 +38,8 @@ class Manner:
     slowness: float = 1
     """Stretches the quiet periods."""
     evidence: Evidence | None = None
+    most_states: float = inf
+    """No further step is made once more states than this could explain the run."""
 
 
 class Driver:
@@ -53,6 +56,7 @@ class Driver:
             op in link.hello.ops for op in ("settle", "observe", "advance")
         )
         self._unobserved = self._observes
+        self._is_draining = False
         self._vigil: Vigil | None = None
 
     @property
@@ -63,13 +67,14 @@ class Driver:
     def hurried(self) -> bool:
         return self._vigil is not None and self._vigil.hurried
 
+    @property
+    def cut_short(self) -> bool:
+        return len(self.instance.oracle.worlds.states) > self.manner.most_states
+
     def do(self, step: Step) -> None:
         if step[0].job == EVERY:
-            for _ in range(MOST_FINISHES):
-                if self.over or not self.instance.oracle.held:
-                    return
-                self.do((replace(step[0], job=nth(0)),))
-        elif not self.over and (made := self.instance.roster.makeable(step, self.instance.oracle)):
+            self._drain(replace(step[0], job=nth(0)))
+        elif not (self.over or self.cut_short) and (made := self.instance.roster.makeable(step, self.instance.oracle)):
             self._judged(lambda: self._make(made))
 
     def consult(self, op: str, fields: Line) -> Line | None:
@@ -95,6 +100,15 @@ class Driver:
             if line and line.get("id") == call["id"]:
                 return None, as_answer("observe", line)
         return line, None
+
+    def _drain(self, finish: Call) -> None:
+        """The queue is seldom looked at meanwhile: what goes wrong stays wrong, or stalls it."""
+        for _ in range(MOST_FINISHES):
+            if self.over or self.cut_short or not self.instance.oracle.held:
+                break
+            self.do((finish,))
+            self._is_draining = True
+        self._is_draining = False
 
     def _judged(self, work: Callable[[], None]) -> None:
         try:
@@ -148,12 +162,14 @@ class Driver:
         return []
 
     def _is_time_to_look(self) -> bool:
-        return self._unobserved and (len(self.instance.roster.names) <= MANY_JOBS or len(self.program) % 16 == 0)
+        seldom = self._is_draining or len(self.instance.roster.names) > MANY_JOBS
+        return self._unobserved and (not seldom or len(self.program) % 16 == 0)
 
     def _listen(self, before: Step = ()) -> None:
-        """What is forbidden stays so through waits and new jobs, and so can be listened for after them instead."""
+        """What is forbidden, and stays so through the next step, can as well be listened for after it."""
         if self._vigil:
-            can_wait = self._observes and before and all(call.op in _PERMITTING_NOTHING for call in before)
+            permits = self._vigil.holds_something_back and any(call.op not in _PERMITTING_NOTHING for call in before)
+            can_wait = self._observes and before and not permits
             self._vigil.listen(patiently=not (self._settles or can_wait))
 
     def _observe(self) -> None:

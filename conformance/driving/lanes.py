@@ -11,8 +11,8 @@ from .link import Link
 
 T = TypeVar("T")
 
-LANES_WITH_SETTLE = 2
-"""One adapter works while the other's lines are judged."""
+LANES_WITH_SETTLE = 3
+"""Two adapters work while the lines of a third are judged."""
 LANES_WITHOUT = 4
 """These mostly wait."""
 

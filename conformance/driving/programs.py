@@ -87,6 +87,7 @@ class Times:
     """The durations that programs use: hours if the clock can be advanced, or else the shortest that show."""
 
     delay: float
+    """Unlike any usual back-off or lease, so that a queue which takes one for the other shows it."""
     back_off: float
     slack: float
     """How far past a due time the clock must be for the timer to have surely fired."""
@@ -97,7 +98,7 @@ class Times:
     def of(hello: Hello) -> "Times":
         resolution = hello.timer_resolution
         if "advance" in hello.ops:  # Whole numbers, so that no rounding can part the target's clock from the model's.
-            return Times(3600 + 10 * ceil(resolution), ceil(hello.retry_delay), ceil(resolution), ceil(resolution) + 5)
+            return Times(5000 + 10 * ceil(resolution), ceil(hello.retry_delay), ceil(resolution), ceil(resolution) + 5)
         delay = ceil(resolution) + 1 if resolution >= 1 else resolution + 0.15
         return Times(delay, hello.retry_delay if "a back-off that ends" in hello.features() else 0, resolution, None)
 

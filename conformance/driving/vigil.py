@@ -8,6 +8,7 @@ import time
 from collections.abc import Container
 
 from ...model import clock
+from ...model.state import workers
 from ..judging.oracle import Oracle
 from ..judging.violation import Violation
 from .instance import Instance
@@ -40,6 +41,11 @@ class Vigil:
         if last != since:
             self._pace.note(last - since)
         return self._prompt
+
+    @property
+    def holds_something_back(self) -> bool:
+        """Whether there is a job that may not start yet, or a call that may not return yet."""
+        return any(each.line or each.shelf or each.calls for s in self._prompt.worlds.states for each in workers(s))
 
     def listen(self, patiently: bool) -> None:
         """Hear what comes although it is not owed: for a quiet period, or else just what has come already."""

@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from ...model import MODEL, STAGES, Call, Choices, Hello, Job, Row, initial, react
+from ...model import MODEL, STAGES, Call, Choices, Hello, Job, Reaction, Row, initial, react
 from ...model.messages import LONGEST_REAL_WAIT
-from ...model.state import TOPIC, jobs, workers
+from ...model.state import TOPIC, find, jobs, workers
 from ...model.topics import worker_of
 from ..driving.programs import DRAIN, Step, Times, fit
 from . import scenes
@@ -26,6 +26,8 @@ class Rehearsal:
         self._calls = 0
         self._newest = ""
         self._longest_timer = 0.0
+        self._held: dict[str, None] = {}
+        """The jobs whose last attempt has had no finish, timed out or not."""
 
     def cast(self, call: Call, most_jobs: int | None = None) -> Call | None:
         """The call with its role filled in, or None if nothing can play it now."""
@@ -43,7 +45,7 @@ class Rehearsal:
             return replace(call, job=f"{self._calls:03}") if most_jobs is None or alive < most_jobs else None
         if call.job:
             name = self._playing(call.job)
-            if call.op == "finish" and call.job == scenes.NEWEST and name not in self._held():
+            if call.op == "finish" and call.job == scenes.NEWEST and name not in self._held:
                 return None
             return replace(call, job=name) if name else None
         return call
@@ -58,6 +60,10 @@ class Rehearsal:
         if any(row.target == "retry" for row in rows):
             self._longest_timer = max(self._longest_timer, self._times.back_off)
         return rows
+
+    def foresee(self, call: Call) -> Reaction:
+        """What `play` would bring about."""
+        return react(self.state, replace(call, id=self._calls + 1, worker=worker_of(call.job) or call.worker))
 
     def waits(self, ops: tuple[str, ...]) -> list[tuple[Call, Row, bool]]:
         """Each of these waits that is served, with its row now and whether one like it is already blocked."""
@@ -108,21 +114,20 @@ class Rehearsal:
         self.program.append(DRAIN)  # Slots that take batches may be running other jobs than these.
 
     def _react(self, call: Call) -> tuple[Row, ...]:
+        self.state, taken, started, _ = self.foresee(call)
         self._calls += 1
-        worker = worker_of(call.job) or call.worker
-        self.state, taken, _, _ = react(self.state, replace(call, id=self._calls, worker=worker))
+        if call.op == "crash":
+            self._held.clear()
+        elif call.op == "finish":
+            self._held.pop(call.job, None)
+        self._held |= dict.fromkeys(started)
         return tuple(row for row, _ in taken)
-
-    def _held(self) -> list[str]:
-        """The jobs whose last attempt has had no finish, timed out or not."""
-        finished = self.program[-1][0].op == "finish"
-        return [slot.name for slot in self.state.slots] + [
-            job.name for job in self.state.shelf if job.timeout and not finished
-        ]
 
     def _playing(self, role: str) -> str:
         if role == scenes.NEWEST:
             return self._newest
+        if role == scenes.TIMED_OUT:
+            return next((name for name in reversed(self._held) if find(self.state, name).state != "active"), "")
         end, _, place = role.partition(" ")
         candidates: list[Job]
         match place:

@@ -4,10 +4,10 @@ A node is a state of the model at rest, less the names of its jobs. An edge is a
 """
 
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import pairwise
+from itertools import cycle, islice, pairwise
 from pathlib import Path
 from random import Random
 
@@ -21,6 +21,7 @@ from ..driving.programs import Step
 from ..errors import InputError
 from ..files import cache_folder, write_whole
 from .rehearsal import Rehearsal, fitted
+from .roaming import roam
 from .scenes import NEWEST, Scene
 
 LONGEST_WALK = 24
@@ -44,8 +45,7 @@ class Plan(Struct):
 
 def plan(scene: Scene, hello: Hello, choices: Choices) -> Plan:
     """The scene's tours for a target with these fixed choices. They are kept in the cache, since planning is slow."""
-    lacks_needs = scene.needs and hello.features().isdisjoint(scene.needs)
-    if lacks_needs or (scene.unbatched and choices["prefetch"] == "on"):
+    if not scene.suits(hello, choices):
         return Plan([], {})
     choices = choices.narrowed({"prefetch": "off"})
     subject = (
@@ -59,10 +59,20 @@ def plan(scene: Scene, hello: Hello, choices: Choices) -> Plan:
     file = cache_folder() / "tours" / _planner_version() / hashlib.sha256(repr(subject).encode()).hexdigest()[:24]
     with suppress(OSError, msgspec.MsgspecError):
         return msgspec.msgpack.decode(file.read_bytes(), type=Plan)
-    planned = _Planner(scene, hello, choices).plan()
+    if scene.roamed:
+        planned = Plan(list(islice(roam(scene, hello, choices, Random(scene.name)), scene.roamed)), {})
+    else:
+        planned = _Planner(scene, hello, choices).plan()
     with suppress(InputError):  # Without a cache the tours are merely planned again.
         write_whole(file, msgspec.msgpack.encode(planned))
     return planned
+
+
+def fresh_walks(scenes: Iterable[Scene], hello: Hello, choices: Choices, seed: int) -> Iterator[list[Step]]:
+    """Endless walks through the scenes that are roamed, unlike those of their plans."""
+    random, unbatched = Random(seed), choices.narrowed({"prefetch": "off"})
+    roams = [roam(each, hello, unbatched, random) for each in scenes if each.roamed and each.suits(hello, choices)]
+    return map(next, cycle(roams))
 
 
 @cache

@@ -6,10 +6,11 @@ from ...driving.programs import Times
 from .corners import corners
 from .crowds import crowds
 from .haste import haste
-from .scene import ALMOST_DUE, NEW, NEWEST, Scene
+from .medleys import medleys
+from .scene import ALMOST_DUE, NEW, NEWEST, TIMED_OUT, Scene
 from .traces import traces
 
-__all__ = ["ALMOST_DUE", "NEW", "NEWEST", "Scene", "scenes"]
+__all__ = ["ALMOST_DUE", "NEW", "NEWEST", "TIMED_OUT", "Scene", "scenes"]
 
 
 def scenes(times: Times) -> Iterator[Scene]:
@@ -17,3 +18,4 @@ def scenes(times: Times) -> Iterator[Scene]:
     yield from traces(times)
     yield from haste(times.delay)
     yield from crowds(times)
+    yield from medleys(times)

@@ -73,7 +73,7 @@ def _timers(delay: float) -> Iterator[Scene]:
     weeded = [reset(), *timers[::-1], *[Call("cancel", job=FIRST_RESTING)] * 4]
     yield Scene("timers of which most are cancelled", [weeded], needs=("cancel",))
     together = [reset(2), add(timeout=delay), add(delay=delay), add(delay=delay), ADVANCE]
-    overshot = [reset(2), *[add(delay=delay)] * 3, add(delay=2 * delay), Call("advance", seconds=3 * delay)]
+    overshot = [reset(4), *[add(delay=delay)] * 3, add(delay=2 * delay), Call("advance", seconds=3 * delay)]
     yield Scene("timers that fall due together", [overshot, together], needs=("delay",))
 
     budgets = [add(max_retry=6), add(max_retry=1), add(max_retry=2)]

@@ -6,13 +6,14 @@ A scene's calls name jobs by role, and `advance` by how far to go. The planner f
 from dataclasses import dataclass, field
 from typing import Any
 
-from ....model import Call, QueueSpec
+from ....model import Call, Choices, Hello, QueueSpec
 from ....model.messages import Outcome
 
 NEW, NEWEST = "new", "newest"
 FIRST_RUNNING, LAST_RUNNING = "first running", "last running"
 FIRST_PENDING, LAST_PENDING = "first pending", "last pending"
 FIRST_RESTING, LAST_RESTING = "first resting", "last resting"
+TIMED_OUT = "timed out"
 NEXT_DUE, ALMOST_DUE = "next due", "almost due"
 
 ADVANCE, ALMOST = Call("advance", job=NEXT_DUE), Call("advance", job=ALMOST_DUE)
@@ -36,6 +37,12 @@ class Scene:
     """For a scene too large to exhaust, how many steps of it to sample."""
     unbatched: bool = False
     """Left out under `prefetch`, where the oracle must follow every size of batch."""
+    roamed: int = 0
+    """For a scene too large even for a graph, how many random walks to take through it."""
+
+    def suits(self, hello: Hello, choices: Choices) -> bool:
+        has_needs = not self.needs or not hello.features().isdisjoint(self.needs)
+        return has_needs and not (self.unbatched and choices["prefetch"] == "on")
 
 
 def reset(concurrency: int = 1, **fields: Any) -> Call:

@@ -4,12 +4,14 @@ So each of these is a script: set something up, disturb it in every way, and the
 """
 
 from collections.abc import Iterator
+from itertools import chain
 
 from ....model import Call, QueueSpec
 from ...driving.programs import Times
 from .scene import (
     ADVANCE,
     ALMOST,
+    FIRST_PENDING,
     FIRST_RESTING,
     LAST_PENDING,
     NEW,
@@ -31,6 +33,8 @@ _CRASH = Call("crash")
 
 def traces(times: Times) -> Iterator[Scene]:
     yield from _settings_through_halts()
+    yield from _limits_in_a_row()
+    yield from _endings_while_halting(times.delay)
     yield from _emptied_while_halted()
     yield from _room_and_keys(times.delay)
     yield from _replaced_timers(times)
@@ -69,6 +73,26 @@ def _settings_through_halts() -> Iterator[Scene]:
     yield Scene("a turn through halts", [*openings, untouched], needs=("queues",))
 
 
+def _limits_in_a_row() -> Iterator[Scene]:
+    """A limit is changed again, or a halt comes, before the last change has had its effect."""
+    backlog = [add()] * 6
+    openings = [
+        [reset(3), *backlog, *tune(2, 1), finish(), finish()],
+        [reset(3), *backlog, *tune(1, 2), finish(), finish()],
+        *([reset(), *tune(3), Call(halt), *backlog[:4], *tune(2)] for halt in ("pause", "stop")),
+    ]
+    yield Scene("limits in a row", openings, needs=("tune",))
+
+
+def _endings_while_halting(delay: float) -> Iterator[Scene]:
+    """However the last attempt ends, the halt must come about, and be over for the waits once work goes on."""
+    endings = [*(finish(outcome) for outcome in ("error", "panic", "skip_retry", "revoke")), ADVANCE]
+    for halt, go_on in (("pause", "resume"), ("stop", "start")):
+        wait = Call(f"wait_until_{'paused' if halt == 'pause' else 'stopped'}")
+        rounds = [[add(timeout=delay), Call(halt), wait, ending, finish(), Call(go_on)] for ending in endings]
+        yield Scene(f"endings during a {halt}", [[reset(), *chain.from_iterable(rounds), wait]], needs=(halt,))
+
+
 def _emptied_while_halted() -> Iterator[Scene]:
     """The backlog goes without being run, so that no job's end is there to wake a waiter when work goes on."""
     halted = [
@@ -98,6 +122,8 @@ def _room_and_keys(delay: float) -> Iterator[Scene]:
     yield Scene("ways into a full line", openings, needs=("capacity",))
     twins = [reset(), add(), add(key="k", delay=delay), keyed, ADVANCE, finish(), keyed]
     yield Scene("ways in with a key", [twins, *([reset(), *entry, keyed] for entry in entries)], needs=("key",))
+    heirs = [[reset(), keyed, keyed, Call("pause"), finish(outcome), keyed] for outcome in ("ok", "error")]
+    yield Scene("a key that has passed to another job", heirs, needs=("key",))
     closing = [reset(), add(max_retry=1), add(delay=delay), Call("close_queue"), finish("error"), ADVANCE, ADVANCE]
     yield Scene("ways into a closed line", [closing], needs=("close_queue",))
 
@@ -116,8 +142,8 @@ def _replaced_timers(times: Times) -> Iterator[Scene]:
     if times.margin is None:
         return
     endings = (finish("error"), finish("error"), finish(), finish())
-    chain = [call for ending in endings for call in (ALMOST, run_now, ending)]
-    renewed = [reset(), add(delay=delay, max_retry=2, retention=delay), *chain, ALMOST]
+    reruns = [call for ending in endings for call in (ALMOST, run_now, ending)]
+    renewed = [reset(), add(delay=delay, max_retry=2, retention=delay), *reruns, ALMOST]
     yield Scene("timers that were set anew", [renewed], needs=("run_now",))
     timed = add(timeout=delay, max_retry=1, retention=delay)
     in_time = [reset(), timed, ALMOST, finish("error"), run_now, ALMOST, add(timeout=delay), finish(), ALMOST]
@@ -181,7 +207,10 @@ def _crashes(delay: float) -> Iterator[Scene]:
     openings = [[*backlog, _CRASH], [*backlog, Call("pause"), _CRASH, _CRASH, Call("purge")], *halted]
     yield Scene("a backlog through a crash", openings, needs=("crash",))
     resting = [reset(), add(delay=delay), add(max_retry=1), finish("error"), add(retention=delay), finish()]
-    yield Scene("timers through a crash", [[*resting, _CRASH]], needs=("crash",))
+    yield Scene("timers through a crash", [[*resting, _CRASH], [*resting, ALMOST, _CRASH]], needs=("crash",))
+    moved = [Call("archive", job=FIRST_PENDING), _RUN_NOW, add(), Call("cancel", job=LAST_PENDING)]
+    line = [reset(), Call("pause"), add(), add(), add(key="k"), *moved, _CRASH, add(key="k")]
+    yield Scene("a rearranged line through a crash", [line], needs=("crash",))
 
 
 def _odd_delays(times: Times) -> Iterator[Scene]:
