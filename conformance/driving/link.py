@@ -15,8 +15,8 @@ SILENCE_LIMIT = 10.0
 """Seconds in which it must answer `reset`, `settle` and its other own ops, unless it has been that slow all along."""
 LONG_DEADLINE = 5.0
 """Seconds of silence that stand in for a `settle`."""
-SHORTEST_QUIET = 0.0003
-"""Seconds enough for a thread that has been woken to get going."""
+SHORTEST_QUIET = 0.0001
+"""Seconds enough for a thread that has been woken to get going. A pipe is listened to for a millisecond at least."""
 MOST_STRAY_LINES = 100_000
 """Lines that may come in a row with no bearing on the present instance."""
 

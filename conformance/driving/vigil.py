@@ -88,7 +88,9 @@ class Vigil:
     def _lag_in_observation(self) -> Violation | None:
         self._instance.exchange([call := self._instance.ask("observe")])
         answer = self._instance.lines[-1]
-        trial = self._caught_up().likeliest()
+        if self._caught_up().foresaw(answer):
+            return None
+        trial = self._prompt.likeliest()
         try:
             trial.feed(call)
             trial.feed(answer)

@@ -95,11 +95,8 @@ class Oracle:
         guess = min((each.likeliest for each in self.worlds.choices()), key=_unlikeliness)
         twin.worlds = self.worlds.assuming(guess)
         twin.open, twin.held, twin._since_settle = dict(self.open), dict(self.held), dict(self._since_settle)
-        twin._stragglers, twin._lookahead, twin._time = (
-            self._stragglers.copy(),
-            self._lookahead.copy(),
-            copy(self._time),
-        )
+        twin._stragglers, twin._lookahead = self._stragglers.copy(), self._lookahead.copy()
+        twin._time = copy(self._time)
         return twin
 
     def rest(self, line: Line, number: int = 0, spared: Collection[int] = ()) -> None:
@@ -110,6 +107,11 @@ class Oracle:
             raise self._violation(refuted, line, number) from None
         self._stragglers.forget()
         self.rests += 1
+
+    def foresaw(self, answer: Line) -> bool:
+        """A shortcut: whether the answer to an `observe` is true of every state, and so would tell nothing."""
+        reads = readings.reads(as_answer("observe", answer))
+        return all(readings.agrees(state, read) for state in self.worlds.states for read in reads)
 
     def _judge(self, line: Line, number: int) -> None:
         try:
