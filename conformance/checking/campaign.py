@@ -7,16 +7,13 @@ from dataclasses import dataclass
 from math import inf
 
 from ...model import Rule
-from ..driving.driver import Driver, Manner, run
+from ..driving.driver import MOST_STATES_AT_REST, Driver, Manner, run
 from ..driving.lanes import Lanes
 from ..driving.link import Link
 from ..driving.programs import Program
 from ..failures.findings import Findings
 from ..judging.evidence import Evidence
 from ..judging.learning import Learning
-
-MOST_STATES_AT_REST = 500
-"""Past this, one more step of a program costs as much as a whole new one."""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ from .vigil import Vigil, waited
 
 MANY_JOBS = 24
 """With more jobs than this, `observe` is dear, and follows only every so many steps."""
+MOST_STATES_AT_REST = 500
+"""Past this, one more step of a program costs as much as a whole new one."""
 MOST_FINISHES = 5_000
 CALLS_IN_AN_ERROR = 12
 _PERMITTING_NOTHING = PASSIVE_OPS | {"add"}
@@ -99,7 +101,7 @@ class Driver:
         with suppress(ProtocolError):
             if line and line.get("id") == call["id"]:
                 return None, as_answer("observe", line)
-        return line, None
+        return None, None  # The look itself may have stirred the queue.
 
     def _drain(self, finish: Call) -> None:
         """The queue is seldom looked at meanwhile: what goes wrong stays wrong, or stalls it."""

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from ...model import Answer, Rule, readings, waits
-from ..driving.driver import Driver, Manner, run
+from ..driving.driver import MOST_STATES_AT_REST, Driver, Manner, run
 from ..driving.instance import SETTLE_ADVICE
 from ..driving.link import Link
 from ..driving.programs import calls_in, is_race
@@ -19,7 +19,7 @@ from ..judging.violation import Fault, Violation
 from ..judging.wire import as_answer
 from ..report import Failure, Line
 from .hunting import Hunt
-from .witnesses import Witnesses, standalone, without_looks
+from .witnesses import Witnesses, both_ways, standalone, without_looks
 
 TIME_TO_SHRINK = 12.0
 TIME_TO_SHRINK_ANOTHER = 2.0
@@ -68,6 +68,9 @@ class Findings:
         if rule.id not in self.broken:
             self._blame_the_adapter_if_settle_was_early(found)
             hunt = self._hunt(found.link, rule, TIME_TO_SHRINK)
+            if earlier := hunt.earlier_symptom(found):
+                self.consider(earlier)
+                return
             if not (witness := hunt.confirmed(hunt.shrink(found), found)):
                 silence = found.link.pace.deadline
                 self.doubts.append(f"{rule.id} seemed broken by a silence of {silence:g} s, but not when replayed")
@@ -84,7 +87,8 @@ class Findings:
 
     def _hunt(self, link: Link, rule: Rule, seconds: float) -> Hunt:
         excused = {fault for fault in self.excused if fault[0] is not rule}
-        return Hunt(link, Manner(self._learning.possible, excused, hurried_by={rule.id}), rule, seconds)
+        manner = Manner(self._learning.possible, excused, hurried_by={rule.id}, most_states=MOST_STATES_AT_REST)
+        return Hunt(link, manner, rule, seconds)
 
     def _may_be_another(self, fault: Fault, found: Driver) -> bool:
         """A race shows at whichever call comes last, so its trigger tells nothing. A known fault must hide no other."""
@@ -118,14 +122,15 @@ class Findings:
         failure = failure_of(witness, self._state_after(link, witness))
         failure.reproduced, failure.replays = hunt.rate(witness.program)
         unlearnt = first_violation(failure.history[2:], link.hello, self._learning.declared, witness.manner.excused)
-        if not isinstance(unlearnt, Violation) and (found := self._learning.contradiction(unlearnt)):
-            failure.observed += f"; that would be the choice {found[0]}, which another history rules out"
-            failure.contradicts = standalone(link.opening, found[1], self._learning.declared)
+        saved = failure.history
+        if isinstance(unlearnt, set) and (found := self._learning.contradiction(unlearnt)):
+            choice, value, lines = found
+            failure.observed += f"; that would be the choice {choice}={value}, which another history rules out"
+            failure.contradicts = standalone(link.opening, lines, self._learning.declared)
+            saved = both_ways(failure.contradicts, failure.history, choice)
         if self._witnesses:
-            failure.file = str(self._witnesses.save(failure.rule, failure.history))
+            failure.file = str(self._witnesses.save(failure.rule, saved))
             failure.replay = f"queuespec replay {shlex.quote(failure.file)} {self._target}"
-            if failure.contradicts:
-                self._witnesses.save(f"{failure.rule}.contradicted", failure.contradicts)
         self.add(failure)
 
     def _state_after(self, link: Link, witness: Driver) -> Answer | None:

@@ -20,6 +20,14 @@ class Hunt:
         """Only a slow target or a rare race needs all of `seconds`."""
         self._link, self._manner, self._rule, self._seconds = link, manner, rule, seconds
 
+    def earlier_symptom(self, found: Driver) -> Driver | None:
+        """A replay looks at the queue after every step, and so may see it go wrong sooner, by another rule."""
+        if any(map(is_race, found.program)):
+            return None
+        again = run(self._link, found.program, self._manner)
+        is_other = again.violation and again.violation.rule is not self._rule
+        return again if is_other and len(again.program) < len(found.program) else None
+
     def shrink(self, found: Driver, trigger: str | None = None) -> Driver:
         """The smallest run that breaks the same rule, and, given a `trigger`, does so at the same call."""
         best, tries, deadline = found, 0, time.monotonic() + self._seconds

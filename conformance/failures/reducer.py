@@ -1,6 +1,7 @@
 """Shrinking a failing program, whichever phase it came from, until no call can be taken out of it."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice, pairwise
 
 from msgspec.structs import replace
 
@@ -15,37 +16,35 @@ Attempt = Callable[[Program], Program | None]
 
 def shrink(program: Program, attempt: Attempt) -> Program:
     tried: set[tuple[Step, ...]] = set()
+
+    def sweep(program: Program, candidates: Callable[[Program], Iterator[Program]]) -> Program:
+        """After a success, go on from the same place. What is passed over so gets its turn in the next round."""
+        place = 0
+        while True:
+            tried.add(tuple(program))
+            for candidate in map(tuple, islice(candidates(program), place, None)):
+                if candidate not in tried:
+                    tried.add(candidate)
+                    if smaller := attempt(candidate):
+                        break
+                place += 1
+            else:
+                return program
+            program = smaller
+
     while True:
         start = program
-        for candidates in (
-            _without_waits,
-            _without_stretches,
-            _without_jobs,
-            without_each_call,
-            _simpler,
-            _without_pairs,
-        ):
-            if candidates is _without_pairs and program is not start:
-                break
-            while smaller := next(filter(None, map(attempt, _untried(candidates(program), program, tried))), None):
-                program = smaller
-        if program is start:
+        for candidates in (_without_ops, _without_stretches, _without_jobs, without_each_call, _joined, _simpler):
+            program = sweep(program, candidates)
+        if program is start and (program := sweep(program, _without_pairs)) is start:
             return program
-
-
-def _untried(candidates: Iterator[Program], program: Program, tried: set[tuple[Step, ...]]) -> Iterator[Program]:
-    tried.add(tuple(program))
-    for candidate in map(tuple, candidates):
-        if candidate not in tried:
-            tried.add(candidate)
-            yield candidate
 
 
 def _keeping(program: Program, keep: Callable[[Call], object]) -> Program:
     return [program[0], *filter(None, (tuple(filter(keep, step)) for step in program[1:]))]
 
 
-def _without_waits(program: Program) -> Iterator[Program]:
+def _without_ops(program: Program) -> Iterator[Program]:
     yield _keeping(program, lambda call: not call.op.startswith("wait"))
     for op in sorted({call.op for call in calls_in(program[1:])} - {"add", "finish"}):
         yield _keeping(program, lambda call, op=op: call.op != op)
@@ -79,6 +78,14 @@ def _without_pairs(program: Program) -> Iterator[Program]:
         for first in range(1, len(program)):
             for second in range(first + 1, len(program) - 1):
                 yield [*program[:first], *program[first + 1 : second], *program[second + 1 :]]
+
+
+def _joined(program: Program) -> Iterator[Program]:
+    """Two moves of the clock as one, where the later was."""
+    advances = [at for at, step in enumerate(program) if [call.op for call in step] == ["advance"]]
+    for first, second in pairwise(advances):
+        both = Call("advance", seconds=program[first][0].seconds + program[second][0].seconds)
+        yield [*program[:first], *program[first + 1 : second], (both,), *program[second + 1 :]]
 
 
 def _simpler(program: Program) -> Iterator[Program]:

@@ -34,6 +34,16 @@ def standalone(opening: list[Line], lines: list[Line], choices: Choices) -> list
     return [opening[0], {**opening[1], "choices": dict(choices)}, *map(tidied, lines)]
 
 
+def both_ways(one: list[Line], other: list[Line], choice: str) -> list[Line]:
+    """Two histories that need different values of a choice, as one that leaves it open.
+
+    Either alone is right, so a queue that has been mended to make one of them must pass.
+    """
+    hello, answer, *lines = other
+    choices = {name: value for name, value in answer["choices"].items() if name != choice}
+    return [hello, {**answer, "choices": choices}, *one[2:], *lines]
+
+
 def without_looks(lines: list[Line]) -> list[Line]:
     """The lines less every `observe` that they do not end in."""
     looks = {line["id"] for line in lines if line.get("op") == "observe"} - {lines[-1].get("id")}

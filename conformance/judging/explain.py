@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...model import BLOCKING_OPS, Answer, readings
+from ...model import BLOCKING_OPS, Answer, dispatch, readings
 from ...model.state import Open, State
 from ..report import Failure, Line, Told
 from .violation import Violation
@@ -91,6 +91,8 @@ def _contrast(violation: Violation, numbers: dict[object, int]) -> tuple[str, st
         if kind == "no start":
             return f"{name} starts", f"{name} did not start"
         standing = f"it is {job.state}" if job and job.state != "pending" else _standing(worker)
+        if job and job.state == "pending" and dispatch.has_room(worker) and (first := dispatch.next_job(worker)):
+            standing = f"{first.name} goes first" if first is not job and not job.holder else standing
         return f"{name} does not start, since {standing}", f"{name} started"
     op, number = opened.call.op, numbers.get(opened.call.id)
     call = f"the {op} of step {number}" if number else f"the {op} with id {opened.call.id}"

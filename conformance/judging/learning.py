@@ -31,12 +31,12 @@ class Learning:
                 self._consulted.update(name for each in settings for name in each)
         return True
 
-    def contradiction(self, settings: set[Choices]) -> tuple[str, list[Line]] | None:
-        """For a history that only these settings explain: a choice that it needs, and what ruled that out."""
+    def contradiction(self, settings: set[Choices]) -> tuple[str, str, list[Line]] | None:
+        """For a history that only these settings explain: a choice, the value it needs, and what ruled that out."""
         needed = either_of(settings).domains
         for name, possible in self.possible.domains.items():
             if set(needed[name]).isdisjoint(possible):
-                return f"{name}={needed[name][0]}", self._ruled_out_by[name, needed[name][0]]
+                return name, needed[name][0], self._ruled_out_by[name, needed[name][0]]
         return None
 
     def learnt(self) -> dict[str, str]:

@@ -59,8 +59,11 @@ def verify(history: History) -> Report:
 
 def first_violation(
     history: Iterable[Line], hello: Hello, choices: Choices, excused: Collection[Fault] = ()
-) -> Violation | set[Choices]:
-    """Judge one instance, from its `reset`: the violation, or else the settings of the choices that explain it."""
+) -> Violation | set[Choices] | None:
+    """Judge one instance, from its `reset`: the violation, or else the settings of the choices that explain it.
+
+    None if too many states could.
+    """
     lines = iter(history)
     oracle = Oracle(hello, as_call(next(lines)), [choices], excused)
     try:
@@ -69,6 +72,8 @@ def first_violation(
         oracle.flush()
     except Violation as violation:
         return violation
+    except Overflow:
+        return None
     return oracle.worlds.choices()
 
 

@@ -9,7 +9,7 @@ from ...model import Call, Choices, Hello
 from ...model.recovery import orphans
 from ..driving.programs import Step
 from .rehearsal import Rehearsal, fitted
-from .scenes import Scene
+from .scenes.scene import ADVANCE, ALMOST, Scene
 
 CALLS_IN_A_WALK = 50
 IDLE_CALLS_KEPT = 0.4
@@ -27,7 +27,11 @@ def roam(scene: Scene, hello: Hello, choices: Choices, random: Random) -> Iterat
     for (reset,) in cycle(scene.openings):
         rehearsal = Rehearsal(hello, choices, fitted(reset, hello) or reset)
         for _ in range(10 * CALLS_IN_A_WALK):
-            call = rehearsal.cast(random.choice(calls[random.choice(ops)]), scene.jobs)
+            drawn = random.choice(calls[random.choice(ops)])
+            # A timer that is set in the course of one long advance may or may not fire in it, which shows nothing.
+            if drawn == ADVANCE and (almost := rehearsal.cast(ALMOST)):
+                rehearsal.play(almost)
+            call = rehearsal.cast(drawn, scene.jobs)
             if call and _is_worth_making(call, rehearsal, random):
                 rehearsal.play(call)
             if len(rehearsal.program) > CALLS_IN_A_WALK:

@@ -123,7 +123,7 @@ def test_a_saved_witness_is_tried_first_on_the_next_run(tmp_path):
     assert check(DeafToCancel, phases=[]).failures == []
 
 
-def test_a_queue_that_makes_a_choice_both_ways_fails_with_both_witnesses():
+def test_a_queue_that_makes_a_choice_both_ways_fails_with_both_witnesses(tmp_path):
     class Fickle(Small):
         profile = "common"
 
@@ -134,10 +134,25 @@ def test_a_queue_that_makes_a_choice_both_ways_fails_with_both_witnesses():
                 if self.workers[0].status not in ("idle", "running") or self._settings["concurrency"] == 2:
                     raise
 
-    (failure,) = check(Fickle, seed=1, phases=["tours"]).failures
+    (failure,) = check(Fickle, seed=1, phases=["tours"], witnesses=tmp_path).failures
     assert "needless_tune" in failure.observed
     for hello, answer, *rest in (failure.history, failure.contradicts):
         assert verify([hello, {**answer, "choices": {}}, *rest]).verdict == "pass"
+
+    class Accepting(Fickle):
+        def tune(self, concurrency):
+            try:
+                Small.tune(self, concurrency)
+            except Refused as refusal:
+                if str(refusal) != "same_concurrency":
+                    raise
+
+    class Refusing(Fickle):
+        tune = Small.tune
+
+    assert verify(failure.file).verdict == "fail"
+    verdicts = [replay(failure.file, each).verdict for each in (Fickle, Accepting, Refusing)]
+    assert verdicts == ["fail", "pass", "pass"]
 
 
 def test_a_lost_wake_up_is_found_without_settle():
