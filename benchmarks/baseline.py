@@ -17,6 +17,7 @@ from statistics import median
 
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import check
+from tests.degraded import Unsettled
 from tests.faults import FAULTS
 from tests.faults.planting import Fault
 from tests.faults.trials import first_failure
@@ -27,10 +28,6 @@ from .plain_machine import NAP, plain_failure
 SAMPLE = 12
 TIMED_RUNS = 3
 PEER = "plain Hypothesis"
-
-
-class Unsettled(Reference):
-    settle = None
 
 
 class _Napping(Reference):

@@ -18,8 +18,9 @@ from math import ceil
 
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import check
+from tests.degraded import Unsettled
 
-from .baseline import PEER, Unsettled
+from .baseline import PEER
 from .figures import Figure, show
 from .plain_machine import NAP, plain_failure
 

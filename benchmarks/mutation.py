@@ -30,7 +30,7 @@ from typing import NoReturn
 
 import queuespec
 from queuespec.conformance import AdapterError, Progress, check
-from queuespec.conformance.checking import phases, state_machine  # noqa: F401  Loaded before the forks.
+from queuespec.conformance.checking import machine_runs, phases  # noqa: F401  Loaded before the forks.
 
 from .figures import Figure, show
 from .mutants import Mutant, mutants

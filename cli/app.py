@@ -11,6 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 from ..conformance.errors import QueuespecError
+from ..conformance.garbage import seldom_collecting
 from ..conformance.wording import plain
 from .audit import audit
 from .check import check
@@ -23,8 +24,6 @@ from .rules import rules
 from .terminal import EXIT_CODES, forgive_readers
 from .timeline import timeline
 
-ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
-"""The model's states are many, short-lived and free of cycles."""
 TIME_TO_EXIT = 3.0
 """Seconds for which the threads of a queue that was checked in this process may keep it alive."""
 
@@ -81,10 +80,10 @@ for command in (init, check, replay, verify, compare, rules, audit, explore, dia
 
 def run() -> NoReturn:
     forgive_readers()
-    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     code = 0
     try:
-        app(prog_name="queuespec")
+        with seldom_collecting():
+            app(prog_name="queuespec")
     except QueuespecError as error:
         print(f"error: {plain(str(error))}", file=sys.stderr)
         code = 2

@@ -84,7 +84,7 @@ def rule_tests(
 def _own_rules(machine: "type[QueueMachine] | None") -> list[str]:
     if not machine:
         return []
-    from .checking.state_machine import own_sentences
+    from .checking.machine_runs import own_sentences
 
     return list(own_sentences(machine))
 

@@ -1,10 +1,9 @@
 """A whole check: saved witnesses, tours, the state machine and races, and the verdict on all that they showed."""
 
-import gc
 import random
 import time
-from collections.abc import Callable, Collection, Generator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Collection
+from contextlib import closing
 from itertools import count, takewhile
 from math import inf
 from os import PathLike
@@ -19,6 +18,7 @@ from ..errors import AdapterError
 from ..failures.allowance import Allowance
 from ..failures.findings import Findings
 from ..failures.witnesses import Witnesses
+from ..garbage import seldom_collecting
 from ..judging.learning import Learning
 from ..planning.races import races
 from ..report import INTERRUPTED, Failure, Report
@@ -39,7 +39,6 @@ EXAMPLES_AFTER_TOURS = 4
 MOST_MIXES_FOR_OWN_RULES = 8
 MOST_LAPS_WITHOUT_TOURS = 60
 RACE_STEPS = 900
-ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 SECONDS_WITH_SETTLE = {"tours": 16.0, "machine": 3.0, "races": 3.0}
 SECONDS_WITHOUT = {"tours": 6.0, "machine": 1.0, "races": 1.0}
 """When a phase is cut short on a slow target. The tours that coverage needs are run even so."""
@@ -68,7 +67,7 @@ def check(
     began = time.monotonic()
     seed = random.SystemRandom().randrange(10**6) if seed is None else seed
     allowance = Allowance(known, accept)
-    with _seldom_collecting(), closing(Lanes(target)) as lanes:
+    with seldom_collecting(), closing(Lanes(target)) as lanes:
         saved = Witnesses(Path(witnesses), lanes.first.hello.name) if witnesses is not None else None
         learning = Learning(lanes.first.choices)
         findings = Findings(learning, saved, spelling(target), lambda failure: on_failure(allowance.mark(failure)))
@@ -96,7 +95,7 @@ class _Checker:
         self._touring = Touring(campaign)
         self._own_rules = OwnRules({})
         if machine:
-            from .state_machine import own_sentences
+            from .machine_runs import own_sentences
 
             self._own_rules = OwnRules(own_sentences(machine))
         self._outdated: dict[str, str] = {}
@@ -167,7 +166,8 @@ class _Checker:
         self._allowance.replay(campaign.lanes.first, campaign.learning.possible, campaign.take_in)
 
     def _mix(self, examples: int) -> None:
-        from .state_machine import QueueMachine, run_machine  # Hypothesis is slow to import.
+        from .machine_runs import run_machine  # Hypothesis is slow to import.
+        from .state_machine import QueueMachine
 
         campaign = self._campaign
         stage = Stage(campaign, self._own_rules)
@@ -182,17 +182,6 @@ class _Checker:
                 campaign.findings.add(failure)
         if stage.error:
             raise stage.error
-
-
-@contextmanager
-def _seldom_collecting() -> Generator[None]:
-    """The model's states are many, short-lived and free of cycles, so looking for garbage among them is time lost."""
-    usual = gc.get_threshold()
-    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 def _counted(count: int, things: str) -> list[str]:

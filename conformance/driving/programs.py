@@ -19,8 +19,10 @@ from ..report import Line
 from ..wording import suggestion
 
 Step = tuple[Call, ...]
-"""Calls sent together, after which the queue comes to rest. Unless all are passive, several calls are a race:
-a chain of two if the first is `chained`, and otherwise a burst."""
+"""Calls sent together, after which the queue comes to rest. Unless all are passive, several calls are a race.
+
+A race is a chain of two if its first call is `chained`, and otherwise a burst.
+"""
 Program = Sequence[Step]
 """The first step is a `reset`."""
 

@@ -33,14 +33,11 @@ def replay(history: History, target: Target) -> Report:
             _refuse_what_is_not_served(program, link)
         evidence = Evidence(link.hello, choices)
         failures: dict[str, Failure] = {}
-        steps, notes = (
-            0,
-            [] if any(len(program) > 1 for program in programs) else ["the history holds no call to replay"],
-        )
+        notes = [] if any(len(program) > 1 for program in programs) else ["the history holds no call to replay"]
+        steps = 0
         for program in programs:
-            driver, tries = until_it_fails(
-                link, program, Manner(choices, evidence=evidence), TIME_TO_TRY / len(programs)
-            )
+            manner = Manner(choices, evidence=evidence)
+            driver, tries = until_it_fails(link, program, manner, TIME_TO_TRY / len(programs))
             steps += sum(map(len, driver.program))
             if driver.violation:
                 failure = failure_of(driver, driver.afterwards(0)[1])

@@ -9,13 +9,13 @@ from .violation import id_of
 LONGEST_OBSERVE = 10_000
 """So many lines after an `observe`, it is taken not to have returned."""
 
-Numbered = tuple[Line, int]
+Queued = tuple[Line, int]
 
 
 class Lookahead:
     def __init__(self) -> None:
-        self._queued: deque[Numbered] = deque()
-        self._answers: dict[int, Numbered | None] = {}
+        self._queued: deque[Queued] = deque()
+        self._answers: dict[int, Queued | None] = {}
 
     def copy(self) -> "Lookahead":
         twin = Lookahead()
@@ -33,7 +33,7 @@ class Lookahead:
         self._queued.append((line, number))
         return True
 
-    def released(self, more_will_come: bool) -> Iterator[Numbered]:
+    def released(self, more_will_come: bool) -> Iterator[Queued]:
         patient = more_will_come and len(self._queued) < LONGEST_OBSERVE
         while self._queued:
             line, _ = self._queued[0]
@@ -41,5 +41,5 @@ class Lookahead:
                 return
             yield self._queued.popleft()
 
-    def answer_to(self, observe: int) -> Numbered | None:
+    def answer_to(self, observe: int) -> Queued | None:
         return self._answers.pop(observe, None)

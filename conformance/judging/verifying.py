@@ -9,6 +9,7 @@ from typing import Any
 from ...model import Choices, Hello, either_of, simplified
 from ...model.messages import OPS_MAKING_A_JOB
 from ...model.topics import payload_of
+from ..garbage import seldom_collecting
 from ..report import Failure, Line, Report
 from .evidence import Evidence
 from .explain import explain
@@ -27,6 +28,7 @@ TIDY_EVERY = 101
 _MOST_NOTES = 10
 
 
+@seldom_collecting()
 def verify(history: History) -> Report:
     """Judge a history, as a file or as lines. It passes if one setting of its unrecorded choices explains it all."""
     began = time.monotonic()
