@@ -25,7 +25,6 @@ Target = Command | type[Adapter]
 STDERR_KEPT = 2_000
 """So many of the last characters of an adapter's stderr go into an error."""
 TIME_TO_EXIT = 2.0
-LONGEST_DOZE = 0.05
 
 
 class Connection(Protocol):
@@ -166,30 +165,18 @@ class _Child:
 
 
 class _InProcess:
-    """Waking a thread costs more than judging a line, so the lines up to a `settle` or a look are read in one go."""
-
     def __init__(self, adapter: type[Adapter]) -> None:
-        self._lines: deque[Line] = deque()
-        self._bell: SimpleQueue[None] = SimpleQueue()
-        self._awaited: int | None = None
-        self._session = Session(adapter, self._keep)
+        self._lines: SimpleQueue[Line] = SimpleQueue()
+        self._session = Session(adapter, self._lines.put)
 
     def send(self, lines: list[Line]) -> None:
-        self._awaited = lines[-1]["id"] if lines[-1]["op"] in ("settle", "observe") else None
         self._session.submit([dict(line) for line in lines])
 
     def receive(self, timeout: float) -> Line | None:
-        deadline = time.monotonic() + timeout
-        while not self._lines and (left := deadline - time.monotonic()) > 0:
-            with suppress(Empty):
-                self._bell.get(timeout=min(left, LONGEST_DOZE))
-        return self._lines.popleft() if self._lines else None
-
-    def _keep(self, line: Line) -> None:
-        self._lines.append(line)
-        if self._awaited in (None, line.get("id")):
-            self._awaited = None
-            self._bell.put(None)
+        try:
+            return self._lines.get(timeout=max(timeout, 0))
+        except Empty:
+            return None
 
     def broken(self, cause: str) -> AdapterError:
         return AdapterError(cause)

@@ -1,7 +1,7 @@
 """Serving calls to one adapter class, in the order in which they come."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from queue import SimpleQueue
 from typing import Protocol
@@ -35,14 +35,16 @@ class Runner(Protocol):
 
 
 class Session:
-    """One conversation with an adapter. `emit` is given each return and event, from any thread."""
+    """One conversation with an adapter. `emit` is given each return and event, from any thread.
 
-    def __init__(self, adapter_class: type[Adapter], emit: Emit) -> None:
+    `flush` is called after each run of them.
+    """
+
+    def __init__(self, adapter_class: type[Adapter], emit: Emit, flush: Callable[[], None] = lambda: None) -> None:
         self._class = adapter_class
-        outbox = Outbox(emit)
-        self._emit = outbox.send
+        self._outbox = Outbox(emit, flush)
         self._adapter: Adapter | None = None
-        self._runner = _runner_for(Description(adapter_class), outbox)
+        self._runner = _runner_for(Description(adapter_class), self._outbox)
         self._inbox: SimpleQueue[Line | None] = SimpleQueue()
         self._dispatcher = threading.Thread(target=self._dispatch, name="queuespec-dispatch", daemon=True)
         self._dispatcher.start()
@@ -50,6 +52,8 @@ class Session:
     def submit(self, calls: Iterable[Line]) -> None:
         """Hand over calls. This never blocks."""
         for call in calls:
+            if call["op"] in ("settle", "observe"):
+                self._outbox.hold_until(call["id"])
             self._inbox.put(call)
 
     def close(self) -> None:
@@ -58,6 +62,7 @@ class Session:
         self._dispatcher.join(CLOSING_TIME)
         if adapter := self._adapter:  # An op is stuck, perhaps behind a held handler.
             adapter.kit.gates.release()
+        self._outbox.close()
 
     def _dispatch(self) -> None:
         calls = iter(self._inbox.get, None)
@@ -76,10 +81,10 @@ class Session:
     def _reset(self, call: Line) -> None:
         try:
             self._discard()
-            kit = Bookkeeping(Gates(self._emit))
+            kit = Bookkeeping(Gates(self._outbox.send))
             adapter = self._class()
         except Exception as error:
-            self._emit(raised(call, error))
+            self._outbox.send(raised(call, error))
             return
         adapter.kit = kit
         self._adapter = adapter

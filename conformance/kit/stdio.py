@@ -4,8 +4,8 @@ import json
 import os
 import signal
 import sys
-import threading
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
@@ -16,7 +16,7 @@ from .session import Session
 
 def serve(adapter_class: type[Adapter]) -> NoReturn:
     """Be the adapter program for `adapter_class`, and exit when stdin closes. Prints go to stderr from here on."""
-    session = Session(adapter_class, _take_stdout())
+    session = Session(adapter_class, *_take_stdout())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     status = 0
     try:
@@ -35,19 +35,23 @@ def serve(adapter_class: type[Adapter]) -> NoReturn:
     os._exit(status)  # An ordinary exit would wait for any thread that the queue has left behind.
 
 
-def _take_stdout() -> Emit:
+def _take_stdout() -> tuple[Emit, Callable[[], None]]:
     """Keep the real stdout for the protocol, out of the reach of `print`, C libraries and child processes."""
     wire = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     sys.stdout.flush()
     sys.stdout = sys.stderr
-    lock = threading.Lock()
+    unwritten: list[str] = []
     encode = json.JSONEncoder(separators=(",", ":"), default=str).encode
 
     def emit(line: Line) -> None:
-        data = f"{encode(line)}\n".encode()
-        with lock, suppress(BrokenPipeError):
+        unwritten.append(f"{encode(line)}\n")
+
+    def flush() -> None:
+        data = "".join(unwritten).encode()
+        unwritten.clear()
+        with suppress(BrokenPipeError):
             wire.write(data)
             wire.flush()
 
-    return emit
+    return emit, flush

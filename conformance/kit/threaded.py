@@ -47,9 +47,9 @@ class ThreadedRunner:
                     self._hand_off(adapter, *race.enter(answer, may_block=call["op"] in blocking))
 
     def chain(self, adapter: Adapter | None, first: Line, second: Line) -> None:
-        """The first return is held back where the queue could use the time that writing it takes."""
+        """The first return is held back, since the queue could use the time that writing it takes."""
         blocking = self._description.blocking
-        is_held = first["op"] != "settle" and first["op"] not in blocking
+        is_held = first["op"] not in blocking
 
         def both(halfway: Callable[[], None] = lambda: None) -> None:
             self._answer(adapter, first, self._outbox.hold if is_held else None)
