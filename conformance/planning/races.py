@@ -68,6 +68,7 @@ def _contests(times: Times) -> list[Contest]:
         Contest([[_ADD], [_ADD], [_FINISH, _PAUSE], [_DRAIN], [_RESUME, _REMOVE + _WAIT], [_DRAIN]]),
         Contest([[_ADD, _STOP, _ops("wait_until_stopped")], [_DRAIN], [_START, _START + _ADD], [_DRAIN]]),
         Contest([[_ops("pause"), _ops("stop"), _ops("pause", "resume")], [_START, _START, _START]]),
+        Contest([[_ops("pause"), _ops("stop")], [_START]]),
         Contest([[_PAUSE + _STOP, _LATER, _ADD], [_DRAIN], [_START, _RESUME]]),
         # Two callers for the last place, one key or one resting job, and a payload against its subscription.
         Contest([[_ADD, _ADD, _ADD], [_FINISH]], (replace(one, capacity=1), *_ADD)),
