@@ -36,6 +36,14 @@ def could_follow(state: State, first: Job) -> list[Job]:
     return [job for job in free if job.queue == first.queue][: LARGEST_BATCH - 1]
 
 
+def new_name(state: State, first: Job) -> str:
+    """A batch is named after its first job, which may have begun another that is still running."""
+    name = first.name
+    while any(slot.batch == name for slot in state.slots):
+        name += "'"
+    return name
+
+
 def hold(state: State, held: list[Job], holder: str) -> State:
     names = {job.name for job in held}
     return replace(state, line=tuple(replace(job, holder=holder) if job.name in names else job for job in state.line))

@@ -42,12 +42,16 @@ class Turn(NamedTuple):
         return self.job.name
 
 
+def highest_limit(state: State) -> int:
+    return max((state.limit, *state.old_limits))
+
+
 def has_room(state: State) -> bool:
-    return state.status in WORKING and len(state.slots) < max(state.limit, state.old_limit)
+    return state.status in WORKING and len(state.slots) < highest_limit(state)
 
 
 def surely_has_room(state: State) -> bool:
-    return state.status in WORKING and len(state.slots) < min(state.limit, state.old_limit or state.limit)
+    return state.status in WORKING and len(state.slots) < min((state.limit, *state.old_limits))
 
 
 def _must_take(state: State, turn: Turn) -> bool:
@@ -96,13 +100,14 @@ def _chances(state: State, now: float) -> Chances:
 def _take(state: State, turn: Turn, target: str) -> State:
     job, rest, slot = turn
     state = remove(state, job)
-    if state.old_limit:
-        state = replace(state, old_limit=0)
+    if state.old_limits:
+        state = replace(state, old_limits=frozenset[int]())
+    batch, done = (slot.batch, slot.done) if slot else (None, 0)
     if rest:
-        state = batches.hold(state, rest, job.name)
+        batch = batches.new_name(state, job)
+        state = batches.hold(state, rest, batch)
     if state.setup.strategy == "round_robin":
         state = replace(state, last_source=job.queue)
-    batch, done = (slot.batch, slot.done) if slot else (job.name if rest else None, 0)
     if target != "active":
         return with_slot(state, slot, Slot(None, None, batch, done + 1 if batch else 0))
     job = replace(job, state=target, holder=None, timer=Timer(job.timeout, -state.leeway) if job.timeout else None)
@@ -111,7 +116,10 @@ def _take(state: State, turn: Turn, target: str) -> State:
 
 
 def _free(state: State, slot: Slot, target: str) -> State:
-    return with_slot(replace(state, old_limit=0), slot, None)
+    """A raised limit holds from now. A fetch that was begun under a higher one may still be waiting for a job."""
+    if state.old_limits:
+        state = replace(state, old_limits=frozenset(old for old in state.old_limits if old > state.limit))
+    return with_slot(state, slot, None)
 
 
 DISPATCH = Concern(

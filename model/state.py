@@ -117,8 +117,8 @@ class State(Struct, frozen=True, cache_hash=True):
     choices: Choices
     status: str
     limit: int
-    old_limit: int = 0
-    """The limit before a `tune`, for as long as the worker may still be going by it."""
+    old_limits: frozenset[int] = frozenset()
+    """The limits before each `tune`, for as long as the worker may still be going by one of them."""
     line: tuple[Job, ...] = ()
     """Pending jobs of every source, first in first."""
     unlisted: int = 0

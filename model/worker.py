@@ -55,10 +55,9 @@ def _become(state: State, subject: object, target: str) -> State:
 
 
 def _tune(state: State, call: Call, target: str) -> State:
-    lags = state.choices["new_limit"] == "at_next_fetch"
-    return replace(
-        state, status=target, limit=call.concurrency, old_limit=state.old_limit or state.limit if lags else 0
-    )
+    if state.choices["new_limit"] == "at_next_fetch":
+        state = replace(state, old_limits=state.old_limits | {state.limit})
+    return replace(state, status=target, limit=call.concurrency)
 
 
 def _cell(op: str, status: str, cell: str, choices: dict[str, str]) -> Row:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ...model import Call, Job, State
 from ...model.batches import LARGEST_BATCH
+from ...model.dispatch import highest_limit
 from ...model.state import find, move
 from .worlds import Worlds
 
@@ -123,6 +124,6 @@ def _needs_whole_line(call: Call) -> bool:
 
 def _reach(state: State) -> int:
     """How far down the line the worker could get before the next line of the history: over cancelled jobs too."""
-    slots = max(state.limit, state.old_limit, len(state.slots))
+    slots = max(highest_limit(state), len(state.slots))
     cancelled = sum(job.state == "cancelled" for job in state.line)
     return 2 * slots * (LARGEST_BATCH if state.choices["prefetch"] == "on" else 1) + len(state.calls) + cancelled

@@ -97,7 +97,7 @@ def _shape(state: State) -> Hashable:
         )
 
     return (
-        (state.status, state.limit, state.old_limit, state.closed, state.subscribed, state.context_cancelled),
+        (state.status, state.limit, state.old_limits, state.closed, state.subscribed, state.context_cancelled),
         (state.last_source, state.counters is None),
         tuple(map(job, state.line)),
         tuple(job(slot.job) for slot in state.slots if slot.job),

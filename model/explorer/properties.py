@@ -1,5 +1,6 @@
 """What must be true of the model. None of it uses a row's guard or condition, so a wrong row cannot excuse itself."""
 
+from ..dispatch import highest_limit
 from ..machine import under_each_choice
 from ..messages import OPS_MAKING_A_JOB
 from ..state import CLOSED, TIMED, TOPIC, WORKING, Job, Open, State, workers
@@ -69,7 +70,7 @@ def _starts(before: World, after: World) -> list[tuple[State, State]]:
 
 def _none_starts_over_the_limit(before: World, action: Action, after: World) -> bool:
     return after.jobs is before.jobs or all(
-        len(_running(new)) <= max(old.limit, old.old_limit)
+        len(_running(new)) <= highest_limit(old)
         or (len(new.slots) == len(old.slots) and old.choices["prefetch"] == "on")
         for old, new in _starts(before, after)
     )

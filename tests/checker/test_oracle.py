@@ -66,6 +66,26 @@ def test_a_bad_history_fails_at_its_last_line_and_names_the_rule(rule, text):
     assert (report.verdict, report.rules[rule]) == ("fail", "fail")
 
 
+def test_a_job_that_runs_again_may_begin_a_second_batch_beside_its_first():
+    first_batch = "reset; add a; a!; add b max_retry=1; add c; tune concurrency=2; b!; settle;"
+    second_batch = "finish b outcome=error; c!; settle; add d; finish a; b!; settle; finish c; settle"
+    assert verify(history(first_batch + second_batch, choices={"prefetch": "on"})).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("tune concurrency=1; tune concurrency=2; add b; settle", "pass"),
+        ("tune concurrency=1; tune concurrency=2; add b; add c; finish a; b!; settle", "fail"),
+        ("tune concurrency=3; add b; b!; tune concurrency=1; finish b; settle; add c; c!; settle", "pass"),
+        ("tune concurrency=1; add b; b!; finish b; settle; add c; c!", "fail"),
+    ],
+)
+def test_a_limit_that_holds_from_the_next_fetch_lags_no_further(text, verdict):
+    lines = history(f"reset concurrency=2; add a; a!; settle; {text}", choices={"new_limit": "at_next_fetch"})
+    assert verify(lines).verdict == verdict
+
+
 def test_an_open_choice_may_go_either_way_but_not_both():
     refused, accepted = "reset; tune concurrency=1 -> error=same_concurrency;", "reset; tune concurrency=1;"
     assert verify(history(refused * 2, profile="common")).choices["needless_tune"] == "refused"

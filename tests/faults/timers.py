@@ -120,7 +120,7 @@ class LeaseIsTwiceAsLong(Fault):
 
 
 class OnlyOneCrashedJobIsRecovered(Fault):
-    breaks = "dispatch.within-limit"
+    breaks = "crash.recovers-job"
 
     class store_class(Store):
         def abandon(self, jobs):
