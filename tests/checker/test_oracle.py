@@ -68,6 +68,7 @@ def test_a_bad_history_fails_at_its_last_line_and_names_the_rule(rule, text):
 
 def test_a_job_that_runs_again_may_begin_a_second_batch_beside_its_first():
     first_batch = "reset; add a; a!; add b max_retry=1; add c; tune concurrency=2; b!; settle;"
+    first_batch += 'observe -> lengths={"default":0};'
     second_batch = "finish b outcome=error; c!; settle; add d; finish a; b!; settle; finish c; settle"
     assert verify(history(first_batch + second_batch, choices={"prefetch": "on"})).verdict == "pass"
 
