@@ -37,3 +37,11 @@ def test_a_race_is_kept_only_where_it_is_needed():
         (Call("start"),),
         (Call("pause"), Call("add", job="a")),
     ]
+
+
+def test_moves_of_the_clock_become_one():
+    def attempt(candidate):
+        return candidate if sum(call.seconds for call in calls_in(candidate)) >= 60 else None
+
+    program = [RESET, (Call("advance", seconds=55),), (Call("pause"),), (Call("advance", seconds=5),)]
+    assert list(shrink(program, attempt))[1:] == [(Call("advance", seconds=60),)]

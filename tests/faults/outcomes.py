@@ -26,6 +26,26 @@ class RetryForgetsTheRetention(Fault):
     store_class = forgetting("retry", retention=0)
 
 
+class RetryRejoinsTheFirstQueue(Fault):
+    breaks = "count.queue-length"
+
+    class store_class(Store):
+        def _enter(self, job, state, delay):
+            if state == "retry" and job.queue == "q2" and job.options.retention:
+                job.queue = "q1"
+            super()._enter(job, state, delay)
+
+
+class BackOffIsTheJobsOwnDelay(Fault):
+    breaks = "retry.runs-again"
+
+    class store_class(Store):
+        def _enter(self, job, state, delay):
+            if state == "scheduled":
+                lose(job, retry_delay=delay)
+            super()._enter(job, state, delay)
+
+
 class SecondRetryHasNoBackOff(Fault):
     breaks = "retry.backs-off"
 
