@@ -144,7 +144,8 @@ class Model:
             worker, more = self._take(worker, row, subject)
             taken += more
         answer = taken[0][0]
-        after = Open(opened.call, stages[1:] if answer.effect else (), row=answer)
+        is_ignored = len(stages) > 1 and not answer.effect and not answer.errors  # It may go on to wait, or not.
+        after = Open(opened.call, stages[1:] if answer.effect else (), row=answer, abandoned=is_ignored)
         calls = tuple(after if each.call is opened.call else each for each in worker.calls)
         return Move(self._noticing(replace(worker, calls=calls)), tuple(taken))
 

@@ -70,6 +70,7 @@ def _objection_to_return(
     errors = opened.row.errors if opened.row else ()
     if answer.error not in (errors or (None,)):
         rule = own_rule or (opened.row.rule if opened.row else waits.RETURNS)
+        rule = queues.ACCEPTED if rule is queues.DELAYED else rule
         return Objection("answer", rule, worker, opened=opened, nearness=1)
     if op == "wait_job" and outcomes.RESULT not in excused and not outcomes.gives_result(worker, opened.call, answer):
         return Objection("result", outcomes.RESULT, worker, opened=opened, nearness=1)

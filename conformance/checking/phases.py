@@ -59,9 +59,9 @@ def check(
 ) -> Report:
     """Hold a queue to the model. `target` is an adapter class, or the `Command` that starts an adapter.
 
-    `budget` is the seconds to spend: what the usual phases leave of it goes to more mixes and races. Failures are saved
-    under `witnesses`, and those found there are tried first. `known` is a file of failures that are accepted, and
-    `accept` a reason for adding the new ones to it. `machine` adds rules of your own. An interrupt ends the check,
+    `budget` is the seconds to spend: what the usual phases leave goes to new medleys, races and mixes. Failures are
+    saved under `witnesses`, and those found there are tried first. `known` is a file of failures that are accepted,
+    and `accept` a reason for adding the new ones to it. `machine` adds rules of your own. An interrupt ends the check,
     which reports what it has.
     """
     began = time.monotonic()
@@ -70,7 +70,7 @@ def check(
     with seldom_collecting(), closing(Lanes(target)) as lanes:
         saved = Witnesses(Path(witnesses), lanes.first.hello.name) if witnesses is not None else None
         learning = Learning(lanes.first.choices)
-        findings = Findings(learning, saved, spelling(target), lambda failure: on_failure(allowance.mark(failure)))
+        findings = Findings(learning, saved, spelling(target), allowance.mark, on_failure)
         campaign = Campaign(lanes, learning, findings, began + budget if budget else inf, on_progress)
         checker = _Checker(campaign, allowance, machine, seed)
         try:
@@ -128,9 +128,10 @@ class _Checker:
     def report(self, target: str, seconds: float) -> Report:
         campaign, touring = self._campaign, self._touring
         choices, findings, evidence = campaign.learning.possible.likeliest, campaign.findings, campaign.evidence
-        failed = any(not failure.known for failure in findings.failures)
+        failures = list(findings.failures)  # After an interrupt, another lane may still add one.
+        failed, broken = any(not failure.known for failure in failures), {failure.rule for failure in failures}
         missing = evidence.missing(choices)
-        behind = sum(row in touring.blocked or row.rule.id in findings.broken for row in missing)
+        behind = sum(row in touring.blocked or row.rule.id in broken for row in missing)
         doubts = list(dict.fromkeys(findings.doubts))
         if not failed:
             doubts += _counted(len(missing) - behind, "transitions were not shown to have been taken")
@@ -147,9 +148,9 @@ class _Checker:
             seconds=seconds,
             seed=self._seed,
             coverage=evidence.coverage(choices),
-            rules=evidence.verdicts(choices, findings.broken) | self._own_rules.verdicts(),
+            rules=evidence.verdicts(choices, broken) | self._own_rules.verdicts(),
             choices=campaign.learning.learnt(),
-            failures=findings.failures,
+            failures=failures,
             notes=[*self._outdated.values(), *doubts, *remarks],
             outdated=self._outdated,
         )

@@ -36,12 +36,20 @@ _EXCUSABLE = {
 
 
 class Findings:
-    def __init__(self, learning: Learning, witnesses: Witnesses | None, target: str, tell: Callable[[Failure], None]):
+    def __init__(
+        self,
+        learning: Learning,
+        witnesses: Witnesses | None,
+        target: str,
+        mark: Callable[[Failure], Failure],
+        tell: Callable[[Failure], None],
+    ) -> None:
         self.failures: list[Failure] = []
         self.doubts: list[str] = []
         self.excused: frozenset[Fault] = frozenset()
         """Faults in waits and readings, which the oracle can overlook and go on."""
-        self._learning, self._witnesses, self._target, self._tell = learning, witnesses, target, tell
+        self._learning, self._witnesses, self._target = learning, witnesses, target
+        self._mark, self._tell = mark, tell
         self._reported: set[Fault] = set()
         self._hunts: Counter[Fault | Rule] = Counter()
         self._settle_is_trusted = False
@@ -55,11 +63,9 @@ class Findings:
         return {bool(failure.known) for failure in self.failures if failure.rule == rule.id} == {True}
 
     def add(self, failure: Failure) -> None:
-        """Whoever has been told of a failure may interrupt the check at once, and it must be kept even so."""
-        try:
-            self._tell(failure)
-        finally:
-            self.failures.append(failure)
+        """Whoever is told of a failure may interrupt the check at once, so it is kept first."""
+        self.failures.append(self._mark(failure))
+        self._tell(failure)
 
     def consider(self, found: Driver) -> None:
         """Report the violation that ended a run, unless its fault has been reported."""

@@ -92,7 +92,8 @@ def _contrast(violation: Violation, numbers: dict[object, int]) -> tuple[str, st
             return f"{name} starts", f"{name} did not start"
         standing = f"it is {job.state}" if job and job.state != "pending" else _standing(worker)
         if job and job.state == "pending" and dispatch.has_room(worker) and (first := dispatch.next_job(worker)):
-            standing = f"{first.name} goes first" if first is not job and not job.holder else standing
+            is_overtaken = first is not job and first.state == "pending" and not job.holder
+            standing = f"{first.name} goes first" if is_overtaken else standing
         return f"{name} does not start, since {standing}", f"{name} started"
     op, number = opened.call.op, numbers.get(opened.call.id)
     call = f"the {op} of step {number}" if number else f"the {op} with id {opened.call.id}"

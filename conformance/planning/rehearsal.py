@@ -30,9 +30,9 @@ class Rehearsal:
         """The jobs whose last attempt has had no finish, timed out or not."""
 
     def cast(self, call: Call, most_jobs: int | None = None) -> Call | None:
-        """The call with its role filled in, or None if nothing can play it now."""
+        """The call with its role filled in, or None if nothing can play it now. Only a script has no `most_jobs`."""
         state = self.state
-        if call.op in STAGES and not self._can_stage_another():
+        if call.op in STAGES and most_jobs is not None and not self._can_stage_another():
             return None
         if call.worker > len(state.peers):
             return None

@@ -87,6 +87,21 @@ def test_a_limit_that_holds_from_the_next_fetch_lags_no_further(text, verdict):
     assert verify(lines).verdict == verdict
 
 
+@pytest.mark.parametrize("call", ["pause_and_wait", "+pause_and_wait"])
+def test_a_call_whose_first_stage_is_ignored_may_return_or_go_on_to_wait(call):
+    lines = history(f"reset; stop; settle; {call}; settle", choices={"calls_when_stopped": "ignored"})
+    assert verify(lines).verdict == "pass"
+
+
+def test_a_delayed_job_that_is_wrongly_refused_breaks_the_rule_of_adding():
+    assert [each.rule for each in verify(history("reset; add a delay=5 -> error=refused")).failures] == ["add.accepted"]
+
+
+def test_a_job_that_starts_out_of_turn_is_told_which_goes_first():
+    [failure] = verify(history(BAD["order.fifo"])).failures
+    assert failure.expected == "c does not start, since b goes first"
+
+
 def test_an_open_choice_may_go_either_way_but_not_both():
     refused, accepted = "reset; tune concurrency=1 -> error=same_concurrency;", "reset; tune concurrency=1;"
     assert verify(history(refused * 2, profile="common")).choices["needless_tune"] == "refused"

@@ -4,9 +4,9 @@ So each of these is a script: set something up, disturb it in every way, and the
 """
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, permutations, product
 
-from ....model import Call, QueueSpec
+from ....model import STAGES, Call, QueueSpec
 from ...driving.programs import Times
 from .scene import (
     ADVANCE,
@@ -14,6 +14,7 @@ from .scene import (
     FIRST_PENDING,
     FIRST_RESTING,
     LAST_PENDING,
+    LAST_RESTING,
     NEW,
     NEWEST,
     TWO_QUEUES,
@@ -35,6 +36,7 @@ def traces(times: Times) -> Iterator[Scene]:
     yield from _settings_through_halts()
     yield from _limits_in_a_row()
     yield from _endings_while_halting(times.delay)
+    yield from _twin_callers()
     yield from _emptied_while_halted()
     yield from _room_and_keys(times.delay)
     yield from _replaced_timers(times)
@@ -91,6 +93,12 @@ def _endings_while_halting(delay: float) -> Iterator[Scene]:
         wait = Call(f"wait_until_{'paused' if halt == 'pause' else 'stopped'}")
         rounds = [[add(timeout=delay), Call(halt), wait, ending, finish(), Call(go_on)] for ending in endings]
         yield Scene(f"endings during a {halt}", [[reset(), *chain.from_iterable(rounds), wait]], needs=(halt,))
+
+
+def _twin_callers() -> Iterator[Scene]:
+    """Two callers go through the same stages side by side."""
+    for op in STAGES:
+        yield Scene(f"two calls of {op}", [[reset(), add(), *each(op, op), finish()]], needs=(op,))
 
 
 def _emptied_while_halted() -> Iterator[Scene]:
@@ -184,6 +192,14 @@ def _neighbours(delay: float) -> Iterator[Scene]:
         for queue in TWO_QUEUES
     ]
     yield Scene("neighbouring queues", [[*opening, finish(), *filling[2:]] for opening in openings], needs=("queues",))
+
+    scripts: list[list[Call]] = []
+    for strategy, (one, other) in product(("longest", "shortest"), permutations(queue.name for queue in TWO_QUEUES)):
+        resting = [add(queue=one, max_retry=1), finish("error"), add(queue=one), finish("error")]
+        tied = [Call("pause"), add(queue=one, delay=delay), add(queue=one), add(queue=other), Call("resume")]
+        moves = [Call("purge", queue=other), Call("run_now", job=LAST_RESTING), _RUN_NOW, Call("purge", queue=other)]
+        scripts.append([reset(queues=TWO_QUEUES, strategy=strategy), *resting, *tied, *moves])
+    yield Scene("resting jobs beside another queue", scripts, needs=("queues",))
 
 
 def _subscribers(past: Call) -> Iterator[Scene]:
