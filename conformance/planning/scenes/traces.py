@@ -144,6 +144,7 @@ def _replaced_timers(times: Times) -> Iterator[Scene]:
         [reset(), add(retention=delay), add(), finish(), _RUN_NOW, past],
         [reset(), add(delay=delay), run_now, past],
         [reset(), add(delay=delay), archive, past, run_now],
+        [reset(), add(max_retry=1), finish("error"), archive, times.past(times.back_off), run_now],
         [reset(), add(retention=delay), finish(), archive, past, run_now],
     ]
     yield Scene("timers that were overtaken", overtaken, needs=("run_now", "archive"))
@@ -223,7 +224,8 @@ def _crashes(delay: float) -> Iterator[Scene]:
     openings = [[*backlog, _CRASH], [*backlog, Call("pause"), _CRASH, _CRASH, Call("purge")], *halted]
     yield Scene("a backlog through a crash", openings, needs=("crash",))
     resting = [reset(), add(delay=delay), add(max_retry=1), finish("error"), add(retention=delay), finish()]
-    yield Scene("timers through a crash", [[*resting, _CRASH], [*resting, ALMOST, _CRASH]], needs=("crash",))
+    disturbed = [add(delay=delay), Call("cancel", job=NEWEST), ALMOST]
+    yield Scene("timers through a crash", [[*resting, _CRASH], [*resting, *disturbed, _CRASH]], needs=("crash",))
     moved = [Call("archive", job=FIRST_PENDING), _RUN_NOW, add(), Call("cancel", job=LAST_PENDING)]
     line = [reset(), Call("pause"), add(), add(), add(key="k"), *moved, _CRASH, add(key="k")]
     yield Scene("a rearranged line through a crash", [line], needs=("crash",))
