@@ -16,8 +16,8 @@ from functools import partial
 from statistics import median
 
 from queuespec.adapters.reference import Reference
-from queuespec.conformance import check
-from tests.degraded import Unsettled
+from queuespec.conformance import Command, check
+from tests.degraded import Unsettled, command
 from tests.faults import FAULTS
 from tests.faults.planting import Fault
 from tests.faults.trials import first_failure
@@ -46,8 +46,7 @@ def measure(sample: int | None = SAMPLE, seed: int = 0) -> Iterator[Figure]:
     check(Reference, phases=["tours"])  # Tours are planned once, and then read from the cache.
     yield from faults_caught(sampled(sample), seed)
     yield caught_without_settle(sampled(sample), seed)
-    yield _time_to_a_pass("with settle", Reference, Reference, seed)
-    yield _time_to_a_pass("without settle", Unsettled, _Napping, seed)
+    yield from times_to_a_pass(seed)
 
 
 def faults_caught(faults: list[type[Fault]], seed: int) -> Iterator[Figure]:
@@ -71,19 +70,31 @@ def _is_caught_without_settle(fault: type[Fault], seed: int) -> bool:
     return bool(first_failure(type(fault.__name__, (fault,), {"settle": None}), seed=seed))
 
 
-def _time_to_a_pass(how: str, ours: type[Reference], theirs: type[Reference], seed: int) -> Figure:
-    our_times, their_times = [], []
-    for each in range(seed, seed + TIMED_RUNS):
-        our_times.append(_seconds_to_pass(lambda each=each: check(ours, seed=each).verdict == "pass"))
-        their_times.append(_seconds_to_pass(lambda each=each: not plain_failure(theirs, each, shrink=False)))
-    return Figure(f"time to a pass, {how}", median(our_times), "s", PEER, median(their_times))
+def times_to_a_pass(seed: int) -> Iterator[Figure]:
+    """The peer stays in process, which is its quickest way."""
+    for how, ours, theirs in (("with settle", Reference, Reference), ("without settle", Unsettled, _Napping)):
+        their_time = _seconds_to_pass(partial(_passes_the_peer, theirs), seed)
+        for where, target in (("in process", ours), ("as a program", command(ours))):
+            our_time = _seconds_to_pass(partial(_passes_a_check, target), seed)
+            yield Figure(f"time to a pass, {how}, {where}", our_time, "s", PEER, their_time)
 
 
-def _seconds_to_pass(passes: Callable[[], bool]) -> float:
-    began = time.perf_counter()
-    if not passes():
-        raise SystemExit("the reference did not pass")
-    return time.perf_counter() - began
+def _passes_a_check(target: type[Reference] | Command, seed: int) -> bool:
+    return check(target, seed=seed).verdict == "pass"
+
+
+def _passes_the_peer(adapter: type[Reference], seed: int) -> bool:
+    return not plain_failure(adapter, seed, shrink=False)
+
+
+def _seconds_to_pass(passes: Callable[[int], bool], first_seed: int) -> float:
+    times = []
+    for seed in range(first_seed, first_seed + TIMED_RUNS):
+        began = time.perf_counter()
+        if not passes(seed):
+            raise SystemExit("the reference did not pass")
+        times.append(time.perf_counter() - began)
+    return median(times)
 
 
 if __name__ == "__main__":

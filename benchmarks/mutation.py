@@ -5,7 +5,7 @@ adapter and then the plain one. Its first failure, adapter error or hang ends it
 so a busy machine gives the result of an idle one.
 
 The mutants in survivors.toml are run only with `--listed`. Any other survivor is counted and named. By default a sample
-is run; `--all` takes about ten minutes.
+is run; `--all` takes about eight minutes.
 """
 
 import argparse
