@@ -144,8 +144,7 @@ class Model:
             worker, more = self._take(worker, row, subject)
             taken += more
         answer = taken[0][0]
-        is_ignored = len(stages) > 1 and not answer.effect and not answer.errors  # It may go on to wait, or not.
-        after = Open(opened.call, stages[1:] if answer.effect else (), row=answer, abandoned=is_ignored)
+        after = Open(opened.call, stages[1:] if answer.effect else (), row=answer)
         calls = tuple(after if each.call is opened.call else each for each in worker.calls)
         return Move(self._noticing(replace(worker, calls=calls)), tuple(taken))
 

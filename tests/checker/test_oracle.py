@@ -87,10 +87,10 @@ def test_a_limit_that_holds_from_the_next_fetch_lags_no_further(text, verdict):
     assert verify(lines).verdict == verdict
 
 
-@pytest.mark.parametrize("call", ["pause_and_wait", "+pause_and_wait"])
-def test_a_call_whose_first_stage_is_ignored_may_return_or_go_on_to_wait(call):
+@pytest.mark.parametrize(("call", "verdict"), [("pause_and_wait", "pass"), ("+pause_and_wait", "fail")])
+def test_a_call_whose_first_stage_is_ignored_must_return(call, verdict):
     lines = history(f"reset; stop; settle; {call}; settle", choices={"calls_when_stopped": "ignored"})
-    assert verify(lines).verdict == "pass"
+    assert verify(lines).verdict == verdict
 
 
 def test_a_delayed_job_that_is_wrongly_refused_breaks_the_rule_of_adding():
