@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from queuespec.conformance.judging.history import dump_history
+from queuespec.conformance.protocol.history import dump_history
 
 from . import recorded
 from .figures import Figure, show

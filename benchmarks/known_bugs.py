@@ -53,7 +53,7 @@ KNOWN_BUGS = (
 def measure(bugs: Sequence[KnownBug] = KNOWN_BUGS, seed: int = 0) -> Iterator[Figure]:
     found = 0
     for bug in bugs:
-        witness, seconds = hunt(bug, seed)
+        witness, seconds = find(bug, seed)
         title = f"{bug.target} {bug.buggy}, {bug.fault}"
         if witness:
             found += 1
@@ -62,7 +62,7 @@ def measure(bugs: Sequence[KnownBug] = KNOWN_BUGS, seed: int = 0) -> Iterator[Fi
     yield Figure(f"known bugs found, of {len(bugs)}", found, "bugs")
 
 
-def hunt(bug: KnownBug, seed: int) -> tuple[list[Line] | None, float]:
+def find(bug: KnownBug, seed: int) -> tuple[list[Line] | None, float]:
     """The calls of the shortest witness that a check gives for this bug, if any, and how long the check took."""
     # A fresh folder holds no saved witness for the check to replay.
     with tempfile.TemporaryDirectory() as name:

@@ -30,7 +30,8 @@ from typing import NoReturn
 
 import queuespec
 from queuespec.conformance import AdapterError, Progress, check
-from queuespec.conformance.checking import machine_runs, phases  # noqa: F401  Loaded before the forks.
+from queuespec.conformance.phases import check as phases
+from queuespec.conformance.phases import machine_phase  # noqa: F401  Loaded before the forks.
 
 from .figures import Figure, show
 from .mutants import Mutant, mutants

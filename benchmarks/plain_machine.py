@@ -14,10 +14,10 @@ from hypothesis.errors import Flaky
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
 from queuespec.adapters.reference import HOUR
-from queuespec.conformance.driving.driver import Driver, Manner
-from queuespec.conformance.driving.link import Link
-from queuespec.conformance.driving.programs import DRAIN, nth
 from queuespec.conformance.kit import Adapter
+from queuespec.conformance.protocol.programs import DRAIN, nth
+from queuespec.conformance.runner.driver import Driver, RunOptions
+from queuespec.conformance.runner.link import Link
 from queuespec.model import STAGES, Call, QueueSpec
 
 NAP = 0.005
@@ -59,7 +59,7 @@ class PlainMachine(RuleBasedStateMachine):
         workers=st.sampled_from((1, 1, 1, 2)),
     )
     def reset(self, **fields: object) -> None:
-        self.driver = Driver(self.link, Call("reset", **fields), Manner(self.link.choices))
+        self.driver = Driver(self.link, Call("reset", **fields), RunOptions(self.link.choices))
 
     @rule(priority=limits, queue=st.sampled_from(("q1", "q2")), key=st.sampled_from((None, None, "k")))
     def add(self, **fields: object) -> None:
@@ -98,7 +98,7 @@ class PlainMachine(RuleBasedStateMachine):
     def wait(self, op: str) -> None:
         self.do(op)
 
-    @precondition(lambda self: self.driver.instance.roster.names)
+    @precondition(lambda self: self.driver.instance.resolver.names)
     @rule(op=st.sampled_from(("wait_job", "cancel", "run_now", "archive", "delete")), index=indexes)
     def name_a_job(self, op: str, index: int) -> None:
         self.do(op, job=nth(index))

@@ -7,10 +7,10 @@ not shrunk. The plain Hypothesis machine makes one call at a time, and so is no 
 from collections.abc import Iterator
 from contextlib import closing
 
-from queuespec.conformance.checking.phases import RACE_STEPS
-from queuespec.conformance.driving.driver import Manner, run
-from queuespec.conformance.driving.link import Link
-from queuespec.conformance.planning.races import races
+from queuespec.conformance.generators.races import races
+from queuespec.conformance.phases.check import RACE_STEPS
+from queuespec.conformance.runner.driver import RunOptions, run
+from queuespec.conformance.runner.link import Link
 from tests.faults import RACES
 
 from .figures import Figure, show
@@ -28,7 +28,7 @@ def measure() -> Iterator[Figure]:
 def _is_caught(link: Link, seed: int) -> bool:
     steps, programs = 0, races(link.hello, seed)
     while steps < RACE_STEPS:
-        driver = run(link, next(programs), Manner(link.choices))
+        driver = run(link, next(programs), RunOptions(link.choices))
         if driver.violation:
             return True
         steps += sum(map(len, driver.program))

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from queuespec.conformance.judging.history import dump_history
+from queuespec.conformance.protocol.history import dump_history
 
 from .figures import Figure, show
 from .processes import run_module

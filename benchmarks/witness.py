@@ -18,7 +18,7 @@ from statistics import median
 
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import check
-from queuespec.conformance.driving.connection import spelling
+from queuespec.conformance.runner.connection import spelling
 from tests.faults.trials import first_failure, removable_calls
 
 from .baseline import PEER, sampled

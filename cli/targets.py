@@ -13,8 +13,8 @@ from typer import Argument, Option
 from ..conformance.errors import InputError
 
 if TYPE_CHECKING:
-    from ..conformance.driving.connection import Target
     from ..conformance.project.settings import Settings
+    from ..conformance.runner.connection import Target
 
 TargetWords = Annotated[
     list[str] | None,

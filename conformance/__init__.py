@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..model import Call
-    from .checking.campaign import Progress
-    from .checking.phases import check
-    from .checking.state_machine import QueueMachine
-    from .driving.connection import Target
     from .errors import AdapterError, InputError, QueuespecError
-    from .failures.replaying import replay
-    from .judging.verifying import verify
+    from .failures.replay import replay
+    from .oracle.verification import verify
+    from .phases.campaign import Progress
+    from .phases.check import check
+    from .phases.state_machine import QueueMachine
     from .report import Coverage, Failure, Report
-    from .reporting.comparing import Comparison, compare, read_reports
+    from .reporting.comparison import Comparison, compare, read_reports
     from .reporting.junit import junit_xml
-    from .reporting.listing import Rulebook, rulebook
+    from .reporting.rulebook import Rulebook, rulebook
+    from .runner.connection import Target
     from .target import Command
 
 __all__ = [
@@ -46,18 +46,18 @@ __all__ = [
 
 _HOMES = {
     ".model": ("Call",),
-    "checking.campaign": ("Progress",),
-    "checking.phases": ("check",),
-    "reporting.comparing": ("Comparison", "compare", "read_reports"),
-    "driving.connection": ("Target",),
+    "phases.campaign": ("Progress",),
+    "phases.check": ("check",),
+    "reporting.comparison": ("Comparison", "compare", "read_reports"),
+    "runner.connection": ("Target",),
     "errors": ("AdapterError", "InputError", "QueuespecError"),
     "reporting.junit": ("junit_xml",),
-    "reporting.listing": ("Rulebook", "rulebook"),
-    "failures.replaying": ("replay",),
+    "reporting.rulebook": ("Rulebook", "rulebook"),
+    "failures.replay": ("replay",),
     "report": ("Coverage", "Failure", "Report"),
-    "checking.state_machine": ("QueueMachine",),
+    "phases.state_machine": ("QueueMachine",),
     "target": ("Command",),
-    "judging.verifying": ("verify",),
+    "oracle.verification": ("verify",),
 }
 
 

@@ -25,8 +25,8 @@ from .reporting.cases import COVERAGE, Case, cases
 from .wording import plain, told
 
 if TYPE_CHECKING:
-    from .checking.state_machine import QueueMachine
-    from .driving.connection import Target
+    from .phases.state_machine import QueueMachine
+    from .runner.connection import Target
 
 _Outcome = Report | str
 """What a check found, or why it could not be made."""
@@ -56,7 +56,7 @@ def rule_tests(
     checked: list[dict[str, Case] | str] = []
 
     def check_once(request: pytest.FixtureRequest) -> _Outcome:
-        from .checking.phases import check
+        from .phases.check import check
 
         root, settings = request.config.rootpath, project.overridden(known=known, seed=seed, budget=budget)
         try:
@@ -84,7 +84,7 @@ def rule_tests(
 def _own_rules(machine: "type[QueueMachine] | None") -> list[str]:
     if not machine:
         return []
-    from .checking.machine_runs import own_sentences
+    from .phases.machine_phase import own_sentences
 
     return list(own_sentences(machine))
 

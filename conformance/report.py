@@ -15,7 +15,7 @@ INTERRUPTED = "the check was interrupted"
 """The note that says so."""
 
 
-class Told(Struct, frozen=True):
+class FailureStep(Struct, frozen=True):
     """One step of a failure, in words."""
 
     call: str
@@ -28,7 +28,7 @@ class Failure(Struct, kw_only=True):
     """The rule's sentence."""
     expected: str
     observed: str
-    steps: list[Told]
+    steps: list[FailureStep]
     history: list[Line]
     """`hello`, one `reset`, and the lines after it. The last is the one at which the rule was broken."""
     row: str | None = None

@@ -5,10 +5,10 @@ from os import PathLike
 from pathlib import Path
 
 from ..conformance.errors import InputError
-from ..conformance.judging.history import History, bad_line, read_history
-from ..conformance.judging.wire import ProtocolError
+from ..conformance.protocol.history import History, bad_line, read_history
+from ..conformance.protocol.line_validation import validate_line
+from ..conformance.protocol.wire import ProtocolError
 from ..conformance.report import Report
-from ..conformance.reporting.tellable import check_tellable
 from .lanes import Strip
 from .strips import history_strips
 from .templating import filled
@@ -29,7 +29,7 @@ def history_svg(history: History) -> str:
 
 
 def _judged_and_drawn(history: History) -> tuple[Report, list[Strip]]:
-    from ..conformance.judging.verifying import verify
+    from ..conformance.oracle.verification import verify
 
     lines = list(islice(read_history(history), MOST_LINES + 1))
     if len(lines) > MOST_LINES:
@@ -41,7 +41,7 @@ def _judged_and_drawn(history: History) -> tuple[Report, list[Strip]]:
         report = verify([line for _, line in lines])
     for number, line in lines:  # Those between a failure and the next reset were not judged.
         try:
-            check_tellable(line)
+            validate_line(line)
         except ProtocolError as error:
             raise bad_line(history, number, error) from None
     return report, history_strips(lines, {failure.line: failure for failure in report.failures if failure.line})

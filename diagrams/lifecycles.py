@@ -11,17 +11,17 @@ from ..model import (
     CHOICES,
     JOB_STATES,
     PROFILES,
-    ROWS,
     STATUSES,
     STEPS,
+    TRANSITIONS,
     Choices,
     Lifecycle,
-    Row,
+    Transition,
     edges,
     exists_under,
     profile,
 )
-from ..model.admin import ADMIN
+from ..model.features.admin import ADMIN
 from .drawing import BEGINNING, Arrow, Box, Drawing, Label, Mark
 from .wording import duration
 
@@ -56,11 +56,13 @@ def report_drawing(which: Lifecycle, report: Report) -> Drawing:
     choices, states = profile("common", report.choices).likeliest, _STATES[which]
     rows = [row for row in edges(which) if row.id in marks or exists_under(row, choices)]
     rows += (
-        row for row in ROWS if row.source == row.target and row.source in states and marks.get(row.id) is Mark.BROKEN
+        row
+        for row in TRANSITIONS
+        if row.source == row.target and row.source in states and marks.get(row.id) is Mark.BROKEN
     )
     reached = {state for row in rows if row.id in marks for state in (row.source, row.target)}
 
-    def label(row: Row, fellows: Sequence[Row]) -> Label:
+    def label(row: Transition, fellows: Sequence[Transition]) -> Label:
         if row.id not in marks:
             return Label((row.trigger,), mark=Mark.UNSUPPORTED)
         return Label((f"{row.trigger} refused" if row.errors else row.trigger,), row.guard, marks[row.id])
@@ -111,7 +113,7 @@ def _counted(source: str, target: str, legal: bool, count: int) -> Arrow:
     return Arrow(source, target, any(row in STEPS for row in rows), labels)
 
 
-def _is_shown(row: Row, detail: Detail) -> bool:
+def _is_shown(row: Transition, detail: Detail) -> bool:
     is_core = row.trigger in _CORE_JOB_TRIGGERS if row.graph == "job" else not row.needs
     return is_core or detail == "all" or (detail == "admin" and row in ADMIN.calls)
 
@@ -124,9 +126,11 @@ def _boxes(which: Lifecycle) -> tuple[Box, ...]:
     return tuple(Box(state, optional=state not in usual) for state in _STATES[which])
 
 
-def _arrows(rows: Iterable[Row], label_of: Callable[[Row, Sequence[Row]], Label]) -> Iterator[Arrow]:
+def _arrows(
+    rows: Iterable[Transition], label_of: Callable[[Transition, Sequence[Transition]], Label]
+) -> Iterator[Arrow]:
     """One arrow for all the calls between two states, and one for all the unprompted moves."""
-    parallel = defaultdict[tuple[str, str, bool], list[Row]](list)
+    parallel = defaultdict[tuple[str, str, bool], list[Transition]](list)
     for row in rows:
         parallel[row.source, row.target, row in STEPS].append(row)
     for (source, target, unprompted), fellows in parallel.items():
@@ -137,7 +141,7 @@ def _arrows(rows: Iterable[Row], label_of: Callable[[Row, Sequence[Row]], Label]
         yield Arrow(source, target, unprompted, tuple(sorted(labels, key=lambda each: each.mark is Mark.UNSUPPORTED)))
 
 
-def _guard(row: Row, fellows: Sequence[Row], choices: Choices) -> str:
+def _guard(row: Transition, fellows: Sequence[Transition], choices: Choices) -> str:
     """A row's guard, and the open choices that it depends on. One that leads here whatever its value is left out."""
 
     def values(name: str) -> list[str]:

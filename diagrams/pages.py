@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..conformance.report import Report
-from ..model import CHOICES, CONCERNS, job_moves
+from ..model import CHOICES, FEATURES, job_moves
 from .cases import EXAMPLES, WAITS
 from .lifecycles import audit_drawing
-from .takes import takes_of
 from .templating import filled
 from .traces import JOB_SECONDS
+from .variants import takes_of
 
 if TYPE_CHECKING:
     from ..conformance.audit import AuditReport, Violation
@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 
 def report_page(report: Report) -> str:
     """The verdict of a check, a replay or a verification, then its failures, coverage, rules and choices."""
-    return filled("report.html.jinja", report=report, concerns=CONCERNS, choices=CHOICES.values())
+    return filled("report.html.jinja", report=report, concerns=FEATURES, choices=CHOICES.values())
 
 
 def comparison_page(reports: Sequence[Report]) -> str:
     """Several reports, with their rules and choices side by side."""
-    return filled("comparison.html.jinja", reports=reports, concerns=CONCERNS, choices=CHOICES.values())
+    return filled("comparison.html.jinja", reports=reports, concerns=FEATURES, choices=CHOICES.values())
 
 
 def audit_page(report: "AuditReport") -> str:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from textwrap import wrap
 
 from ..conformance.report import Failure, Line
-from .happenings import Instance, LaneKey, Place, Step, Stretch, instances
 from .lanes import Bar, Lane, Look, Pin, Strip, Tick
+from .timeline_events import Instance, LaneKey, Place, Step, Stretch, instances
 from .wording import shortened
 
 AXIS_WIDTH = 760

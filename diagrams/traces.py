@@ -47,5 +47,7 @@ def trace(script: Script) -> list[Moment]:
             plan(call.t + JOB_SECONDS, "finish", job)
         running = "".join(slot.name for slot in state.slots)
         waits = tuple(each for each in returned if each[0].op in BLOCKING_OPS)
-        moments.append(Moment(call.t, call, started, waits, state.status, running, len(state.line), len(state.calls)))
+        moments.append(
+            Moment(call.t, call, started, waits, state.status, running, len(state.pending), len(state.calls))
+        )
     return moments

@@ -1,34 +1,34 @@
 """The specification of a job queue: pure, immutable and table-driven.
 
-Each concern's file holds its own rules and rows. `tables` gathers them, `machine` runs them, `visible` judges what a
+Each feature's file holds its own rules and transitions. `tables` gathers them, `engine` runs them, `visible` judges a
 queue says, and `graphs` turns them into lifecycles.
 """
 
-from .choices import CHOICES, PROFILES, Choice, Choices, Undecided, choosing, either_of, profile, simplified
+from .core.choices import CHOICES, PROFILES, Choice, Choices, Undecided, choosing, either_of, profile, simplified
+from .core.engine import MODEL, Model, Move, initial, under_each_choice
+from .core.messages import Answer, Call, Hello, QueueSpec
+from .core.state import CLOSED, JOB_STATES, STATUSES, Job, State
+from .core.transitions import Rule, Transition
+from .features.waits import STAGES, WAITS
 from .graphs import Lifecycle, edges, exists_under, job_moves, left_out, lifecycle
-from .machine import MODEL, Model, Move, initial, under_each_choice
-from .messages import Answer, Call, Hello, QueueSpec
-from .rows import Row, Rule
 from .simulation import Reaction, react
-from .state import CLOSED, JOB_STATES, STATUSES, Job, State
-from .tables import BLOCKING_OPS, CALLS, CONCERNS, OPS, ROWS, RULES, STEPS
-from .waits import STAGES, WAITS
+from .tables import BLOCKING_OPS, CALLS, FEATURES, OPS, RULES, STEPS, TRANSITIONS
 
 __all__ = [
     "BLOCKING_OPS",
     "CALLS",
     "CHOICES",
     "CLOSED",
-    "CONCERNS",
+    "FEATURES",
     "JOB_STATES",
     "MODEL",
     "OPS",
     "PROFILES",
-    "ROWS",
     "RULES",
     "STAGES",
     "STATUSES",
     "STEPS",
+    "TRANSITIONS",
     "WAITS",
     "Answer",
     "Call",
@@ -41,9 +41,9 @@ __all__ = [
     "Move",
     "QueueSpec",
     "Reaction",
-    "Row",
     "Rule",
     "State",
+    "Transition",
     "Undecided",
     "choosing",
     "edges",

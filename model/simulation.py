@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from .machine import MODEL, Model, Taken
-from .messages import Call
-from .state import Open, State, with_worker, workers
+from .core.engine import MODEL, Model, Taken
+from .core.messages import Call
+from .core.state import Open, State, with_worker, workers
 
 
 class Reaction(NamedTuple):
@@ -30,5 +30,8 @@ def react(state: State, call: Call, model: Model = MODEL) -> Reaction:
         returned += (each for each in worker.calls if model.can_return(each))
         blocked = tuple(each for each in worker.calls if not model.can_return(each) and not each.abandoned)
         state = with_worker(state, index, replace(worker, unseen=(), calls=blocked))
-    answers = tuple((each.call, each.row.errors[0] if each.row and each.row.errors else None) for each in returned)
+    answers = tuple(
+        (each.call, each.transition.errors[0] if each.transition and each.transition.errors else None)
+        for each in returned
+    )
     return Reaction(state, taken, tuple(started), answers)

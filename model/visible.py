@@ -5,97 +5,97 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from . import dispatch, outcomes, queues, readings, recovery, topics, waits
-from .machine import MODEL, Model
-from .messages import Answer, Call
-from .rows import Row, Rule
-from .state import CLOSED, TIMED, TOPIC, Job, Open, Read, State, find, with_worker, workers
+from .core.engine import MODEL, Model
+from .core.messages import Answer, Call
+from .core.state import CLOSED, TIMED, TOPIC, Job, Open, Read, State, find, with_worker, workers
+from .core.transitions import Rule, Transition
+from .features import dispatch, observations, outcomes, queues, recovery, topics, waits
 from .tables import BLOCKING_OPS
 
 
-class Objection(NamedTuple):
+class Mismatch(NamedTuple):
     """Why a state cannot explain a line."""
 
     kind: Literal["start", "no start", "early", "answer", "result", "read", "no return"]
     rule: Rule | None
-    """None if it is the rule of the row that put `job` in its state, which only the history knows: see `blame`."""
+    """None if it is the rule of the transition that put `job` in its state: see `blame`."""
     worker: State
     job: Job | None = None
     opened: Open | None = None
     read: Read | None = None
     nearness: int = 0
-    """Of several states' objections, the one that came nearest to allowing the line is the one to report."""
+    """Of several states' mismatchs, the one that came nearest to allowing the line is the one to report."""
 
 
-def started(state: State, name: str, index: int) -> State | Objection:
+def started(state: State, name: str, index: int) -> State | Mismatch:
     worker = workers(state)[index]
     if name in worker.unseen:
         at = worker.unseen.index(name)
         return with_worker(state, index, replace(worker, unseen=worker.unseen[:at] + worker.unseen[at + 1 :]))
     job = find(worker, name)
     if job.state == "pending":
-        nearness, rule = dispatch.objection(worker, job)
-        return Objection("start", rule, worker, job, nearness=2 * nearness)
+        nearness, rule = dispatch.mismatch(worker, job)
+        return Mismatch("start", rule, worker, job, nearness=2 * nearness)
     if job.state == "active":
-        return Objection("start", dispatch.ONCE, worker, job)
-    return Objection("start", None, worker, job, nearness=1)
+        return Mismatch("start", dispatch.ONCE, worker, job)
+    return Mismatch("start", None, worker, job, nearness=1)
 
 
-def returned(model: Model, state: State, call: Call, answer: Answer, excused: Container[Rule]) -> State | Objection:
+def returned(model: Model, state: State, call: Call, answer: Answer, excused: Container[Rule]) -> State | Mismatch:
     worker = state.peers[call.worker - 1] if call.worker else state
     calls, at = worker.calls, 0
     while calls[at].call is not call:
         at += 1
-    if objection := _objection_to_return(model, worker, calls[at], answer, excused):
-        return objection
+    if mismatch := _objection_to_return(model, worker, calls[at], answer, excused):
+        return mismatch
     return with_worker(state, call.worker, replace(worker, calls=calls[:at] + calls[at + 1 :]))
 
 
 def _objection_to_return(
     model: Model, worker: State, opened: Open, answer: Answer, excused: Container[Rule]
-) -> Objection | None:
+) -> Mismatch | None:
     op = opened.call.op
     if opened.abandoned:
         return None
     if opened.unread:
         read = opened.unread[0]
-        rule = readings.READINGS[read.field].rule
+        rule = observations.READINGS[read.field].rule
         job = find(worker, read.key) if read.field == "jobs" else None
-        return Objection("read", rule, worker, job, opened, read, nearness=-len(opened.unread))
+        return Mismatch("read", rule, worker, job, opened, read, nearness=-len(opened.unread))
     own_rule = waits.IN_STAGES.get(op) or waits.NOT_EARLY.get(op)
     if not model.can_return(opened):
         if op in waits.NOT_EARLY and waits.NOT_EARLY[op] in excused:
             return None
-        return Objection("early", own_rule or waits.RETURNS, worker, opened=opened, nearness=-len(opened.stages))
-    errors = opened.row.errors if opened.row else ()
+        return Mismatch("early", own_rule or waits.RETURNS, worker, opened=opened, nearness=-len(opened.stages))
+    errors = opened.transition.errors if opened.transition else ()
     if answer.error not in (errors or (None,)):
-        rule = own_rule or (opened.row.rule if opened.row else waits.RETURNS)
+        rule = own_rule or (opened.transition.rule if opened.transition else waits.RETURNS)
         rule = queues.ACCEPTED if rule is queues.DELAYED else rule
-        return Objection("answer", rule, worker, opened=opened, nearness=1)
+        return Mismatch("answer", rule, worker, opened=opened, nearness=1)
     if op == "wait_job" and outcomes.RESULT not in excused and not outcomes.gives_result(worker, opened.call, answer):
-        return Objection("result", outcomes.RESULT, worker, opened=opened, nearness=1)
+        return Mismatch("result", outcomes.RESULT, worker, opened=opened, nearness=1)
     return None
 
 
-def unsaid(model: Model, state: State, excused: Container[Rule], spared: Container[int] = ()) -> Objection | None:
+def unsaid(model: Model, state: State, excused: Container[Rule], spared: Container[int] = ()) -> Mismatch | None:
     """What a queue with no move left to make has still to say. The calls whose ids are `spared` may take their time."""
     for worker in workers(state):
         if worker.unseen:
-            return Objection("no start", None, worker, find(worker, worker.unseen[0]))
+            return Mismatch("no start", None, worker, find(worker, worker.unseen[0]))
         for opened in worker.calls:
             if opened.abandoned or opened.call.id in spared:
                 continue
             own_rule = waits.IN_STAGES.get(opened.call.op)
             if not opened.stages:
-                return Objection("no return", own_rule or waits.RETURNS, worker, opened=opened, nearness=1)
+                return Mismatch("no return", own_rule or waits.RETURNS, worker, opened=opened, nearness=1)
             # Whether a crashed worker's jobs hold up another's waits is nowhere promised.
             if (
                 opened.held
-                and (row := model.holds(worker, opened))
-                and row.rule not in excused
+                and (transition := model.holds(worker, opened))
+                and transition.rule not in excused
                 and not recovery.orphans(worker)
             ):
-                return Objection("no return", own_rule or row.rule, worker, opened=opened, nearness=1)
+                return Mismatch("no return", own_rule or transition.rule, worker, opened=opened, nearness=1)
     return None
 
 
@@ -116,30 +116,30 @@ def rested(model: Model, state: State, spared: Container[int] = ()) -> State:
     return state
 
 
-def blame(objection: Objection, placed_by: Mapping[tuple[str, str], Row]) -> tuple[Rule, Row | None]:
-    """The rule broken, and the row that went wrong. `placed_by` has the last row to put each job in each state."""
-    job, opened = objection.job, objection.opened
+def blame(mismatch: Mismatch, placed_by: Mapping[tuple[str, str], Transition]) -> tuple[Rule, Transition | None]:
+    """The rule broken, and the transition at fault. `placed_by` has the last to put each job in each state."""
+    job, opened = mismatch.job, mismatch.opened
     if job is None:
-        assert objection.rule
-        return objection.rule, opened.row if opened and opened.row else _wait_row(objection)
-    if objection.kind == "no start":
-        row = placed_by.get((job.name, "pending"))
-        if row and row.source != "new":
-            return row.rule, row
+        assert mismatch.rule
+        return mismatch.rule, opened.transition if opened and opened.transition else _wait_transition(mismatch)
+    if mismatch.kind == "no start":
+        transition = placed_by.get((job.name, "pending"))
+        if transition and transition.source != "new":
+            return transition.rule, transition
         return topics.DELIVERS if job.queue == TOPIC else dispatch.FILLS, None
-    row = placed_by.get((job.name, job.state))
-    if objection.read and objection.read.value == "deleted" and job.state not in CLOSED:
-        if objection.worker.counters is None:
+    transition = placed_by.get((job.name, job.state))
+    if mismatch.read and mismatch.read.value == "deleted" and job.state not in CLOSED:
+        if mismatch.worker.counters is None:
             return recovery.TAKES_OVER, None
         if job.state in TIMED:
-            return readings.JOB_STATE, None
-    if objection.read and row and job.state != "active" and row.rule is not queues.ACCEPTED:
-        return row.rule, row
-    if objection.rule:
-        return objection.rule, None
-    return (row.rule, row) if row else (dispatch.ONCE, None)
+            return observations.JOB_STATE, None
+    if mismatch.read and transition and job.state != "active" and transition.rule is not queues.ACCEPTED:
+        return transition.rule, transition
+    if mismatch.rule:
+        return mismatch.rule, None
+    return (transition.rule, transition) if transition else (dispatch.ONCE, None)
 
 
-def _wait_row(objection: Objection) -> Row | None:
-    call = objection.opened.call if objection.opened else None
-    return MODEL.wait_row(objection.worker, call.op, call) if call and call.op in BLOCKING_OPS else None
+def _wait_transition(mismatch: Mismatch) -> Transition | None:
+    call = mismatch.opened.call if mismatch.opened else None
+    return MODEL.wait_transition(mismatch.worker, call.op, call) if call and call.op in BLOCKING_OPS else None

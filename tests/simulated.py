@@ -11,9 +11,9 @@ import msgspec
 
 from queuespec.conformance import Command
 from queuespec.model import CHOICES, OPS, Call, Hello, initial, profile, react
-from queuespec.model.readings import READINGS
-from queuespec.model.state import workers
-from queuespec.model.topics import worker_of
+from queuespec.model.core.state import workers
+from queuespec.model.features.observations import READINGS
+from queuespec.model.features.topics import worker_of
 
 
 def simulated(hello, choices=None):

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
-from ...model import JOB_STATES, job_moves
-from ...model.state import CLOSED
+from ...model import CLOSED, JOB_STATES, job_moves
 from ..errors import InputError
 
 MAX_ORDERS = 100_000

@@ -5,7 +5,7 @@ from typing import Literal
 
 import polars as pl
 
-from ...model.state import CLOSED
+from ...model import CLOSED
 from .lifecycle import Kind
 from .report import AuditReport, TimeInState, TransitionCount, UnfinishedJob, Violation
 

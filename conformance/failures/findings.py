@@ -7,18 +7,19 @@ import shlex
 from collections import Counter
 from collections.abc import Callable
 
-from ...model import Answer, Rule, readings, waits
-from ..driving.driver import MOST_STATES_AT_REST, Driver, Manner, run
-from ..driving.instance import SETTLE_ADVICE
-from ..driving.link import Link
-from ..driving.programs import calls_in, is_race
-from ..judging.explain import explain
-from ..judging.learning import Learning
-from ..judging.verifying import first_violation
-from ..judging.violation import Fault, Violation
-from ..judging.wire import as_answer
+from ...model import Answer, Rule
+from ...model.features import observations, waits
+from ..oracle.choice_learning import ChoiceLearning
+from ..oracle.explain import explain
+from ..oracle.verification import first_violation
+from ..oracle.violation import Fault, Violation
+from ..protocol.programs import calls_in, is_race
+from ..protocol.wire import as_answer
 from ..report import Failure, Line
-from .hunting import Hunt
+from ..runner.driver import MOST_STATES_AT_REST, Driver, RunOptions, run
+from ..runner.instance import SETTLE_ADVICE
+from ..runner.link import Link
+from .reproducer import Reproducer
 from .witnesses import Witnesses, both_ways, standalone, without_looks
 
 TIME_TO_SHRINK = 12.0
@@ -29,8 +30,8 @@ HUNTS_FOR_A_TRIGGER = 2
 LATE_LINE_WAIT = 0.1
 
 _EXCUSABLE = {
-    *(reading.rule for reading in readings.READINGS.values()),
-    *(row.rule for row in waits.WAITS if row.when),
+    *(reading.rule for reading in observations.READINGS.values()),
+    *(transition.rule for transition in waits.WAITS if transition.when),
     *waits.NOT_EARLY.values(),
 }
 
@@ -38,7 +39,7 @@ _EXCUSABLE = {
 class Findings:
     def __init__(
         self,
-        learning: Learning,
+        learning: ChoiceLearning,
         witnesses: Witnesses | None,
         target: str,
         mark: Callable[[Failure], Failure],
@@ -73,28 +74,28 @@ class Findings:
         rule, trigger = fault = found.violation.fault
         if rule.id not in self.broken:
             self._blame_the_adapter_if_settle_was_early(found)
-            hunt = self._hunt(found.link, rule, TIME_TO_SHRINK)
-            if earlier := hunt.earlier_symptom(found):
+            reproducer = self._reproducer(found.link, rule, TIME_TO_SHRINK)
+            if earlier := reproducer.earlier_symptom(found):
                 self.consider(earlier)
                 return
-            if not (witness := hunt.confirmed(hunt.shrink(found), found)):
+            if not (witness := reproducer.confirmed(reproducer.shrink(found), found)):
                 silence = found.link.pace.deadline
                 self.doubts.append(f"{rule.id} seemed broken by a silence of {silence:g} s, but not when replayed")
                 return
-            self._report(witness, hunt)
+            self._report(witness, reproducer)
         if self._may_be_another(fault, found):
             self._hunts.update((rule, fault))
-            hunt = self._hunt(found.link, rule, TIME_TO_SHRINK_ANOTHER)
-            shrunk = hunt.shrink(found, trigger)
-            if not hunt.can_lose_a_call(shrunk.program) and (witness := hunt.confirmed(shrunk)):
-                self._report(witness, hunt)
+            reproducer = self._reproducer(found.link, rule, TIME_TO_SHRINK_ANOTHER)
+            shrunk = reproducer.shrink(found, trigger)
+            if not reproducer.can_lose_a_call(shrunk.program) and (witness := reproducer.confirmed(shrunk)):
+                self._report(witness, reproducer)
         elif rule in _EXCUSABLE:
             self.excused |= {fault}
 
-    def _hunt(self, link: Link, rule: Rule, seconds: float) -> Hunt:
+    def _reproducer(self, link: Link, rule: Rule, seconds: float) -> Reproducer:
         excused = {fault for fault in self.excused if fault[0] is not rule}
-        manner = Manner(self._learning.possible, excused, hurried_by={rule.id}, most_states=MOST_STATES_AT_REST)
-        return Hunt(link, manner, rule, seconds)
+        options = RunOptions(self._learning.possible, excused, hurried_by={rule.id}, most_states=MOST_STATES_AT_REST)
+        return Reproducer(link, options, rule, seconds)
 
     def _may_be_another(self, fault: Fault, found: Driver) -> bool:
         """A race shows at whichever call comes last, so its trigger tells nothing. A known fault must hide no other."""
@@ -114,20 +115,20 @@ class Findings:
         if not violation.is_omission or "settle" not in hello.ops or timed:
             return
         late, seen = found.afterwards(LATE_LINE_WAIT / (10 if self._settle_is_trusted else 1))
-        if late or (violation.objection.read and seen and seen != as_answer("observe", violation.line)):
+        if late or (violation.mismatch.read and seen and seen != as_answer("observe", violation.line)):
             what = f"{late} came" if late else "observe gave another answer"
             raise found.link.broken(f"settle returned early: {what} after it, with no call in between. {SETTLE_ADVICE}")
         self._settle_is_trusted = True
 
-    def _report(self, witness: Driver, hunt: Hunt) -> None:
+    def _report(self, witness: Driver, reproducer: Reproducer) -> None:
         assert witness.violation
         if witness.violation.fault in self._reported:
             return
         self._reported.add(witness.violation.fault)
         link = witness.link
         failure = failure_of(witness, self._state_after(link, witness))
-        failure.reproduced, failure.replays = hunt.rate(witness.program)
-        unlearnt = first_violation(failure.history[2:], link.hello, self._learning.declared, witness.manner.excused)
+        failure.reproduced, failure.replays = reproducer.rate(witness.program)
+        unlearnt = first_violation(failure.history[2:], link.hello, self._learning.declared, witness.options.excused)
         saved = failure.history
         if isinstance(unlearnt, set) and (found := self._learning.contradiction(unlearnt)):
             choice, value, lines = found
@@ -141,19 +142,19 @@ class Findings:
 
     def _state_after(self, link: Link, witness: Driver) -> Answer | None:
         if "settle" in link.hello.ops and "observe" in link.hello.ops:
-            again = run(link, witness.program, witness.manner)
+            again = run(link, witness.program, witness.options)
             return again.afterwards(0)[1] if again.violation else None
         return None
 
 
 def failure_of(driver: Driver, afterwards: Answer | None = None) -> Failure:
     """A run's violation, told in terms of the shortest history that shows it."""
-    violation, link, manner = driver.violation, driver.link, driver.manner
+    violation, link, options = driver.violation, driver.link, driver.options
     assert violation
     lines: list[Line] = driver.instance.lines[: violation.number + 1]
     for candidate in (without_looks(lines), lines):
-        history = standalone(link.opening, candidate, manner.choices)
-        retold = first_violation(history[2:], link.hello, manner.choices, manner.excused)
+        history = standalone(link.opening, candidate, options.choices)
+        retold = first_violation(history[2:], link.hello, options.choices, options.excused)
         if isinstance(retold, Violation) and retold.rule is violation.rule:
             return explain(retold, history[: retold.number + 3], afterwards)
     return explain(violation, [*link.opening, *lines], afterwards)

@@ -7,11 +7,11 @@ from pathlib import Path
 from string import ascii_lowercase
 
 from ...model import Choices
-from ...model.messages import OPS_MAKING_A_JOB
-from ...model.topics import renamed
-from ..driving.programs import Program, programs_in
+from ...model.core.messages import OPS_MAKING_A_JOB
+from ...model.features.topics import renamed
 from ..files import write_whole
-from ..judging.history import dump_history, read_history
+from ..protocol.history import dump_history, read_history
+from ..protocol.programs import Program, programs_in
 from ..report import Line
 
 

@@ -13,7 +13,7 @@ from ..wording import suggestion
 from .settings import Settings
 
 if TYPE_CHECKING:
-    from ..checking.state_machine import QueueMachine
+    from ..phases.state_machine import QueueMachine
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ def own_target(settings: Settings) -> Command | type[Adapter] | None:
 
 
 def load_machine(spelling: str, folder: Path) -> "type[QueueMachine]":
-    from ..checking.state_machine import QueueMachine
+    from ..phases.state_machine import QueueMachine
 
     return _load(spelling, QueueMachine, folder)
 

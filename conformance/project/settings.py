@@ -9,7 +9,7 @@ from typing import Annotated, cast
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from .toml_file import TomlFile
+from ..toml_file import TomlFile
 
 _PATHS = ("known", "witnesses", "json", "junit", "html")
 

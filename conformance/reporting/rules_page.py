@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from ...model import CALLS, JOB_STATES, PROFILES, ROWS, STAGES, STATUSES, STEPS, WAITS, Row
-from .listing import ListedRule, Rulebook
-from .tabulating import escaped, markdown_table
+from ...model import CALLS, JOB_STATES, PROFILES, STAGES, STATUSES, STEPS, TRANSITIONS, WAITS, Transition
+from .rulebook import ListedRule, Rulebook
+from .tables import escaped, markdown_table
 
 _PREFACE = """\
 # The rules
@@ -51,8 +51,8 @@ def _markdown_parts(book: Rulebook) -> Iterator[str]:
         yield f"## {concern}"
         lines = [(f"`{rule.id}`", escaped(rule.text), rule.source) for rule in rules]
         yield markdown_table(("rule", "says", "source"), lines)
-    listed = {row for rule in book.rules for row in rule.transitions}
-    yield from _transitions([row for row in ROWS if row.id in listed])
+    listed = {transition for rule in book.rules for transition in rule.transitions}
+    yield from _transitions([transition for transition in TRANSITIONS if transition.id in listed])
     if book.choices:
         yield from _choices(book)
 
@@ -61,39 +61,53 @@ def _by_concern(book: Rulebook) -> Iterator[tuple[str, Iterator[ListedRule]]]:
     return groupby(book.rules, lambda rule: rule.concern)
 
 
-def _transitions(rows: Sequence[Row]) -> Iterator[str]:
-    waits = [row for row in rows if row in WAITS and row.trigger not in STAGES]
-    worker_calls, job_calls = ([r for r in rows if r in CALLS and r.graph == graph] for graph in ("worker", "job"))
-    steps = [row for row in rows if row in STEPS and row.graph]
+def _transitions(transitions: Sequence[Transition]) -> Iterator[str]:
+    waits = [transition for transition in transitions if transition in WAITS and transition.trigger not in STAGES]
+    worker_calls, job_calls = (
+        [r for r in transitions if r in CALLS and r.graph == graph] for graph in ("worker", "job")
+    )
+    steps = [transition for transition in transitions if transition in STEPS and transition.graph]
     if worker_calls:
         yield from ("## Calls on a worker, by its status", _grid(worker_calls, STATUSES))
     if waits:
         yield from ("## When a wait returns", _ABOUT_WAITS)
         for states in (STATUSES, JOB_STATES):
-            if in_these := [row for row in waits if row.source in states]:
+            if in_these := [transition for transition in waits if transition.source in states]:
                 yield _grid(in_these, states)
     if job_calls:
         yield from ("## Calls on a job, by its state", _grid(job_calls, ("new", *JOB_STATES)))
     if steps:
         yield "## Moves that happen unprompted"
-        lines = [(str(row.graph), row.trigger, row.source, _cell(row), f"`{row.rule.id}`") for row in steps]
+        lines = [
+            (str(transition.graph), transition.trigger, transition.source, _cell(transition), f"`{transition.rule.id}`")
+            for transition in steps
+        ]
         yield markdown_table(("of a", "when", "from", "to", "rule"), lines)
 
 
-def _grid(rows: Sequence[Row], states: Iterable[str]) -> str:
+def _grid(transitions: Sequence[Transition], states: Iterable[str]) -> str:
     columns = list(states)
     lines = [
-        [f"`{op}`", *("<br>".join(_cell(r) for r in rows if (r.trigger, r.source) == (op, each)) for each in columns)]
-        for op in sorted({row.trigger for row in rows})
+        [
+            f"`{op}`",
+            *("<br>".join(_cell(r) for r in transitions if (r.trigger, r.source) == (op, each)) for each in columns),
+        ]
+        for op in sorted({transition.trigger for transition in transitions})
     ]
     return markdown_table(["", *columns], lines)
 
 
-def _cell(row: Row) -> str:
-    if row in WAITS:
-        return row.guard
-    effect = f"`!{row.errors[0]}`" if row.errors else "ok" if row.target == row.source else row.target
-    conditions = ", ".join(filter(None, (row.guard, *map("=".join, row.choices.items()))))
+def _cell(transition: Transition) -> str:
+    if transition in WAITS:
+        return transition.guard
+    effect = (
+        f"`!{transition.errors[0]}`"
+        if transition.errors
+        else "ok"
+        if transition.target == transition.source
+        else transition.target
+    )
+    conditions = ", ".join(filter(None, (transition.guard, *map("=".join, transition.choices.items()))))
     return f"{effect} [{conditions}]" if conditions else effect
 
 

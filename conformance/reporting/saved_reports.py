@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 
 from ..errors import InputError
-from ..judging.wire import ProtocolError
+from ..protocol.line_validation import validate_line
+from ..protocol.wire import ProtocolError
 from ..report import Report
-from .tellable import check_tellable
 
 
 @contextmanager
@@ -30,6 +30,6 @@ def check_histories(report: Report) -> None:
     for failure in report.failures:
         for number, line in (*enumerate(failure.history, 1), *enumerate(failure.contradicts or (), 1)):
             try:
-                check_tellable(line)
+                validate_line(line)
             except ProtocolError as error:
                 raise msgspec.ValidationError(f"in line {number} of a history of {failure.rule}: {error}") from None

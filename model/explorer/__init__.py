@@ -1,11 +1,11 @@
 """Proving the model over every reachable state.
 
-`system`, `search` and `liveness` are a model checker that knows nothing of queues. `scenes`, `world`, `environment`
+`system`, `search` and `liveness` are a model checker that knows nothing of queues. `scenes`, `snapshot`, `environment`
 and `properties` pose the queue model to it, and `proof` runs the whole.
 """
 
+from .configs import SCENES, Bounds
 from .proof import Counterexample, ExploreReport, SceneReport, explore
-from .scenes import SCENES, Bounds
 from .search import Exploration, Trace, search
 from .system import Always, AlwaysOnStep, AlwaysPossible, Edge, Eventually, Property, Sometimes, System
 

@@ -10,15 +10,15 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from ..choices import Choices
-from ..machine import Model, Move, initial, under_each_choice
-from ..messages import OPS_ON_A_JOB, Call, Hello
-from ..state import Open, State, with_worker, workers
+from ..core.choices import Choices
+from ..core.engine import Model, Move, initial, under_each_choice
+from ..core.messages import OPS_ON_A_JOB, Call, Hello
+from ..core.state import Open, State, with_worker, workers
+from ..features.topics import payload_of
 from ..tables import ACTS, BLOCKING_OPS
-from ..topics import payload_of
-from .scenes import TICK, Bounds, Scene
+from .configs import TICK, Bounds, ExploreConfig
+from .snapshot import Action, Snapshot, identity, placed_jobs, snapshot_after
 from .system import Edge
-from .world import Action, World, identity, placed_jobs, world_after
 
 FAIRNESS = (
     "the queue takes a step that it owes, if the step stays possible; handlers finish; the clock advances; "
@@ -44,7 +44,7 @@ class AtomicModel(Model):
 class Environment:
     """An open choice is made anew at every step, so one exploration covers every way to fix it."""
 
-    def __init__(self, model: AtomicModel, scene: Scene, bounds: Bounds, choices: Choices) -> None:
+    def __init__(self, model: AtomicModel, scene: ExploreConfig, bounds: Bounds, choices: Choices) -> None:
         self._model = model
         self._scene = scene
         self._bounds = bounds
@@ -57,20 +57,20 @@ class Environment:
         }
         self._with_age = any(happens and "original" in choices.domains[name] for name, happens in rejoining.items())
 
-    def initial(self) -> Iterator[World]:
+    def initial(self) -> Iterator[Snapshot]:
         for start in self._starts:
-            yield from (World(state, {}, {}) for state, _ in under_each_choice(start, self._lasting_choice))
+            yield from (Snapshot(state, {}, {}) for state, _ in under_each_choice(start, self._lasting_choice))
 
     def _lasting_choice(self, state: State) -> object:
         """A cancelled job that stays in the line makes sense only under this choice, so it is made once for all."""
         return "cancel" in self._scene.ops and state.choices["cancelled_counted"]
 
-    def key(self, world: World) -> Hashable:
-        return identity(world, self._with_age)
+    def key(self, snapshot: Snapshot) -> Hashable:
+        return identity(snapshot, self._with_age)
 
-    def edges(self, world: World) -> Iterator[Edge[World, Action]]:
-        for action, state, fair in (*self._own_steps(world.state), *self._callers_steps(world)):
-            after = world if state is world.state else world_after(world, action, state)
+    def edges(self, snapshot: Snapshot) -> Iterator[Edge[Snapshot, Action]]:
+        for action, state, fair in (*self._own_steps(snapshot.state), *self._callers_steps(snapshot)):
+            after = snapshot if state is snapshot.state else snapshot_after(snapshot, action, state)
             yield Edge(action, after, fair, action.op in _MAKING_WORK)
 
     def _own_steps(self, state: State) -> list[_Step]:
@@ -96,15 +96,15 @@ class Environment:
                 steps.append((Action.of("return", opened.call, ()), _tidied(after, choices), who))
         return steps
 
-    def _callers_steps(self, world: World) -> Iterator[_Step]:
-        for call in self._calls(world):
+    def _callers_steps(self, snapshot: Snapshot) -> Iterator[_Step]:
+        for call in self._calls(snapshot):
             kind, make = ("begin", self._model.begin) if call.op in BLOCKING_OPS else ("call", self._model.perform)
-            for fork, move in under_each_choice(world.state, partial(make, call=call)):
-                after = world.state if move.state == fork else _tidied(move.state, world.state.choices)
+            for fork, move in under_each_choice(snapshot.state, partial(make, call=call)):
+                after = snapshot.state if move.state == fork else _tidied(move.state, snapshot.state.choices)
                 yield Action.of(kind, call, move.taken), after, _FAIR_CALLS.get(call.op)
 
-    def _calls(self, world: World) -> Iterator[Call]:
-        state, placed = world.state, placed_jobs(world.state)
+    def _calls(self, snapshot: Snapshot) -> Iterator[Call]:
+        state, placed = snapshot.state, placed_jobs(snapshot.state)
         room = self._bounds.jobs - len(placed)
         in_use = {payload_of(job.name) for job in placed} | {opened.call.job for opened in state.calls}
         in_use.update(slot.batch for worker in workers(state) for slot in worker.slots if slot.batch)
@@ -124,7 +124,7 @@ class Environment:
             if call_id is None:
                 continue
             if op in OPS_ON_A_JOB:
-                yield from (Call(op, call_id, job=job) for job in (*world.jobs, _NO_JOB))
+                yield from (Call(op, call_id, job=job) for job in (*snapshot.jobs, _NO_JOB))
             elif op == "tune":
                 yield from (Call(op, concurrency=limit + 1) for limit in range(self._bounds.slots))
             elif op in ("subscribe", "unsubscribe"):

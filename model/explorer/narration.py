@@ -2,21 +2,21 @@
 
 from msgspec import to_builtins
 
-from ..state import workers
+from ..core.state import workers
 from .search import Trace
-from .world import Action, World
+from .snapshot import Action, Snapshot
 
 
-def narrate(trace: Trace[World, Action]) -> list[str]:
+def narrate(trace: Trace[Snapshot, Action]) -> list[str]:
     events = [_event(edge.action) for edge in trace.edges]
     width = max(map(len, events), default=0)
     return [f"{event:{width}}  | {_outcome(edge.state)}" for event, edge in zip(events, trace.edges, strict=True)]
 
 
 def _event(action: Action) -> str:
-    rows = "; ".join(f"{row.id} {job}".strip() for row, job in action.taken)
+    transitions = "; ".join(f"{transition.id} {job}".strip() for transition, job in action.taken)
     if action.call is None:
-        return f"({rows})"
+        return f"({transitions})"
     fields: dict[str, object] = to_builtins(action.call)
     words = [str(value) if key in ("op", "job") else f"{key}={value}" for key, value in fields.items() if key != "id"]
     if action.kind == "return":
@@ -26,8 +26,8 @@ def _event(action: Action) -> str:
     return " ".join(words)
 
 
-def _outcome(world: World) -> str:
-    statuses = [f"{worker.status}, limit {worker.limit}" for worker in workers(world.state)]
-    jobs = [f"{name} {job.state}" for name, job in sorted(world.jobs.items())]
-    calls = [f"{each.call.op} {'may go on' if each.held else 'open'}" for each in world.state.calls]
+def _outcome(snapshot: Snapshot) -> str:
+    statuses = [f"{worker.status}, limit {worker.limit}" for worker in workers(snapshot.state)]
+    jobs = [f"{name} {job.state}" for name, job in sorted(snapshot.jobs.items())]
+    calls = [f"{each.call.op} {'may go on' if each.held else 'open'}" for each in snapshot.state.calls]
     return "; ".join((*statuses, *jobs, *calls))

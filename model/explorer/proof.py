@@ -4,18 +4,18 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from ..choices import PROFILES, Choices, Domains, profile
+from ..core.choices import PROFILES, Choices, Domains, profile
+from ..core.transitions import Transition
+from ..features.waits import WAITS
 from ..graphs import exists_under
-from ..rows import Row
 from ..tables import CALLS, STEPS
-from ..waits import WAITS
+from .configs import SCENES, Bounds, ExploreConfig
 from .environment import FAIRNESS, AtomicModel, Environment
 from .narration import narrate
 from .properties import PROPERTIES
-from .scenes import SCENES, Bounds, Scene
 from .search import Exploration, Verdict, search
+from .snapshot import Action, Snapshot
 from .system import Sometimes
-from .world import Action, World
 
 MAX_STATES = 1_000_000
 EVERY_ROW = "every row of every table is taken"
@@ -51,7 +51,7 @@ class ExploreReport(Struct, frozen=True):
     failures: list[Counterexample]
     rows_taken: int
     rows_missed: dict[str, list[str]]
-    """By profile. Only a run of all the scenes is expected to take every row."""
+    """By profile. Only a run of all the scenes is expected to take every transition."""
 
 
 def explore(
@@ -60,14 +60,14 @@ def explore(
     profiles: Iterable[str] = tuple(PROFILES),
     scenes: Iterable[str] = tuple(SCENES),
     max_states: int = MAX_STATES,
-    calls: Sequence[Row] = CALLS,
-    steps: Sequence[Row] = STEPS,
-    waits: Sequence[Row] = WAITS,
+    calls: Sequence[Transition] = CALLS,
+    steps: Sequence[Transition] = STEPS,
+    waits: Sequence[Transition] = WAITS,
     progress: Callable[[SceneReport], object] = lambda report: None,
 ) -> ExploreReport:
     """Prove the model's properties over every state that the scenes reach. `max_states` is for each exploration.
 
-    Give other tables to see what a wrong row would break. The first failure ends the run.
+    Give other tables to see what a wrong transition would break. The first failure ends the run.
     """
     model, profiles, scenes = AtomicModel(calls, steps, waits), tuple(profiles), dict.fromkeys(scenes)
     _check_names("profile", profiles, PROFILES)
@@ -75,12 +75,12 @@ def explore(
     reports: list[SceneReport] = []
     failures: list[Counterexample] = []
     verdicts: dict[str, set[Verdict]] = {each.name: set() for each in PROPERTIES}
-    taken: dict[str, set[Row]] = {name: set() for name in profiles}
+    taken: dict[str, set[Transition]] = {name: set() for name in profiles}
     runs = (run for name in scenes for run in _explore_scene(model, SCENES[name], bounds, profiles, max_states))
     for report, found in runs:
         reports.append(report)
         progress(report)
-        taken[report.profile].update(row for action in found.actions for row, _ in action.taken)
+        taken[report.profile].update(transition for action in found.actions for transition, _ in action.taken)
         for name, verdict in found.verdicts.items():
             verdicts[name].add(verdict)
         for name, trace in found.traces.items():
@@ -98,9 +98,9 @@ def explore(
             properties[each.name] = "pass" if "pass" in verdicts[each.name] else "inconclusive"
     missed: dict[str, list[str]] = {}
     if is_every_scene and not failures:
-        missed = {name: ids for name in profiles if (ids := _missed(model.rows, name, taken[name]))}
+        missed = {name: ids for name in profiles if (ids := _missed(model.transitions, name, taken[name]))}
         properties[EVERY_ROW] = "inconclusive" if missed else "pass"
-    rows_taken = len(set[Row]().union(*taken.values()))
+    rows_taken = len(set[Transition]().union(*taken.values()))
     return ExploreReport(
         _worst(properties.values()), bounds, FAIRNESS, properties, reports, failures, rows_taken, missed
     )
@@ -130,10 +130,10 @@ class _Consulted(Choices):
 
 
 def _explore_scene(
-    model: AtomicModel, scene: Scene, bounds: Bounds, profiles: Iterable[str], max_states: int
-) -> Iterator[tuple[SceneReport, Exploration[World, Action]]]:
+    model: AtomicModel, scene: ExploreConfig, bounds: Bounds, profiles: Iterable[str], max_states: int
+) -> Iterator[tuple[SceneReport, Exploration[Snapshot, Action]]]:
     bounds = scene.within(bounds)
-    done: dict[str, tuple[_Consulted, Exploration[World, Action]]] = {}
+    done: dict[str, tuple[_Consulted, Exploration[Snapshot, Action]]] = {}
     for name in profiles:
         choices = _Consulted(profile(name, scene.choices).domains)
         twin = next((other for other, (consulted, _) in done.items() if consulted.agree_with(choices)), None)
@@ -144,9 +144,13 @@ def _explore_scene(
         yield SceneReport(scene.name, name, bounds.jobs, found.states, found.edges, verdict, twin), found
 
 
-def _missed(rows: Iterable[Row], name: str, taken: set[Row]) -> list[str]:
+def _missed(transitions: Iterable[Transition], name: str, taken: set[Transition]) -> list[str]:
     settings = [profile(name, scene.choices) for scene in SCENES.values()]
-    return [row.id for row in rows if row not in taken and any(exists_under(row, each) for each in settings)]
+    return [
+        transition.id
+        for transition in transitions
+        if transition not in taken and any(exists_under(transition, each) for each in settings)
+    ]
 
 
 def _worst(verdicts: Iterable[Verdict]) -> Verdict:

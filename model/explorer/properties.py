@@ -1,11 +1,11 @@
-"""What must be true of the model. None of it uses a row's guard or condition, so a wrong row cannot excuse itself."""
+"""What must be true of the model. None of it uses a guard or a condition, so a wrong one cannot excuse itself."""
 
-from ..dispatch import highest_limit
-from ..machine import under_each_choice
-from ..messages import OPS_MAKING_A_JOB
-from ..state import CLOSED, TIMED, TOPIC, WORKING, Job, Open, State, workers
+from ..core.engine import under_each_choice
+from ..core.messages import OPS_MAKING_A_JOB
+from ..core.state import CLOSED, TIMED, TOPIC, WORKING, Job, Open, State, workers
+from ..features.dispatch import highest_limit
+from .snapshot import Action, Snapshot, placed_jobs
 from .system import Always, AlwaysOnStep, AlwaysPossible, Eventually, Property, Sometimes
-from .world import Action, World, placed_jobs
 
 _SHELVED = (*TIMED, "completed", "archived", "active")  # Active, if its worker crashed.
 _STATUS_AFTER = {
@@ -21,20 +21,20 @@ def _running(worker: State) -> set[str]:
 
 
 def _unfinished(worker: State) -> bool:
-    return bool(_running(worker) or worker.line or any(job.state not in CLOSED for job in worker.shelf))
+    return bool(_running(worker) or worker.pending or any(job.state not in CLOSED for job in worker.stored))
 
 
-def _each_job_is_in_one_state(world: World) -> bool:
-    placed = placed_jobs(world.state)
+def _each_job_is_in_one_state(snapshot: Snapshot) -> bool:
+    placed = placed_jobs(snapshot.state)
     return len({job.name for job in placed}) == len(placed) and all(
         all(slot.job.state == "active" for slot in worker.slots if slot.job)
-        and all(job.state in ("pending", "cancelled") for job in worker.line)
-        and all(job.state in _SHELVED for job in worker.shelf)
-        for worker in workers(world.state)
+        and all(job.state in ("pending", "cancelled") for job in worker.pending)
+        and all(job.state in _SHELVED for job in worker.stored)
+        for worker in workers(snapshot.state)
     )
 
 
-def _no_job_is_lost(before: World, action: Action, after: World) -> bool:
+def _no_job_is_lost(before: Snapshot, action: Action, after: Snapshot) -> bool:
     if action.op in OPS_MAKING_A_JOB and not action.is_refused:
         copies = 1 if action.op == "add" else sum(worker.subscribed for worker in workers(before.state))
         return 0 < copies == len(after.jobs) - len(before.jobs) and before.jobs.keys() <= after.jobs.keys()
@@ -47,7 +47,7 @@ def _no_job_is_lost(before: World, action: Action, after: World) -> bool:
     )
 
 
-def _may_end(before: World, action: Action, job: Job) -> bool:
+def _may_end(before: Snapshot, action: Action, job: Job) -> bool:
     """Whether anything that happened is a reason for a job to be completed, archived or deleted."""
     if job.state == "active":
         slots = (slot for worker in workers(before.state) for slot in worker.slots)
@@ -62,13 +62,13 @@ def _may_end(before: World, action: Action, job: Job) -> bool:
     return action.op == "purge" or (action.op == "unsubscribe" and job.queue == TOPIC)
 
 
-def _starts(before: World, after: World) -> list[tuple[State, State]]:
+def _starts(before: Snapshot, after: Snapshot) -> list[tuple[State, State]]:
     """Each worker that starts a job, before and after."""
     pairs = zip(workers(before.state), workers(after.state), strict=True)
     return [(old, new) for old, new in pairs if old.slots is not new.slots and _running(new) - _running(old)]
 
 
-def _none_starts_over_the_limit(before: World, action: Action, after: World) -> bool:
+def _none_starts_over_the_limit(before: Snapshot, action: Action, after: Snapshot) -> bool:
     return after.jobs is before.jobs or all(
         len(_running(new)) <= highest_limit(old)
         or (len(new.slots) == len(old.slots) and old.choices["prefetch"] == "on")
@@ -76,11 +76,11 @@ def _none_starts_over_the_limit(before: World, action: Action, after: World) -> 
     )
 
 
-def _none_starts_while_halted(before: World, action: Action, after: World) -> bool:
+def _none_starts_while_halted(before: Snapshot, action: Action, after: Snapshot) -> bool:
     return after.jobs is before.jobs or all(old.status in WORKING for old, _ in _starts(before, after))
 
 
-def _status_obeys_calls(before: World, action: Action, after: World) -> bool:
+def _status_obeys_calls(before: Snapshot, action: Action, after: Snapshot) -> bool:
     """Only a call sets a halted worker going, only `start` a stopped one, and a refused call changes nothing."""
     old, new = before.state.status, after.state.status
     if action.is_refused:
@@ -92,15 +92,15 @@ def _status_obeys_calls(before: World, action: Action, after: World) -> bool:
     return action.op == "crash" or before.state.context_cancelled or (old in WORKING) == (new in WORKING)
 
 
-def _status_tells_of_running_jobs(world: World) -> bool:
-    return all(each.status in ("running", "pausing", "stopping") for each in workers(world.state) if _running(each))
+def _status_tells_of_running_jobs(snapshot: Snapshot) -> bool:
+    return all(each.status in ("running", "pausing", "stopping") for each in workers(snapshot.state) if _running(each))
 
 
-def _attempts_are_within_budget(world: World) -> bool:
-    return all(count <= world.jobs[name].max_retry + 1 for name, count in world.attempts.items())
+def _attempts_are_within_budget(snapshot: Snapshot) -> bool:
+    return all(count <= snapshot.jobs[name].max_retry + 1 for name, count in snapshot.attempts.items())
 
 
-def _is_over(world: World, opened: Open) -> list[bool]:
+def _is_over(snapshot: Snapshot, opened: Open) -> list[bool]:
     """Whether the call's present stage has what it waits for, under each choice that bears on it."""
 
     def condition(state: State) -> bool:
@@ -114,24 +114,24 @@ def _is_over(world: World, opened: Open) -> list[bool]:
 
     match opened.stages[:1]:
         case ("wait" | "wait_until_idle",):
-            return [answer for _, answer in under_each_choice(world.state, condition)]
+            return [answer for _, answer in under_each_choice(snapshot.state, condition)]
         case ("wait_until_paused" | "wait_until_stopped" as stage,):
-            return [world.state.status == stage.removeprefix("wait_until_")]
+            return [snapshot.state.status == stage.removeprefix("wait_until_")]
         case ("wait_job",):
-            return [opened.call.job not in world.jobs or world.jobs[opened.call.job].state in CLOSED]
+            return [opened.call.job not in snapshot.jobs or snapshot.jobs[opened.call.job].state in CLOSED]
         case _:
             return [True]
 
 
 def _is_drained(state: State) -> bool:
-    if _running(state) or state.line:
+    if _running(state) or state.pending:
         return False
-    timed = {job.state for job in state.shelf if job.state in TIMED}
+    timed = {job.state for job in state.stored if job.state in TIMED}
     holding = {"no": (), "yes": TIMED, "retrying_only": ("retry",)}
     return not timed or timed.isdisjoint(holding[state.choices["timed_jobs_hold_waits"]])
 
 
-def _no_wait_ends_early(before: World, action: Action, after: World) -> bool:
+def _no_wait_ends_early(before: Snapshot, action: Action, after: Snapshot) -> bool:
     """The model may note that a condition has held only while it does, and may end a wait only after that."""
     if after.state.calls is before.state.calls:
         return True
@@ -145,27 +145,31 @@ def _no_wait_ends_early(before: World, action: Action, after: World) -> bool:
     return action.op == "crash" or all(old.held or any(_is_over(before, old)) for old in earlier.values())
 
 
-def _all_is_done(world: World) -> bool:
-    return not world.state.calls and not any(map(_unfinished, workers(world.state)))
+def _all_is_done(snapshot: Snapshot) -> bool:
+    return not snapshot.state.calls and not any(map(_unfinished, workers(snapshot.state)))
 
 
-def _halts_under_way(world: World) -> list[str]:
-    return [world.state.status] if world.state.status in ("pausing", "stopping") else []
+def _halts_under_way(snapshot: Snapshot) -> list[str]:
+    return [snapshot.state.status] if snapshot.state.status in ("pausing", "stopping") else []
 
 
-def _workers_with_work(world: World) -> list[int]:
-    return [index for index, each in enumerate(workers(world.state)) if each.status in WORKING and _unfinished(each)]
+def _workers_with_work(snapshot: Snapshot) -> list[int]:
+    return [index for index, each in enumerate(workers(snapshot.state)) if each.status in WORKING and _unfinished(each)]
 
 
-def _calls_due(world: World) -> list[int]:
-    return [opened.call.id for opened in world.state.calls if all(_is_over(world, opened))]
+def _calls_due(snapshot: Snapshot) -> list[int]:
+    return [opened.call.id for opened in snapshot.state.calls if all(_is_over(snapshot, opened))]
 
 
-def _limit_holds_a_job_back(world: World) -> bool:
-    return bool(world.state.line) and world.state.status in WORKING and len(world.state.slots) >= world.state.limit
+def _limit_holds_a_job_back(snapshot: Snapshot) -> bool:
+    return (
+        bool(snapshot.state.pending)
+        and snapshot.state.status in WORKING
+        and len(snapshot.state.slots) >= snapshot.state.limit
+    )
 
 
-PROPERTIES: tuple[Property[World, Action], ...] = (
+PROPERTIES: tuple[Property[Snapshot, Action], ...] = (
     AlwaysOnStep("no job is lost", _no_job_is_lost),
     Always("no job is in two states", _each_job_is_in_one_state),
     AlwaysOnStep("no job starts over the limit", _none_starts_over_the_limit),
@@ -179,6 +183,6 @@ PROPERTIES: tuple[Property[World, Action], ...] = (
     Eventually("a job on a running worker reaches a final state", _workers_with_work),
     Eventually("a wait whose condition stays true returns", _calls_due),
     Sometimes("the limit holds a job back", _limit_holds_a_job_back),
-    Sometimes("a job is attempted again", lambda world: any(count > 1 for count in world.attempts.values())),
-    Sometimes("a wait is blocked", lambda world: len(_calls_due(world)) < len(world.state.calls)),
+    Sometimes("a job is attempted again", lambda snapshot: any(count > 1 for count in snapshot.attempts.values())),
+    Sometimes("a wait is blocked", lambda snapshot: len(_calls_due(snapshot)) < len(snapshot.state.calls)),
 )

@@ -73,8 +73,8 @@ def test_the_adapter_is_sound_before_any_mistake_is_made():
 
 @pytest.mark.parametrize(("mistake", "message"), MISTAKES.values(), ids=MISTAKES)
 def test_a_mistake_is_named(monkeypatch, mistake, message):
-    monkeypatch.setattr("queuespec.conformance.driving.link.STARTUP_LIMIT", 3)
-    monkeypatch.setattr("queuespec.conformance.driving.instance.SILENCE_LIMIT", 3)
+    monkeypatch.setattr("queuespec.conformance.runner.link.STARTUP_LIMIT", 3)
+    monkeypatch.setattr("queuespec.conformance.runner.instance.SILENCE_LIMIT", 3)
     with pytest.raises(AdapterError, match=f"(?s){message}"):
         check(adapter(mistake), seed=1)
 

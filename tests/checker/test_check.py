@@ -10,12 +10,12 @@ from queuespec.adapters import open_target
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import check, replay, verify
 from queuespec.conformance.kit import Refused
-from queuespec.model import CHOICES, ROWS, exists_under, lifecycle, profile
+from queuespec.model import CHOICES, TRANSITIONS, exists_under, lifecycle, profile
 
 
 def unexercised_edges(report):
     """The edges of both lifecycles, as the reference's profile has them, that the report does not show taken."""
-    rows = [row for row in ROWS if exists_under(row, profile("reference"))]
+    rows = [row for row in TRANSITIONS if exists_under(row, profile("reference"))]
     taken = [row for row in rows if row.id in report.coverage.taken]
     gaps = (nx.difference(lifecycle(which, rows), lifecycle(which, taken)) for which in ("worker", "job"))
     return [key for gap in gaps for _, _, key in gap.edges(keys=True)]

@@ -6,8 +6,8 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from queuespec.conformance import InputError, verify
-from queuespec.conformance.driving.programs import programs_in
-from queuespec.conformance.judging.wire import DEEPEST_NESTING, LONGEST_LINE
+from queuespec.conformance.protocol.programs import programs_in
+from queuespec.conformance.protocol.wire import DEEPEST_NESTING, LONGEST_LINE
 
 LINES = history(
     "reset; add a delay=1 max_retry=1; advance seconds=1; a!; +wait; finish a outcome=error; a!; finish a; -wait;"

@@ -2,7 +2,7 @@ import pytest
 from tiny_queue import CountsOne, CountsOneAndPurged, CountsOneAndPurges, CountsPurged, PurgeIgnored, Purging, Tiny
 
 from queuespec.conformance import InputError, check
-from queuespec.conformance.failures.known import read_known
+from queuespec.conformance.failures.known_file import read_known
 
 ENTRY = """\
 version = 1

@@ -153,7 +153,7 @@ def test_what_cannot_be_judged_is_inconclusive(lines):
 
 
 def test_too_many_explanations_are_inconclusive_and_the_next_instance_is_still_judged(monkeypatch):
-    monkeypatch.setattr("queuespec.conformance.judging.verifying.MOST_STATES", 500)
+    monkeypatch.setattr("queuespec.conformance.oracle.verification.MOST_STATES", 500)
     crowd = "reset; pause;" + "".join(f"+add j{n};" for n in range(8)) + "-add j0;"
     assert verify(history(crowd)).verdict == "inconclusive"
     assert verify(history(crowd + BAD["order.fifo"])).verdict == "fail"

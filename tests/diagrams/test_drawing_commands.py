@@ -6,7 +6,7 @@ import sys
 import msgspec
 import pytest
 
-from queuespec.conformance.judging.history import dump_history
+from queuespec.conformance.protocol.history import dump_history
 
 
 @pytest.fixture

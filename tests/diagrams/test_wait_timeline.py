@@ -4,8 +4,8 @@ import pytest
 
 from queuespec.diagrams import waits_page
 from queuespec.diagrams.cases import EXAMPLES, WAITS
-from queuespec.diagrams.takes import takes_of
 from queuespec.diagrams.traces import trace
+from queuespec.diagrams.variants import takes_of
 from queuespec.model import BLOCKING_OPS
 
 CASES = {case.id: case for case in (*EXAMPLES, *WAITS)}

@@ -7,8 +7,8 @@ from jsonschema import Draft202012Validator
 
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import check
-from queuespec.conformance.driving import connection
-from queuespec.model import JOB_STATES, OPS, PROFILES, ROWS, STATUSES, Answer, Call, Hello
+from queuespec.conformance.runner import connection
+from queuespec.model import JOB_STATES, OPS, PROFILES, STATUSES, TRANSITIONS, Answer, Call, Hello
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = json.loads((ROOT / "docs/protocol.schema.json").read_text())
@@ -22,7 +22,7 @@ def test_the_schema_names_what_the_model_does():
     assert {*fields["call"], "t"} == {*Call.__struct_fields__, "protocol", "burst"}
     assert {*fields["description"]} == {*Hello.__struct_fields__}
     assert {*fields["return"], *fields["observation"]} == {*Answer.__struct_fields__, "id", "message"}
-    assert {*fields["return"]["error"]["enum"]} == {"adapter", *(error for row in ROWS for error in row.errors)}
+    assert {*fields["return"]["error"]["enum"]} == {"adapter", *(error for row in TRANSITIONS for error in row.errors)}
     assert {*fields["description"]["profile"]["enum"]} == {*PROFILES}
     assert {*fields["observation"]["status"]["enum"]} == {*STATUSES}
     assert {*fields["observation"]["jobs"]["additionalProperties"]["enum"]} == {*JOB_STATES}

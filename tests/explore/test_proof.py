@@ -10,11 +10,11 @@ import msgspec
 import pytest
 
 from queuespec.cli.explore import describe
-from queuespec.model import CALLS, PROFILES, ROWS, STEPS, WAITS, profile
+from queuespec.model import CALLS, PROFILES, STEPS, TRANSITIONS, WAITS, profile
+from queuespec.model.core.state import Slot, move
 from queuespec.model.explorer import SCENES, Bounds, Sometimes, explore
 from queuespec.model.explorer.environment import AtomicModel, Environment
 from queuespec.model.explorer.properties import PROPERTIES
-from queuespec.model.state import Slot, move
 
 SMALL = Bounds(jobs=2)
 
@@ -47,9 +47,9 @@ def copy_to_line(state, job, target):
 
 
 def start_one(state, call, target):
-    job = msgspec.structs.replace(state.line[0], state="active") if state.line else None
+    job = msgspec.structs.replace(state.pending[0], state="active") if state.pending else None
     slots = (*state.slots, Slot(job)) if job else state.slots
-    return msgspec.structs.replace(state, line=state.line[1:], slots=slots)
+    return msgspec.structs.replace(state, pending=state.pending[1:], slots=slots)
 
 
 WRONG_ROWS = [
@@ -81,7 +81,7 @@ def test_the_default_run_proves_every_property_and_takes_every_row(tmp_path):
     report = json.loads((tmp_path / "report.json").read_text())
     assert done.returncode == 0, done.stdout
     assert set(report["properties"].values()) == {"pass"}
-    assert report["rows_taken"] == len(ROWS)
+    assert report["rows_taken"] == len(TRANSITIONS)
     assert {scene["profile"] for scene in report["scenes"]} == set(PROFILES)
     assert report["bounds"].items() >= {"jobs": 4, "slots": 2, "blocked": 1}.items()
 
@@ -129,14 +129,14 @@ def test_worlds_with_one_key_have_the_same_future(scene):
     system = Environment(AtomicModel(), SCENES[scene], Bounds(jobs=3), profile("common", SCENES[scene].choices))
     draw, futures, compared = random.Random(0), {}, 0
     for _ in range(10):
-        world = next(system.initial())
+        snapshot = next(system.initial())
         for _ in range(200):
-            edges = list(system.edges(world))
+            edges = list(system.edges(snapshot))
             future = {(edge.action.op, edge.fair, system.key(edge.state)) for edge in edges}
-            first, known = futures.setdefault(system.key(world), (world, future))
+            first, known = futures.setdefault(system.key(snapshot), (snapshot, future))
             assert known == future
-            compared += first.state != world.state
-            world = draw.choice(edges).state
+            compared += first.state != snapshot.state
+            snapshot = draw.choice(edges).state
     assert compared > 100
 
 

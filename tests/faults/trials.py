@@ -4,19 +4,19 @@ from contextlib import closing
 from itertools import chain, zip_longest
 
 from queuespec.conformance import Failure, check
-from queuespec.conformance.driving.driver import Manner, run
-from queuespec.conformance.driving.link import Link
-from queuespec.conformance.driving.programs import Times, programs_in
-from queuespec.conformance.planning.scenes import scenes
-from queuespec.conformance.planning.tours import plan
+from queuespec.conformance.generators.scenarios import scenarios
+from queuespec.conformance.generators.tours import plan
+from queuespec.conformance.protocol.programs import Times, programs_in
+from queuespec.conformance.runner.driver import RunOptions, run
+from queuespec.conformance.runner.link import Link
 
 
 def rules_broken_on_tour(adapter):
     """The rule at which each failing tour ends. Nothing is shrunk, and no tour is left out for lack of time."""
     with closing(Link(adapter)) as link:
-        plans = [plan(scene, link.hello, link.choices).walks for scene in scenes(Times.of(link.hello))]
+        plans = [plan(scenario, link.hello, link.choices).walks for scenario in scenarios(Times.of(link.hello))]
         for walk in filter(None, chain(*zip_longest(*plans))):
-            if violation := run(link, walk, Manner(link.choices)).violation:
+            if violation := run(link, walk, RunOptions(link.choices)).violation:
                 yield violation.rule.id
 
 
@@ -40,7 +40,7 @@ def removable_calls(adapter, failure: Failure) -> list:
         for at, step in list(enumerate(program))[1:]:
             for index, call in enumerate(step):
                 shorter = [*program[:at], step[:index] + step[index + 1 :], *program[at + 1 :]]
-                violation = run(link, [each for each in shorter if each], Manner(choices)).violation
+                violation = run(link, [each for each in shorter if each], RunOptions(choices)).violation
                 if violation and violation.rule.id == failure.rule:
                     removable.append(call)
     return removable

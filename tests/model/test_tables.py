@@ -7,9 +7,9 @@ from queuespec.model import (
     JOB_STATES,
     OPS,
     PROFILES,
-    ROWS,
     RULES,
     STATUSES,
+    TRANSITIONS,
     Hello,
     exists_under,
     left_out,
@@ -19,11 +19,11 @@ from queuespec.model import (
 
 
 def test_every_row_has_an_id_of_its_own():
-    assert len({row.id for row in ROWS}) == len(ROWS)
+    assert len({row.id for row in TRANSITIONS}) == len(TRANSITIONS)
 
 
 def test_every_row_carries_a_listed_rule_and_only_listed_choices():
-    for row in ROWS:
+    for row in TRANSITIONS:
         assert RULES[row.rule.id] is row.rule
         assert all(value in CHOICES[name].values for name, value in row.choices.items())
 
@@ -60,7 +60,7 @@ def test_a_row_is_left_out_with_its_reason():
 
 
 def test_serving_more_never_leaves_more_out():
-    ops, before = ["reset"], set(ROWS)
+    ops, before = ["reset"], set(TRANSITIONS)
     for op in sorted(OPS):
         ops.append(op)
         after = set(left_out(Hello("growing", tuple(ops)), profile("reference")))

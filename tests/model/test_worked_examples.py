@@ -3,7 +3,7 @@
 from itertools import count
 
 from queuespec.model import OPS, Call, Hello, initial, profile, react
-from queuespec.model.state import find
+from queuespec.model.core.state import find
 
 HOUR = 3600
 
@@ -26,7 +26,7 @@ class Played:
         self.call("finish", job, outcome=outcome)
 
     def counts(self):
-        return self.state.status, len(self.state.line), len(self.state.slots)
+        return self.state.status, len(self.state.pending), len(self.state.slots)
 
 
 def three_jobs_with_the_first_running():

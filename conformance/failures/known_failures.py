@@ -1,0 +1,70 @@
+"""Holding one check to a list of known failures: which failures it accepts, and which entries are out of date."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
+from ...model import Choices
+from ..errors import InputError
+from ..files import refuse_unwritable
+from ..report import Failure
+from ..runner.driver import Driver, RunOptions
+from ..runner.link import Link
+from .known_file import Known, add_known, read_known
+from .replay import until_it_fails
+
+
+class KnownFailures:
+    def __init__(self, file: str | PathLike[str] | None, reason: str | None) -> None:
+        """With a `reason`, every new failure is accepted too, and `save` adds it to the file."""
+        self._file, self._reason = None if file is None else Path(file), reason
+        if reason is not None:
+            if not (self._file and reason.strip()):
+                raise InputError("to accept new failures, give both a reason and a file of known failures")
+            refuse_unwritable(self._file)
+        self._entries = read_known(self._file) if self._file and (self._file.exists() or not reason) else []
+        self._accepted: list[Failure] = []
+        self._still_failing: set[Known] = set()
+        self._replaying: Known | None = None
+
+    def replay(self, link: Link, choices: Choices, consider: Callable[[Driver], object]) -> None:
+        """Make the calls of each entry that has yet to fail. A run that passes teaches nothing, so it is dropped."""
+        for entry in self._entries:
+            if entry.program and entry not in self._still_failing:
+                driver, _ = until_it_fails(link, entry.program, RunOptions(choices, hurried_by={entry.rule}))
+                if driver.violation:
+                    if driver.violation.rule.id == entry.rule:
+                        self._still_failing.add(entry)
+                        self._replaying = entry
+                    consider(driver)
+                    self._replaying = None
+
+    def mark(self, failure: Failure) -> Failure:
+        """Give a failure the reason for which it is accepted, if there is one."""
+        entry = self._replaying or next((entry for entry in self._entries if entry.describes(failure)), None)
+        if entry:
+            failure.known = entry.reason
+            if not entry.program:
+                self._still_failing.add(entry)
+        elif self._reason:
+            failure.known = self._reason
+            self._accepted.append(failure)
+        return failure
+
+    def save(self) -> list[str]:
+        """Write down the failures that were accepted in this check. Gives the note that says so, if it does."""
+        if not (self._file and self._reason):
+            return []
+        add_known(self._file, self._accepted)
+        return [f"failures added to {self._file}: {len(self._accepted)}"]
+
+    def outdated(self) -> dict[str, str]:
+        """For each rule with an entry that did not fail and is not intermittent, what to do about it."""
+        places: dict[str, list[str]] = {}
+        for entry in self._entries:
+            if entry not in self._still_failing and not entry.intermittent:
+                places.setdefault(entry.rule, []).append(entry.place)
+        return {
+            rule: f"the known failure of {rule} now passes: remove it, or mark it intermittent ({'; '.join(where)})"
+            for rule, where in places.items()
+        }

@@ -1,0 +1,1 @@
+"""Making the programs that a check runs: tours over scenarios, and races."""

@@ -1,0 +1,58 @@
+"""What the times on a history's lines say of timers, where the queue's clock cannot be advanced."""
+
+from math import inf
+
+from ...model import Call, Hello
+from ...model.features import clock
+from ..protocol.wire import ProtocolError
+from .state_set import StateSet
+
+SETTLE_GRACE = 10.0
+"""A `settle` obliges a real timer to have fired only if it was due so many seconds before."""
+
+
+class RealTime:
+    def __init__(self, hello: Hello, now: float) -> None:
+        self.now = now
+        """Infinite once a line that needed a time has come without one: then any timer may have fired."""
+        self._hello = hello
+        self._has_timers = False
+        self._slowest = 0.0
+        """The longest that a call has taken, and so how long after its call a timer may have been set."""
+
+    def reach(self, t: object) -> None:
+        self.now = max(self.now, _seconds(t, "t"))
+
+    def note_call(self, call: Call, timed: bool) -> None:
+        if self._hello.sets_real_timer(call):
+            self._has_timers = True
+            self.note_start(timed)
+
+    def note_start(self, timed: bool) -> None:
+        if self._has_timers and not timed:
+            self.now = inf
+
+    def note_return(self, call: Call) -> None:
+        if call.op in ("add", "finish") and call.t:
+            self._slowest = max(self._slowest, self.now - call.t)
+
+    def note_settle(self, settle: Call, state_set: StateSet) -> None:
+        self._outlast(settle.t - SETTLE_GRACE, state_set)
+
+    def note_quiet(self, quiet: object, timed: bool, state_set: StateSet) -> None:
+        """A timer must have fired if it was due for the second half of the silence."""
+        silence = _seconds(quiet, "quiet")
+        self.now += 0 if timed else silence
+        self._outlast(self.now - silence / 2, state_set)
+
+    def _outlast(self, time: float, state_set: StateSet) -> None:
+        if self._has_timers and self.now != inf:
+            state_set.expect_anything()
+            state_set.close(self.now)
+            state_set.change(lambda state: clock.outlasted(state, time - self._slowest))
+
+
+def _seconds(value: object, field: str) -> float:
+    if not isinstance(value, int | float) or not 0 <= value < 1e15:
+        raise ProtocolError(f"{field} must be a number of seconds")
+    return value

@@ -1,1 +1,0 @@
-"""Making the programs that a check runs: tours over scenes, and races."""

@@ -1,0 +1,1 @@
+"""The adapter protocol: its lines, histories of them, and programs of calls."""

@@ -1,0 +1,108 @@
+"""From a program's calls to lines: which calls can be made now, and what their jobs are called on the wire."""
+
+from collections.abc import Collection
+
+import msgspec
+from msgspec.structs import replace
+
+from ...model import BLOCKING_OPS, STAGES, Call
+from ...model.core.messages import OPS_MAKING_A_JOB, OPS_ON_A_JOB
+from ...model.features.topics import payload_of, renamed
+from ..oracle.oracle import Oracle
+from ..protocol.programs import Step, fit, is_chain, is_race, without
+from ..report import Line
+from .link import Link
+
+MOST_STAGED_CALLS = 3
+MOST_BLOCKED_CALLS = 24
+_SETTINGS_OPS = ("tune", "stop", "stop_and_wait", "wait_and_stop", "restart", "cancel_context", "close_queue")
+
+
+class CallResolver:
+    """The jobs and subscribers of one instance."""
+
+    def __init__(self, link: Link, reset: Call) -> None:
+        self.names: dict[str, str] = {}
+        """For each label, its job's name."""
+        self._link, self._reset = link, reset
+        self._labels: dict[str, str] = {}
+        self._accepted: dict[str, None] = {}
+        self._subscribed: set[int] = set()
+        self._has_new_settings = False
+
+    def makeable(self, step: Step, oracle: Oracle) -> Step:
+        """The calls of a step that can be made now, each with a plain label."""
+        calls: list[Call] = []
+        for call in step:
+            if (fitted := fit(call, self._link.hello)) and (made := self._resolved(fitted, calls, oracle)):
+                calls.append(made)
+        if not any(call.chained for call in calls):
+            return tuple(calls)
+        plain = [without(call, "chained") for call in calls]
+        return (calls[0], plain[1]) if is_chain(tuple(calls)) else tuple(plain)
+
+    def lines_for(self, step: Step) -> list[Line]:
+        lines = [self._line(call) for call in step]
+        return [{**line, "burst": len(step)} for line in lines] if is_race(step) and not step[0].chained else lines
+
+    def note_accepted(self, name: str) -> None:
+        self._accepted[self._labels[name]] = None
+
+    def knows(self, name: str) -> bool:
+        return payload_of(name) in self._labels
+
+    def _line(self, call: Call) -> Line:
+        line: Line = msgspec.to_builtins(replace(call, id=next(self._link.ids), t=0))
+        self._has_new_settings |= call.op in _SETTINGS_OPS
+        if call.op in OPS_MAKING_A_JOB:
+            self.names[call.job] = name = next(self._link.names)
+            self._labels[name] = call.job
+        if call.job:
+            line["job"] = renamed(call.job, self.names)
+        if call.op == "finish":
+            line["value"] = f"v{line['id']}."
+        elif call.op == "advance":
+            line["seconds"] = call.seconds
+        elif call.op in ("subscribe", "unsubscribe"):
+            line["worker"] = call.worker
+            self._subscribed ^= {call.worker}
+        elif call.op == "reset" and "start" in self._link.hello.ops:
+            line["auto_run"] = call.auto_run
+        return {"id": line.pop("id"), **line}
+
+    def _resolved(self, call: Call, alongside: list[Call], oracle: Oracle) -> Call | None:
+        op = call.op
+        if call.worker >= self._reset.workers:
+            return None
+        if call.queue and all(queue.name != call.queue for queue in self._reset.queues):
+            call = without(call, "queue")
+        if op in BLOCKING_OPS and not _has_room_to_block(call, (*oracle.open.values(), *alongside)):
+            return None
+        if op in OPS_MAKING_A_JOB:
+            if call.job in self.names or any(other.job == call.job for other in alongside):
+                return None
+            return replace(call, priority=(call.priority or 5) if self._reset.priority and op == "add" else 0)
+        if op == "finish":
+            busy = [other.job for other in alongside if other.op == "finish"]
+            held = (renamed(name, self._labels) for name in oracle.held)
+            return _naming(call, [label for label in held if label not in busy])
+        if op in OPS_ON_A_JOB:
+            return _naming(call, self._accepted)
+        if op == "crash":  # An adapter that names no lease has not said what the new worker is like.
+            return None if self._link.hello.lease is None and self._has_new_settings else call
+        if op in ("subscribe", "unsubscribe"):
+            needless = (call.worker in self._subscribed) == (op == "subscribe")
+            return None if needless or any("subscribe" in other.op for other in alongside) else call
+        return call
+
+
+def _has_room_to_block(call: Call, others: Collection[Call]) -> bool:
+    """Each call of several stages multiplies the states that the oracle must keep."""
+    staged = sum(each.op in STAGES for each in others) if call.op in STAGES else 0
+    return len(others) < MOST_BLOCKED_CALLS and staged < MOST_STAGED_CALLS
+
+
+def _naming(call: Call, labels: Collection[str]) -> Call | None:
+    if not call.job.startswith("#"):
+        return call if call.job in labels else None
+    return replace(call, job=list(labels)[int(call.job[1:]) % len(labels)]) if labels else None

@@ -1,0 +1,203 @@
+"""Running a program: make each step, let the queue come to rest, and look at it."""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from math import inf
+
+from msgspec.structs import replace
+
+from ...model import Answer, Call, Choices
+from ..errors import AdapterError
+from ..oracle.coverage import CoverageTracker
+from ..oracle.explain import tell
+from ..oracle.state_set import Overflow
+from ..oracle.violation import Fault, Violation
+from ..protocol.programs import EVERY, Program, Step, fit, nth
+from ..protocol.wire import PASSIVE_OPS, ProtocolError, as_answer
+from ..report import Line
+from .instance import Instance
+from .link import Link
+from .quiescence import Quiescence, waited
+
+MANY_JOBS = 24
+"""With more jobs than this, `observe` is dear, and follows only every so many steps."""
+MOST_STATES_AT_REST = 500
+"""Past this, one more step of a program costs as much as a whole new one."""
+MOST_FINISHES = 5_000
+CALLS_IN_AN_ERROR = 12
+_PERMITTING_NOTHING = PASSIVE_OPS | {"add"}
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How one run is judged, and how patiently."""
+
+    choices: Choices
+    excused: Collection[Fault] = ()
+    hurried_by: Collection[str] = ()
+    """Rules already in question. A short silence that would break one is believed, and the run proves nothing."""
+    slowness: float = 1
+    """Stretches the quiet periods."""
+    tracker: CoverageTracker | None = None
+    most_states: float = inf
+    """No further step is made once more states than this could explain the run."""
+
+
+class Driver:
+    """Drives one instance. After a violation or an overflow, further steps do nothing."""
+
+    def __init__(self, link: Link, reset: Call, options: RunOptions) -> None:
+        self.link, self.options = link, options
+        self.instance = Instance(link, fit(reset, link.hello) or reset, options.choices, options.excused)
+        self.program: list[Step] = [(self.instance.reset,)]
+        """What was really done: the steps that could be made, with plain labels."""
+        self.violation: Violation | None = None
+        self.overflowed = False
+        self._settles, self._observes, self._own_clock = (
+            op in link.hello.ops for op in ("settle", "observe", "advance")
+        )
+        self._unobserved = self._observes
+        self._is_draining = False
+        self._quiescence: Quiescence | None = None
+
+    @property
+    def over(self) -> bool:
+        return self.violation is not None or self.overflowed
+
+    @property
+    def hurried(self) -> bool:
+        return self._quiescence is not None and self._quiescence.hurried
+
+    @property
+    def cut_short(self) -> bool:
+        return len(self.instance.oracle.state_set.states) > self.options.most_states
+
+    def do(self, step: Step) -> None:
+        if step[0].job == EVERY:
+            self._drain(replace(step[0], job=nth(0)))
+        elif not (self.over or self.cut_short) and (
+            made := self.instance.resolver.makeable(step, self.instance.oracle)
+        ):
+            self._judged(lambda: self._make(made))
+
+    def consult(self, op: str, fields: Line) -> Line | None:
+        """Ask an op that the model does not judge. None if a line that came meanwhile ended the run."""
+        answer: Line = {}
+        self._judged(lambda: answer.update(self.instance.consult(op, fields)))
+        return None if self.over else answer
+
+    def end(self) -> "Driver":
+        if not self.over:
+            self._judged(self._conclude)
+        return self
+
+    def afterwards(self, patience: float) -> tuple[Line | None, Answer | None]:
+        """After a violation: any line that comes late, and what the queue then says of itself. Neither is judged."""
+        self.instance.skip_to_rest()
+        late = self.instance.overhear(patience)
+        if late or not self._observes:
+            return late, None
+        self.link.connection.send([call := self.instance.ask("observe")])
+        line = self.instance.overhear(self.link.pace.deadline)
+        with suppress(ProtocolError):
+            if line and line.get("id") == call["id"]:
+                return None, as_answer("observe", line)
+        return None, None  # The look itself may have stirred the queue.
+
+    def _drain(self, finish: Call) -> None:
+        """The queue is seldom looked at meanwhile: what goes wrong stays wrong, or stalls it."""
+        for _ in range(MOST_FINISHES):
+            if self.over or self.cut_short or not self.instance.oracle.held:
+                break
+            self.do((finish,))
+            self._is_draining = True
+        self._is_draining = False
+
+    def _judged(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Violation as violation:
+            self.violation = violation
+        except Overflow:
+            self.overflowed = True
+        except AdapterError as error:
+            steps = "; ".join(step.call for step in tell(self.instance.lines)[0][-CALLS_IN_AN_ERROR:])
+            cause, _, stderr = str(error).partition("\n")
+            raise AdapterError(f"{cause}\nThe last calls: {steps}\n{stderr}".strip()) from None
+
+    def _make(self, step: Step) -> None:
+        instance, op = self.instance, step[0].op
+        sleeps = op == "advance" and not self._own_clock
+        if sleeps or op == "quiet" or not self._settles or any(map(self.link.hello.sets_real_timer, step)):
+            self._quiescence = self._quiescence or Quiescence(instance, self.options.hurried_by, self.options.slowness)
+        self._listen(before=step)
+        quiescence, lines = self._quiescence, self._look(before=step)
+        self.program.append(step)
+        if quiescence and op == "quiet":
+            quiescence.wait_out_silence()
+        elif quiescence and sleeps:
+            quiescence.sleep(step[0].seconds)
+        elif step[0].chained:
+            instance.chain(*instance.resolver.lines_for(step))
+        else:
+            lines += instance.resolver.lines_for(step)
+        if self._settles:
+            lines.append(instance.ask("settle"))
+        began = waited() if quiescence else 0
+        if self.link.hello.chains and not quiescence and self._is_time_to_look():
+            instance.exchange_and_observe(lines)
+            self._unobserved = False
+        elif lines:
+            instance.exchange(lines)
+        rested = quiescence.await_rest(began) if quiescence else instance.oracle
+        if self.options.tracker:
+            self.options.tracker.note_rest(rested)
+
+    def _look(self, before: Step) -> list[Line]:
+        """Observe what the last step did. Waits change nothing, so before them this gives a line to send along."""
+        passive = all(call.op in PASSIVE_OPS for call in before)
+        due = self._is_time_to_look()
+        self._unobserved = self._observes and not passive
+        if due and passive and not self._quiescence:
+            return [self.instance.ask("observe")]
+        if due:
+            self._observe()
+        return []
+
+    def _is_time_to_look(self) -> bool:
+        seldom = self._is_draining or len(self.instance.resolver.names) > MANY_JOBS
+        return self._unobserved and (not seldom or len(self.program) % 16 == 0)
+
+    def _listen(self, before: Step = ()) -> None:
+        """What is forbidden, and stays so through the next step, can as well be listened for after it."""
+        if self._quiescence:
+            permits = self._quiescence.holds_something_back and any(
+                call.op not in _PERMITTING_NOTHING for call in before
+            )
+            can_wait = self._observes and before and not permits
+            self._quiescence.listen(patiently=not (self._settles or can_wait))
+
+    def _observe(self) -> None:
+        if self._quiescence:
+            self._quiescence.observe()
+        else:
+            self.instance.exchange([self.instance.ask("observe")])
+
+    def _conclude(self) -> None:
+        """A transition is covered if it was taken by every path that explains the history and goes on to rest."""
+        self._listen()
+        if self._unobserved:
+            self._observe()
+        if self.options.tracker and not self.hurried:
+            final = self.instance.oracle.likeliest()
+            with suppress(Violation):
+                final.rest({})
+                self.options.tracker.note_end(final)
+
+
+def run(link: Link, program: Program, options: RunOptions) -> Driver:
+    driver = Driver(link, program[0][0], options)
+    for step in program[1:]:
+        driver.do(step)
+    return driver.end()

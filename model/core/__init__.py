@@ -1,0 +1,1 @@
+"""What every feature is built from: messages, the state, transitions, operations, and the engine that runs them."""

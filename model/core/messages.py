@@ -1,0 +1,130 @@
+"""What the model is told: a target's description, the calls made to it, and its answers."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Seconds = Annotated[float, Meta(ge=0)]
+Outcome = Literal["ok", "error", "panic", "skip_retry", "revoke"]
+Strategy = Literal["rank", "round_robin", "longest", "shortest"]
+
+OPS_MAKING_A_JOB = ("add", "publish")
+OPS_ON_A_JOB = ("cancel", "run_now", "archive", "delete", "wait_job")
+"""The ops that name a job which was added before."""
+
+LONGEST_REAL_WAIT = 3.0
+"""A real timer that is longer than this is never waited out."""
+SHORTEST_REST = 0.1
+"""A job that backs off for less than this is in `retry` only in passing."""
+_DAY = 24 * 3600
+
+
+class Hello(Struct, frozen=True):
+    """What a target says of itself."""
+
+    name: str
+    ops: tuple[str, ...]
+    profile: str = "common"
+    choices: dict[str, str | bool] = {}
+    add_fields: tuple[str, ...] = ()
+    reset_fields: tuple[str, ...] = ()
+    panic: bool = False
+    skip_retry: bool = False
+    revoke: bool = False
+    results: bool = False
+    retry_delay: Seconds = 0
+    timer_resolution: Seconds = 0
+    lease: Seconds | None = None
+    parallel: bool = False
+    chains: bool = False
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the queue can be seen to rest and its clock moved, so that nothing needs waiting out."""
+        return "settle" in self.ops and "advance" in self.ops
+
+    @property
+    def recovery_time(self) -> float | None:
+        """The lease. A queue that names none, but can be moved on and seen to rest, is given a day."""
+        return _DAY if self.lease is None and self.is_exact else self.lease
+
+    def sets_real_timer(self, call: "Call") -> bool:
+        """Whether a call may leave the queue with something to do later, at a time that no `advance` brings on."""
+        backs_off = call.max_retry and (self.retry_delay or self.timer_resolution)
+        return bool(call.delay or call.retention or backs_off or call.op == "crash") and "advance" not in self.ops
+
+    def features(self) -> frozenset[str]:
+        """All that a transition can need: ops, fields, outcomes, and what the target's clock lets a test reach."""
+        own_clock = "advance" in self.ops
+
+        def can_outlast(seconds: float | None) -> bool:
+            return seconds is not None and (own_clock or seconds <= LONGEST_REAL_WAIT)
+
+        flags = {
+            "panic": self.panic,
+            "skip_retry": self.skip_retry,
+            "revoke": self.revoke,
+            "results": self.results,
+            "a halt": any("pause" in op or "stop" in op or op == "start" for op in self.ops),
+            "a way to see a completed job": bool({"observe", "run_now", "archive", "delete"} & {*self.ops}),
+            "timers": bool({"delay", "retention"} & {*self.add_fields}),
+            "a lasting back-off": self.retry_delay - self.timer_resolution >= SHORTEST_REST,
+            "a back-off that ends": can_outlast(self.retry_delay),
+            "a lease that ends": can_outlast(self.recovery_time),
+        }
+        return frozenset((*self.ops, *self.add_fields, *self.reset_fields, *(flag for flag in flags if flags[flag])))
+
+
+class QueueSpec(Struct, frozen=True, omit_defaults=True):
+    name: str
+    rank: int | None = None
+
+
+class Call(Struct, frozen=True, cache_hash=True, omit_defaults=True):
+    """One call, with the fields of every op. `id` tells open calls apart, and `t` is when it was made."""
+
+    op: str
+    id: int = -1
+    t: float = 0
+    job: str = ""
+    worker: Annotated[int, Meta(ge=0)] = 0
+    queue: str | None = None
+    chained: bool = False
+    """The next call is made the moment that this one returns."""
+    # add
+    delay: Seconds = 0
+    max_retry: Annotated[int, Meta(ge=0)] = 0
+    retention: Seconds = 0
+    timeout: Seconds = 0
+    key: str | None = None
+    priority: bool | int = 0
+    # finish
+    outcome: Outcome | None = None
+    value: str | None = None
+    # advance
+    seconds: Seconds = 0
+    # reset and tune
+    concurrency: Annotated[int, Meta(ge=1)] | None = None
+    auto_run: bool = True
+    capacity: Annotated[int, Meta(ge=1)] | None = None
+    queues: tuple[QueueSpec, ...] = ()
+    strategy: Strategy = "rank"
+    workers: Annotated[int, Meta(ge=1, le=64)] = 1
+
+
+class Answer(Struct, frozen=True):
+    """What a call returned. The fields from `status` on are those of `observe`."""
+
+    error: str | None = None
+    result: object = None
+    failure: object = None
+    status: str | None = None
+    pending: int | None = None
+    processing: int | None = None
+    jobs: dict[str, str] | None = None
+    lengths: dict[str, int] | None = None
+    submitted: int | None = None
+    completed: int | None = None
+    successful: int | None = None
+    failed: int | None = None
+    context: str | None = None
