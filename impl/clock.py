@@ -66,18 +66,18 @@ class Clock:
             self._changed.notify()
         else:
             self._has_thread = True
-            threading.Thread(target=self._keep_time, name="queue-clock", daemon=True).start()
+            threading.Thread(target=self._run_timers, name="queue-clock", daemon=True).start()
 
-    def _keep_time(self) -> None:
+    def _run_timers(self) -> None:
         while True:
-            self._ring()
+            self._fire_due()
             with self._lock:
                 if not self._heap:
                     self._has_thread = False
                     return
                 self._changed.wait(self._seconds_to_first())
 
-    def _ring(self) -> None:
+    def _fire_due(self) -> None:
         while call := self._next_due():
             callback, arguments = call
             try:
@@ -110,11 +110,11 @@ class ManualClock(Clock):
         """Jump forward, then ring every timer that is due, the earliest first."""
         with self._lock:
             self._elapsed += round(seconds * 1e9)
-        self._ring()
+        self._fire_due()
 
     def _nanoseconds(self) -> int:
         return self._elapsed
 
     def _wake(self) -> None:
         if self._seconds_to_first() <= 0:  # Only a timer of no delay has to ring without an `advance`.
-            threading.Thread(target=self._ring, name="queue-clock", daemon=True).start()
+            threading.Thread(target=self._fire_due, name="queue-clock", daemon=True).start()

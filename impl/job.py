@@ -65,11 +65,11 @@ class Job:
     def wait(self, timeout: float | None = None) -> None:
         """Block until the job is completed, archived or deleted."""
         with suppress(ResultExpired, EncodingError):  # Both say that the job is closed.
-            self._store.ending(self, timeout)
+            self._store.wait_for_outcome(self, timeout)
 
     def result(self, timeout: float | None = None) -> Any:
         """`wait`, then return what the handler returned, or raise `JobFailed` or `JobCancelled`."""
-        outcome = self._store.ending(self, timeout)
+        outcome = self._store.wait_for_outcome(self, timeout)
         if outcome is None:
             raise JobCancelled(f"job {self.id} was cancelled, archived or deleted by a call")
         result, error = outcome
@@ -79,20 +79,20 @@ class Job:
 
     def cancel(self) -> None:
         """Delete a job that is waiting to run."""
-        if state := self._refuses("cancel"):
+        if state := self._try_move("cancel"):
             raise Refused("cancel", "job_active" if state == "active" else "job_closed")
 
     def run_now(self) -> None:
         """Put the job at the back of its queue. It gets no fresh retries."""
-        self._inspect("run_now")
+        self._move_or_refuse("run_now")
 
     def archive(self) -> None:
-        self._inspect("archive")
+        self._move_or_refuse("archive")
 
     def delete(self) -> None:
-        self._inspect("delete")
+        self._move_or_refuse("delete")
 
-    def fate(self, error: BaseException | None) -> tuple[State, float]:
+    def next_state(self, error: BaseException | None) -> tuple[State, float]:
         """Where an attempt that ended with this error sends the job, and for how long if that state has a timer."""
         options = self.options
         if error is None:
@@ -103,11 +103,11 @@ class Job:
             return "archived", 0
         return "retry", _back_off(self.retried) if options.retry_delay is None else options.retry_delay
 
-    def _inspect(self, move: Move) -> None:
-        if state := self._refuses(move):
+    def _move_or_refuse(self, move: Move) -> None:
+        if state := self._try_move(move):
             raise Refused(move, "not_found" if state == "deleted" else "wrong_state")
 
-    def _refuses(self, move: Move) -> State | None:
+    def _try_move(self, move: Move) -> State | None:
         """Make the move, or return the state that forbids it."""
         allowed, target = MOVES[move]
         with self._store.lock:

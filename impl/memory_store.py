@@ -8,12 +8,12 @@ from typing import Any
 from .clock import Clock
 from .errors import LeaseExpired, Refused
 from .job import CLOSED, WHEN_DUE, Outcome, State
-from .line import Batch, Line, Record
+from .memory_queue import Batch, MemoryJob, MemoryQueue
 from .options import Options, check_seconds
 from .store import Store
 
 
-class MemoryStore(Store[Record]):
+class MemoryStore(Store[MemoryJob]):
     """`lease` is how long the jobs of a worker stay active after its `crash`."""
 
     def __init__(self, *, clock: Clock | None = None, lease: float = 30) -> None:
@@ -21,37 +21,39 @@ class MemoryStore(Store[Record]):
         check_seconds("lease", lease)
         self._lease = lease
         self._ids = itertools.count(1)
-        self._lines = defaultdict[str, Line](Line)
+        self._queues = defaultdict[str, MemoryQueue](MemoryQueue)
         self._subscribers = defaultdict[str, dict[str, None]](dict)
-        self._shut: set[str] = set()
+        self._closed_queues: set[str] = set()
 
     def now(self) -> float:
         return self.clock.now()
 
     def add(
         self, queue: str, payloads: Sequence[Any], options: Options, delay: float, capacity: int | None
-    ) -> list[Record]:
-        line = self._lines[queue]
-        if queue in self._shut:
+    ) -> list[MemoryJob]:
+        stored = self._queues[queue]
+        if queue in self._closed_queues:
             raise Refused("add", "closed")
-        if capacity and line.length + len(payloads) > capacity:
+        if capacity and stored.length + len(payloads) > capacity:
             raise Refused("add", "full")
-        if options.key and options.key in line.keys:
+        if options.key and options.key in stored.keys:
             raise Refused("add", "duplicate")
-        jobs: list[Record] = []
+        jobs: list[MemoryJob] = []
         for payload in payloads:
-            job = Record(self, next(self._ids), queue, payload, options)
+            job = MemoryJob(self, next(self._ids), queue, payload, options)
             if delay:
                 self._enter(job, "scheduled", delay)
             else:
-                line.join(job)
+                stored.push(job)
             jobs.append(job)
-        self._tell_watchers(queue, len(jobs))
+        self._notify_watchers(queue, len(jobs))
         return jobs
 
-    def publish(self, topic: str, payload: Any, options: Options, delay: float, capacity: int | None) -> list[Record]:
+    def publish(
+        self, topic: str, payload: Any, options: Options, delay: float, capacity: int | None
+    ) -> list[MemoryJob]:
         queues = [*self._subscribers[topic]]
-        if topic in self._shut:
+        if topic in self._closed_queues:
             raise Refused("publish", "closed")
         if not queues:
             raise Refused("publish", "no_subscriber")
@@ -59,30 +61,32 @@ class MemoryStore(Store[Record]):
             raise Refused("publish", "full")
         return [job for queue in queues for job in self.add(queue, [payload], options, delay, None)]
 
-    def shut(self, name: str) -> None:
-        self._shut.add(name)
+    def close_queue(self, name: str) -> None:
+        self._closed_queues.add(name)
 
-    def exchange(self, ended: Sequence[tuple[Record, Outcome]], wanted: Sequence[tuple[str, int]]) -> list[Record]:
+    def exchange(
+        self, ended: Sequence[tuple[MemoryJob, Outcome]], wanted: Sequence[tuple[str, int]]
+    ) -> list[MemoryJob]:
         for job, outcome in ended:
-            state, delay = job.fate(outcome[1])
+            state, delay = job.next_state(outcome[1])
             if state == "retry":
                 job.retried += 1
             else:
                 job.outcome = outcome
             self._enter(job, state, delay)
-        taken: list[Record] = []
+        taken: list[MemoryJob] = []
         for queue, count in wanted:
-            taken += self._lines[queue].pop(count)
+            taken += self._queues[queue].pop(count)
         for job in taken:
             job.phase = "active"
         return taken
 
     def reserve(self, queue: str, size: int) -> Batch:
         """Set jobs apart for one slot. A queue whose jobs have priorities gives none: a later job may have to pass."""
-        line = self._lines[queue]
-        return Batch(line, size if line.is_plain else 0)
+        stored = self._queues[queue]
+        return Batch(stored, size if stored.is_fifo else 0)
 
-    def abandon(self, jobs: Sequence[Record]) -> None:
+    def abandon(self, jobs: Sequence[MemoryJob]) -> None:
         for job in jobs:
             self._set_timer(job, self._lease)
 
@@ -94,20 +98,20 @@ class MemoryStore(Store[Record]):
         for job in self._waiting(queue):
             if job.batch is None:
                 self._move(job, "deleted")
-        if not any(self._lines[queue].aside.values()):
-            del self._lines[queue]
+        if not any(self._queues[queue].by_state.values()):
+            del self._queues[queue]
 
     def lengths(self, queues: Sequence[str]) -> list[int]:
-        return [self._lines[queue].length for queue in queues]
+        return [self._queues[queue].length for queue in queues]
 
-    def jobs(self, queue: str, state: State) -> list[Record]:
-        line = self._lines[queue]
-        return [*line.aside[state], *(line if state == "pending" else ())]
+    def jobs(self, queue: str, state: State) -> list[MemoryJob]:
+        stored = self._queues[queue]
+        return [*stored.by_state[state], *(stored if state == "pending" else ())]
 
-    def state(self, job: Record) -> State:
+    def state(self, job: MemoryJob) -> State:
         return job.phase
 
-    def move(self, job: Record, allowed: Sequence[State], target: State) -> State:
+    def move(self, job: MemoryJob, allowed: Sequence[State], target: State) -> State:
         state = job.phase
         if state in allowed:
             self._move(job, target)
@@ -117,50 +121,50 @@ class MemoryStore(Store[Record]):
         for job in self._waiting(queue):
             self._move(job, "deleted")
 
-    def _follow(self, job: Record) -> None:
+    def _watch_job(self, job: MemoryJob) -> None:
         if job.phase in CLOSED:
-            self._announce(job.id, job.outcome)
+            self._notify_waiters(job.id, job.outcome)
 
-    def _waiting(self, queue: str) -> list[Record]:
+    def _waiting(self, queue: str) -> list[MemoryJob]:
         return [job for state in ("pending", "scheduled", "retry") for job in self.jobs(queue, state)]
 
-    def _move(self, job: Record, target: State) -> None:
+    def _move(self, job: MemoryJob, target: State) -> None:
         self._leave(job)
         self._enter(job, target, 0)
 
-    def _leave(self, job: Record) -> None:
-        line = self._lines[job.queue]
+    def _leave(self, job: MemoryJob) -> None:
+        stored = self._queues[job.queue]
         if job.phase != "pending":
-            del line.aside[job.phase][job]
-            if not line.aside[job.phase]:
-                del line.aside[job.phase]
+            del stored.by_state[job.phase][job]
+            if not stored.by_state[job.phase]:
+                del stored.by_state[job.phase]
         else:
             if job.batch is None:
-                line.leave(job)
+                stored.remove(job)
             else:
                 job.batch.drop(job)
-            self._tell_watchers(job.queue)
+            self._notify_watchers(job.queue)
         if job.timer:
             self.clock.cancel(job.timer)
             job.timer = None
 
-    def _enter(self, job: Record, state: State, delay: float) -> None:
+    def _enter(self, job: MemoryJob, state: State, delay: float) -> None:
         job.phase = state
         if state == "pending":
             job.outcome = None
-            self._lines[job.queue].join(job)
-            self._tell_watchers(job.queue)
+            self._queues[job.queue].push(job)
+            self._notify_watchers(job.queue)
         elif state != "deleted":
-            self._lines[job.queue].aside[state][job] = None
+            self._queues[job.queue].by_state[state][job] = None
             if state in WHEN_DUE:
                 self._set_timer(job, delay)
         if job.id in self._job_waits:
-            self._follow(job)
+            self._watch_job(job)
 
-    def _set_timer(self, job: Record, delay: float) -> None:
-        job.timer = self.clock.call_later(delay, self._fall_due, job)
+    def _set_timer(self, job: MemoryJob, delay: float) -> None:
+        job.timer = self.clock.call_later(delay, self._on_timer, job)
 
-    def _fall_due(self, job: Record) -> None:
+    def _on_timer(self, job: MemoryJob) -> None:
         with self.lock:
             if job.timer is None or self.clock.is_set(job.timer):
                 return  # A call moved the job while its timer was ringing.

@@ -11,7 +11,7 @@ from .store import Store
 _NO_OPTIONS = Options(), 0
 
 
-class _Inlet:
+class _Destination:
     def __init__(self, store: Store[Any], name: str, address: str, capacity: int | None) -> None:
         check_name("name", name)
         if capacity is not None:
@@ -24,7 +24,7 @@ class _Inlet:
     def close(self) -> None:
         """Refuse further jobs, for good. Those already accepted still run."""
         with self.store.lock:
-            self.store.shut(self.address)
+            self.store.close_queue(self.address)
 
     def _read(
         self, delay: float | None = None, at: datetime | float | None = None, **options: Any
@@ -40,7 +40,7 @@ class _Inlet:
         return Options(**options), delay or 0
 
 
-class Queue(_Inlet):
+class Queue(_Destination):
     """Each job goes to one worker: lowest priority number first, and otherwise in order of arrival."""
 
     def __init__(self, store: Store[Any], name: str = "default", *, capacity: int | None = None) -> None:
@@ -79,7 +79,7 @@ class Queue(_Inlet):
             self.store.purge(self.name)
 
 
-class Topic(_Inlet):
+class Topic(_Destination):
     """Each payload becomes a job for every worker that has subscribed by then."""
 
     def __init__(self, store: Store[Any], name: str = "default", *, capacity: int | None = None) -> None:

@@ -10,19 +10,19 @@ from .errors import EncodingError, LeaseExpired, Refused, ResultExpired, StoreEr
 from .job import CLOSED, WHEN_DUE, Job, JobId, Outcome, State
 from .options import Options, check_name, check_seconds
 from .redis_codec import pack, pack_options, pack_outcome, pack_value, unpack, unpack_options, unpack_outcome
-from .redis_link import Link
+from .redis_connection import Link
 from .store import RETRY_INTERVAL, Store, Watcher
 
 MAX_BULK = 100_000
 RENEWALS_PER_LEASE = 6
 
 
-class Leased(Job):
+class RedisJob(Job):
     lease = ""
     """The token under which this attempt was taken. Only its bearer can record an outcome."""
 
 
-class RedisStore(Store[Leased]):
+class RedisStore(Store[RedisJob]):
     """Stores with the same `url` and `prefix` hold the same jobs.
 
     A job stays active for `lease` seconds after its worker's last sign of life, and a deleted job's result can be read
@@ -54,7 +54,7 @@ class RedisStore(Store[Leased]):
         self._renewal_interval = lease / RENEWALS_PER_LEASE
         self._trips = 0
         self._is_in_doubt = False
-        self._held: set[Leased] = set()
+        self._held: set[RedisJob] = set()
         self._is_listening = False
         self._next_sweep: tuple[float, Timer] | None = None
         self._link = Link(url)
@@ -79,29 +79,29 @@ class RedisStore(Store[Leased]):
 
     def add(
         self, queue: str, payloads: Sequence[Any], options: Options, delay: float, capacity: int | None
-    ) -> list[Leased]:
+    ) -> list[RedisJob]:
         if len(payloads) > MAX_BULK:
             raise ValueError(f"one step adds at most {MAX_BULK:,} jobs to Redis, not {len(payloads):,}")
         stem, _ = self._submit("add", queue, payloads, options, delay, capacity)
-        self._tell_watchers(queue, len(payloads))
-        return [Leased(self, f"{stem}-{n:05}", queue, payload, options) for n, payload in enumerate(payloads)]
+        self._notify_watchers(queue, len(payloads))
+        return [RedisJob(self, f"{stem}-{n:05}", queue, payload, options) for n, payload in enumerate(payloads)]
 
-    def publish(self, topic: str, payload: Any, options: Options, delay: float, capacity: int | None) -> list[Leased]:
+    def publish(self, topic: str, payload: Any, options: Options, delay: float, capacity: int | None) -> list[RedisJob]:
         stem, queues = self._submit("publish", topic, [payload], options, delay, capacity)
-        jobs = [Leased(self, f"{stem}-{n:05}", queue.decode(), payload, options) for n, queue in enumerate(queues)]
+        jobs = [RedisJob(self, f"{stem}-{n:05}", queue.decode(), payload, options) for n, queue in enumerate(queues)]
         for job in jobs:
-            self._tell_watchers(job.queue, 1)
+            self._notify_watchers(job.queue, 1)
         return jobs
 
-    def shut(self, name: str) -> None:
+    def close_queue(self, name: str) -> None:
         self._step("shut", name)
 
-    def exchange(self, ended: Sequence[tuple[Leased, Outcome]], wanted: Sequence[tuple[str, int]]) -> list[Leased]:
+    def exchange(self, ended: Sequence[tuple[RedisJob, Outcome]], wanted: Sequence[tuple[str, int]]) -> list[RedisJob]:
         if not (ended or wanted or self._is_in_doubt):
             return []
         fates: list[tuple[JobId, str, State, int]] = []
         for job, (_, error) in ended:
-            state, delay = job.fate(error)
+            state, delay = job.next_state(error)
             fates.append((job.id, job.lease, state, _micro(delay)))
         outcomes = [pack_outcome(outcome) for _, outcome in ended]
         self._is_in_doubt = True  # If the reply is lost, jobs may be taken that only another trip can put back.
@@ -113,7 +113,7 @@ class RedisStore(Store[Leased]):
         self._held.update(taken)
         return taken
 
-    def abandon(self, jobs: Sequence[Leased]) -> None:
+    def abandon(self, jobs: Sequence[RedisJob]) -> None:
         self._held.difference_update(jobs)
 
     def subscribe(self, topic: str, queue: str) -> None:
@@ -130,20 +130,20 @@ class RedisStore(Store[Leased]):
     def lengths(self, queues: Sequence[str]) -> list[int]:
         return self._step("lengths", queues)
 
-    def jobs(self, queue: str, state: State) -> list[Leased]:
+    def jobs(self, queue: str, state: State) -> list[RedisJob]:
         return [self._job(*row) for row in self._step("jobs", queue, state)]
 
-    def state(self, job: Leased) -> State:
+    def state(self, job: RedisJob) -> State:
         return self.move(job, (), "deleted")
 
-    def move(self, job: Leased, allowed: Sequence[State], target: State) -> State:
+    def move(self, job: RedisJob, allowed: Sequence[State], target: State) -> State:
         return self._step("move", job.id, allowed, target).decode()
 
     def purge(self, queue: str) -> None:
         while self._step("purge", queue):
             pass
 
-    def _follow(self, job: Leased) -> None:
+    def _watch_job(self, job: RedisJob) -> None:
         self._listen()
         self._look_up(job.id)
 
@@ -176,8 +176,8 @@ class RedisStore(Store[Leased]):
 
     def _job(
         self, id: bytes, queue: bytes, payload: bytes, options: bytes, retried: bytes | None, lease: bytes | None
-    ) -> Leased:
-        job = Leased(self, id.decode(), queue.decode(), unpack(payload), unpack_options(options))
+    ) -> RedisJob:
+        job = RedisJob(self, id.decode(), queue.decode(), unpack(payload), unpack_options(options))
         job.retried = int(retried or 0)
         job.lease = lease.decode() if lease else ""
         return job
@@ -200,7 +200,7 @@ class RedisStore(Store[Leased]):
 
     def _act_on(self, filled: list[str], closed: list[JobId], soonest: int | Literal[False]) -> None:
         for queue in filled:
-            self._tell_watchers(queue)
+            self._notify_watchers(queue)
         if soonest is not False:
             self._sweep_within(soonest / 1e6)
         for job_id in closed:
@@ -223,9 +223,9 @@ class RedisStore(Store[Leased]):
         try:
             if outcome is None:
                 raise ResultExpired(f"job {job_id} is deleted and its result has expired: give it a retention")
-            self._announce(job_id, unpack_outcome(outcome))
+            self._notify_waiters(job_id, unpack_outcome(outcome))
         except (ResultExpired, EncodingError) as error:
-            self._announce(job_id, None, error)
+            self._notify_waiters(job_id, None, error)
 
     # Timers and leases
 

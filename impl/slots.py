@@ -12,7 +12,7 @@ from .job import Job, Outcome, is_failure
 from .memory_store import MemoryStore
 from .sources import Sources, Strategy
 from .store import RETRY_INTERVAL, Store
-from .threads import Threads
+from .thread_pool import ThreadPool
 
 
 @dataclass(frozen=True)
@@ -34,24 +34,24 @@ class Slots:
     """
 
     def __init__(
-        self, handler: Handler, store: Store[Any], strategy: Strategy, prefetch: int, when_quiet: Callable[[], None]
+        self, handler: Handler, store: Store[Any], strategy: Strategy, prefetch: int, on_idle: Callable[[], None]
     ) -> None:
         self.limit = 1
         self.running: set[Job] = set()
-        self.sources = Sources(store, strategy, self.offer)
+        self.sources = Sources(store, strategy, self.wake)
         self._handler = handler
         self._store = store
-        self._when_quiet = when_quiet
+        self._on_idle = on_idle
         self._batches: Batches | None = None
         if prefetch > 1:
             if not isinstance(store, MemoryStore):
                 raise ValueError("prefetch needs a MemoryStore: on Redis a higher concurrency saves as many trips")
             self._batches = Batches(store, self.sources, prefetch)
         self._supply = self._batches or self.sources
-        self._threads = Threads()
+        self._threads = ThreadPool()
         self._ended: list[tuple[Job, Outcome]] = []
         self._is_open = False
-        self._is_turn_due = False
+        self._is_dispatch_queued = False
         self._is_retrying = False
         self._submitted = 0
         self._completed = 0
@@ -66,7 +66,7 @@ class Slots:
     def open(self) -> None:
         self._is_open = True
         self._threads.grow_to(1)
-        self.offer()
+        self.wake()
 
     def close(self) -> None:
         """Take no more jobs. Those that run are still recorded."""
@@ -74,9 +74,9 @@ class Slots:
         if self._batches:
             self._batches.park()
 
-    def dismiss(self) -> None:
+    def release_threads(self) -> None:
         """Give up the threads until the next `open`."""
-        self._threads.dismiss()
+        self._threads.release_threads()
 
     def abandon(self) -> None:
         """Forget the sources and the running jobs, whose outcomes are never recorded."""
@@ -84,16 +84,16 @@ class Slots:
         self._store.abandon([*self.running])
         self.running.clear()
         self._ended = []
-        for queue in [*self.sources.places]:
+        for queue in [*self.sources.sort_keys]:
             self.sources.remove(queue)
         if self._batches:
-            self._batches.give_back()
+            self._batches.requeue()
 
-    def offer(self, submitted: int = 0) -> None:
+    def wake(self, submitted: int = 0) -> None:
         """There may be a job for a free slot."""
         self._submitted += submitted
-        if not self._is_turn_due and self._is_open and len(self.running) - len(self._ended) < self.limit:
-            self._ask_for_turn()
+        if not self._is_dispatch_queued and self._is_open and len(self.running) - len(self._ended) < self.limit:
+            self._queue_dispatch()
 
     def try_again(self) -> None:
         """Take another turn shortly. Until one succeeds, ended jobs keep their slots and their outcomes."""
@@ -103,15 +103,15 @@ class Slots:
 
     def _retry(self) -> None:
         self._is_retrying = False
-        self._ask_for_turn()
+        self._queue_dispatch()
 
-    def _ask_for_turn(self) -> None:
-        self._is_turn_due = True
-        self._threads.run(self._turn)
+    def _queue_dispatch(self) -> None:
+        self._is_dispatch_queued = True
+        self._threads.run(self._dispatch)
 
-    def _turn(self) -> None:
+    def _dispatch(self) -> None:
         with self._store.lock:
-            self._is_turn_due = False  # Before reading `_ended`, so that an attempt that ends later asks again.
+            self._is_dispatch_queued = False  # Before reading `_ended`, so that an attempt that ends later asks again.
             ended = self._ended.copy()
             room = self.limit - len(self.running) + len(ended) if self._is_open else 0
             try:
@@ -123,7 +123,7 @@ class Slots:
             if taken:
                 self._fill(taken)
             elif not self.running:
-                self._when_quiet()
+                self._on_idle()
 
     def _free(self, ended: list[tuple[Job, Outcome]]) -> None:
         del self._ended[: len(ended)]
@@ -144,5 +144,5 @@ class Slots:
     def _run(self, run: Callable[[Handler, Job], Outcome], job: Job, ended: list[tuple[Job, Outcome]]) -> None:
         """`ended` is bound when the job is taken: after `abandon` it is a list that nobody reads."""
         ended.append((job, run(self._handler, job)))
-        if not self._is_turn_due:
-            self._ask_for_turn()
+        if not self._is_dispatch_queued:
+            self._queue_dispatch()

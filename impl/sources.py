@@ -9,8 +9,8 @@ from .store import Store, Watcher
 
 Strategy = Literal["rank", "round_robin", "longest", "shortest"]
 
-Place = tuple[float, bool, int]
-"""A source's place in the order that breaks ties: by rank, then queues before subscriptions, then by binding."""
+SortKey = tuple[float, bool, int]
+"""A source's sort_key in the order that breaks ties: by rank, then queues before subscriptions, then by binding."""
 
 # Of the sources that have a job, the one with the lowest score goes next.
 SCORES: dict[Strategy, Callable[[int, bool], int]] = {
@@ -32,29 +32,29 @@ class Sources:
         self._wake = wake
         self._bindings: dict[str, int] = {}
         """A source that leaves and comes back keeps its number, so that coming back wins it no turn."""
-        self._last: Place = (-math.inf, False, 0)
-        self.places: dict[str, Place] = {}
+        self._last: SortKey = (-math.inf, False, 0)
+        self.sort_keys: dict[str, SortKey] = {}
 
     def add(self, queue: str, rank: float | None, topic: str | None = None) -> None:
-        if queue in self.places:
+        if queue in self.sort_keys:
             raise ValueError(f"the worker is bound to {queue!r} already")
         binding = self._bindings.setdefault(topic or queue, len(self._bindings))
-        self.places[queue] = (math.inf if rank is None else float(rank), topic is not None, binding)
+        self.sort_keys[queue] = (math.inf if rank is None else float(rank), topic is not None, binding)
         self._store.watch(queue, self._wake)
         self._wake(0)
 
     def remove(self, queue: str) -> None:
-        del self.places[queue]
+        del self.sort_keys[queue]
         self._store.unwatch(queue, self._wake)
         self._wake(0)
 
     def pending(self) -> int:
-        return sum(self._store.lengths([*self.places]))
+        return sum(self._store.lengths([*self.sort_keys]))
 
     def exchange(self, ended: Sequence[tuple[Job, Outcome]], room: int) -> list[Job]:
         """Record the ended attempts, and take up to `room` jobs."""
-        if room > 0 and len(self.places) == 1:
-            [only] = self.places
+        if room > 0 and len(self.sort_keys) == 1:
+            [only] = self.sort_keys
             jobs = self._store.exchange(ended, [(only, room)])
         else:
             plan = self._plan(room) if room > 0 else []
@@ -62,17 +62,17 @@ class Sources:
             if len(jobs) < len(plan):  # Another process took one first, and a different source may still have jobs.
                 self._wake(0)
         if jobs:
-            self._last = self.places[jobs[-1].queue]
+            self._last = self.sort_keys[jobs[-1].queue]
         return jobs
 
     def _plan(self, room: int) -> list[tuple[str, int]]:
-        lengths = dict(zip(self.places, self._store.lengths([*self.places]), strict=True))
+        lengths = dict(zip(self.sort_keys, self._store.lengths([*self.sort_keys]), strict=True))
         last = self._last
         plan: list[tuple[str, int]] = []
         while len(plan) < room and any(lengths.values()):
             _, last, queue = min(
-                (self._score(lengths[queue], place <= last), place, queue)
-                for queue, place in self.places.items()
+                (self._score(lengths[queue], sort_key <= last), sort_key, queue)
+                for queue, sort_key in self.sort_keys.items()
                 if lengths[queue]
             )
             lengths[queue] -= 1

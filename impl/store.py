@@ -49,7 +49,7 @@ class Store(ABC, Generic[J]):
                 wait.end(error=StoreError("the store is closed"))
 
     def block(self, wait: Wait, timeout: float | None) -> Any:
-        """Sleep until the wait ends. Like `close` and `ending`, this is called without the lock."""
+        """Sleep until the wait ends. Like `close` and `wait_for_outcome`, this is called without the lock."""
         with self.lock:
             self._blocked.add(wait)
             if self._is_closed:
@@ -60,13 +60,13 @@ class Store(ABC, Generic[J]):
             with self.lock:
                 self._blocked.remove(wait)
 
-    def ending(self, job: J, timeout: float | None) -> Outcome | None:
+    def wait_for_outcome(self, job: J, timeout: float | None) -> Outcome | None:
         """Block until the job is closed. Return the outcome of the attempt that closed it, or None if a call did."""
         wait = Wait()
         try:
             with self.lock:
                 self._job_waits.setdefault(job.id, []).append(wait)
-                self._follow(job)
+                self._watch_job(job)
             return self.block(wait, timeout)
         finally:
             with self.lock:
@@ -89,14 +89,14 @@ class Store(ABC, Generic[J]):
         """Add a job to every subscribed queue, or to none: refused if `closed`, `full` or with `no_subscriber`."""
 
     @abstractmethod
-    def shut(self, name: str) -> None:
+    def close_queue(self, name: str) -> None:
         """Make a queue or a topic refuse further jobs."""
 
     # Workers
 
     @abstractmethod
     def exchange(self, ended: Sequence[tuple[J, Outcome]], wanted: Sequence[tuple[str, int]]) -> list[J]:
-        """Send each ended job to its `fate`, then take up to so many jobs from the front of each wanted queue."""
+        """Send each ended job to its `next_state`, then take up to so many jobs from the front of each wanted queue."""
 
     @abstractmethod
     def abandon(self, jobs: Sequence[J]) -> None:
@@ -138,13 +138,13 @@ class Store(ABC, Generic[J]):
         """Delete the queue's pending, scheduled and retrying jobs."""
 
     @abstractmethod
-    def _follow(self, job: J) -> None:
-        """See to it that `_announce` is called when the job closes, or now if it has."""
+    def _watch_job(self, job: J) -> None:
+        """See to it that `_notify_waiters` is called when the job closes, or now if it has."""
 
-    def _announce(self, job_id: JobId, outcome: Outcome | None, error: Exception | None = None) -> None:
+    def _notify_waiters(self, job_id: JobId, outcome: Outcome | None, error: Exception | None = None) -> None:
         for wait in self._job_waits.get(job_id, ()):
             wait.end(outcome, error)
 
-    def _tell_watchers(self, queue: str, submitted: int = 0) -> None:
+    def _notify_watchers(self, queue: str, submitted: int = 0) -> None:
         for watcher in self._watchers.get(queue, ()):
             watcher(submitted)

@@ -55,9 +55,9 @@ class Worker:
         self._mode: Mode = "new"
         self._waiters: dict[Wait, Callable[[], bool]] = {}
         self._subscriptions: dict[str, str] = {}
-        self._slots = Slots(handler, self.store, strategy, prefetch, when_quiet=self._review)
+        self._slots = Slots(handler, self.store, strategy, prefetch, on_idle=self._check_waiters)
         self._slots.limit = _limit(concurrency)
-        self._parent.on_cancel(self._obey_parent)
+        self._parent.on_cancel(self._stop_if_cancelled)
         if auto_run:
             self.start()
 
@@ -66,7 +66,7 @@ class Worker:
     def bind_queue(self, name: str | None = None, *, capacity: int | None = None, rank: float | None = None) -> Queue:
         """Serve the store's queue of that name. Without a name: `default`, then `default-2` and so on."""
         with self._lock:
-            bound = self._slots.sources.places
+            bound = self._slots.sources.sort_keys
             if name is None:
                 name = f"default-{len(bound) + 1}" if "default" in bound else "default"
             queue = Queue(self.store, name, capacity=capacity)
@@ -127,7 +127,7 @@ class Worker:
             self._check("start")
             self.context = Context()
             self._enter("work")
-            self._obey_parent()
+            self._stop_if_cancelled()
 
     def pause(self) -> None:
         with self._lock:
@@ -155,7 +155,7 @@ class Worker:
             if _limit(concurrency) == self._slots.limit:
                 raise Refused("tune", "same_concurrency")
             self._slots.limit = _limit(concurrency)
-            self._slots.offer()
+            self._slots.wake()
 
     def crash(self) -> None:
         """Die as a killed process would, for tests. Running jobs stay active until their leases expire."""
@@ -210,9 +210,9 @@ class Worker:
             self._slots.close()
         if mode == "stop":
             self.context.cancel()
-        self._review()
+        self._check_waiters()
 
-    def _obey_parent(self) -> None:
+    def _stop_if_cancelled(self) -> None:
         if self._parent.cancelled:
             with suppress(Refused):  # A worker that was never started is stopped when it is.
                 self.stop()
@@ -224,19 +224,19 @@ class Worker:
         wait = Wait()
         with self._lock:
             self._waiters[wait] = condition
-            self._review()
+            self._check_waiters()
         try:
             self.store.block(wait, timeout)
         finally:
             with self._lock:
                 self._waiters.pop(wait, None)
 
-    def _review(self) -> None:
+    def _check_waiters(self) -> None:
         """Act on a change. Conditions are judged here, at the moment itself, so no waiter sleeps through its own."""
         if self._slots.running:
             return  # Every wait needs a quiet worker.
         if self._mode == "stop":
-            self._slots.dismiss()
+            self._slots.release_threads()
         try:
             for wait, condition in self._waiters.items():
                 if condition():

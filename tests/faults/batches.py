@@ -32,5 +32,5 @@ class StopLosesTheRestOfABatch(Fault, Batched):
     class worker_class(Worker):
         def stop(self):
             with self._lock:
-                self._slots._batches._behind.clear()
+                self._slots._batches._assigned.clear()
                 super().stop()

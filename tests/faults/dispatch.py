@@ -19,7 +19,7 @@ class RaisingTheLimitStartsOneJob(Fault):
         def tune(self, concurrency):
             with self._lock:
                 super().tune(concurrency)
-                self.store.just_tuned = self._slots._is_turn_due
+                self.store.just_tuned = self._slots._is_dispatch_queued
 
 
 class LoweredLimitWaitsForIdleness(Fault):

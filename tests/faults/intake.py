@@ -27,11 +27,11 @@ class ClosedQueueTakesDelayedJobs(Fault):
 
     class store_class(Store):
         def add(self, queue, payloads, options, delay, capacity):
-            shut, self._shut = self._shut, set() if delay else self._shut
+            shut, self._closed_queues = self._closed_queues, set() if delay else self._closed_queues
             try:
                 return super().add(queue, payloads, options, delay, capacity)
             finally:
-                self._shut = shut
+                self._closed_queues = shut
 
 
 class RetryForgetsTheKey(Fault):
@@ -46,15 +46,15 @@ class CancelKeepsTheKey(Fault):
         def move(self, job, allowed, target):
             state = super().move(job, allowed, target)
             if (state, target) == ("pending", "deleted") and job.options.key:
-                self._lines[job.queue].keys[job.options.key] += 1
+                self._queues[job.queue].keys[job.options.key] += 1
             return state
 
 
 class _Reordering(Store):
     def to_front(self, job):
-        line = self._lines[job.queue]
-        line.leave(job)
-        line.rejoin_at_front(job)
+        line = self._queues[job.queue]
+        line.remove(job)
+        line.push_front(job)
 
 
 class CancelSwapsInTheLastJob(Fault):
@@ -62,7 +62,7 @@ class CancelSwapsInTheLastJob(Fault):
 
     class store_class(_Reordering):
         def move(self, job, allowed, target):
-            line = [*self._lines[job.queue]]
+            line = [*self._queues[job.queue]]
             state = super().move(job, allowed, target)
             if job in line[:-1] and state in allowed:
                 for each in reversed([*line[: line.index(job)], line[-1]]):
@@ -84,7 +84,7 @@ class GrowingAWrappedRingReordersIt(Fault):
             return taken
 
         def add(self, queue, *rest):
-            line = [*self._lines[queue]]
+            line = [*self._queues[queue]]
             for job in reversed(line[16 - self.head :]) if len(line) == 16 else ():
                 self.to_front(job)
             return super().add(queue, *rest)
@@ -135,6 +135,6 @@ class BufferOf128DropsTheOverflow(Fault):
     class store_class(Store):
         def add(self, queue, *rest):
             [job] = super().add(queue, *rest)
-            if self._lines[queue].length > 128:
-                self._lines[queue].leave(job)
+            if self._queues[queue].length > 128:
+                self._queues[queue].remove(job)
             return [job]

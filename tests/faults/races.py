@@ -27,7 +27,7 @@ class JobWaitMissesItsWakeUp(Fault):
     breaks = "wait_job.returns-when-closed"
 
     class store_class(Store):
-        def ending(self, job, timeout):
+        def wait_for_outcome(self, job, timeout):
             if job.state in ("completed", "archived", "deleted"):
                 return job.outcome
             wait = Wait()
@@ -54,7 +54,7 @@ class DispatcherChecksForAPauseThenTakes(Fault):
     class worker_class(Worker):
         def __init__(self, *arguments, **settings):
             super().__init__(*arguments, **settings)
-            slots, turn = self._slots, self._slots._turn
+            slots, turn = self._slots, self._slots._dispatch
 
             def turn_on_a_stale_flag():
                 was_open = slots._is_open
@@ -64,7 +64,7 @@ class DispatcherChecksForAPauseThenTakes(Fault):
                     turn()
                     slots._is_open = is_open
 
-            slots._turn = turn_on_a_stale_flag
+            slots._dispatch = turn_on_a_stale_flag
 
 
 class AddsDispatchOneJobTwice(Fault):
@@ -100,7 +100,7 @@ class TwoStartsBothSucceed(Fault):
             with self._lock:
                 self.context = impl.Context()
                 self._enter("work")
-                self._obey_parent()
+                self._stop_if_cancelled()
 
 
 class CancelChecksThenActs(Fault):

@@ -68,9 +68,9 @@ class PausedWorkerIgnoresItsContext(Fault):
     breaks = "wait_until_stopped.returns-when-stopped"
 
     class worker_class(Worker):
-        def _obey_parent(self):
+        def _stop_if_cancelled(self):
             if self._mode != "pause":
-                super()._obey_parent()
+                super()._stop_if_cancelled()
 
 
 class StartKeepsTheCancelledContext(Fault):
@@ -173,7 +173,7 @@ class RestartReopensAClosedQueue(Fault):
     class worker_class(Worker):
         def restart(self):
             super().restart()
-            self.store._shut.clear()
+            self.store._closed_queues.clear()
 
 
 class SecondRestartLeavesNoDispatcher(Fault):

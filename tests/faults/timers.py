@@ -96,9 +96,9 @@ class DueJobIsDroppedWhenTheQueueIsFull(Fault):
         self.store.capacity = capacity
 
     class store_class(Store):
-        def _fall_due(self, job):
+        def _on_timer(self, job):
             if job.phase != "scheduled" or self.lengths([job.queue]) != [self.capacity]:
-                super()._fall_due(job)
+                super()._on_timer(job)
 
 
 class CrashLosesTheScheduledJobs(Fault):

@@ -29,7 +29,7 @@ class OnlyTwoWaitersOfAJobAreWoken(Fault):
     breaks = "wait_job.returns-when-closed"
 
     class store_class(Store):
-        def _announce(self, job_id, outcome, error=None):
+        def _notify_waiters(self, job_id, outcome, error=None):
             waits = self._job_waits.get(job_id, [])
             was_closed = any(each._over.is_set() for each in waits)
             latecomer = waits[-1:] if was_closed else []
@@ -182,11 +182,11 @@ class JobWaitEndsWithTheFirstAttempt(Fault):
     breaks = "wait_job.not-early"
 
     class store_class(Store):
-        def _follow(self, job):
+        def _watch_job(self, job):
             if job.phase == "retry":
-                self._announce(job.id, None)
+                self._notify_waiters(job.id, None)
             else:
-                super()._follow(job)
+                super()._watch_job(job)
 
 
 class AddBlocksWhenFull(Fault):

@@ -104,7 +104,7 @@ def test_the_real_clock_fires_timers_in_order_of_due_time(new_worker, gated):
 def test_the_default_back_off_grows_with_each_retry():
     job = impl.Queue(impl.MemoryStore()).add("a", max_retry=9)
     for job.retried in range(9):
-        state, delay = job.fate(RuntimeError())
+        state, delay = job.next_state(RuntimeError())
         assert state == "retry"
         assert 0 <= delay - job.retried**4 - 15 <= 29 * (job.retried + 1)
 

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 
 
-class Threads:
+class ThreadPool:
     """Runs tasks in order of arrival. A thread that ends one task begins the next, so short tasks wake nobody."""
 
     def __init__(self) -> None:
@@ -18,7 +18,7 @@ class Threads:
             threading.Thread(target=self._serve, name="queue-slot", daemon=True).start()
             self._count += 1
 
-    def dismiss(self) -> None:
+    def release_threads(self) -> None:
         """Let every thread end, after the tasks given so far."""
         for _ in range(self._count):
             self._tasks.put(None)
