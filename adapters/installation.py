@@ -36,6 +36,10 @@ class Library(Protocol):
 
     def command(self, folder: Path, arguments: Sequence[str]) -> Command: ...
 
+    def environment(self, folder: Path) -> dict[str, str]:
+        """The variables with which a deployment's commands find this installation."""
+        ...
+
 
 def installed(library: Library, version: str, say: Callable[[str], None]) -> Path:
     """The folder that holds this release.

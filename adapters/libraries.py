@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import os
 import shutil
 import sys
 import sysconfig
@@ -37,7 +38,10 @@ class PythonPackage:
 
     def command(self, folder: Path, arguments: Sequence[str]) -> Command:
         adapter = f"{__package__}.python.{self.name}_adapter"
-        return Command([sys.executable, "-P", "-m", adapter, *arguments], {"PYTHONPATH": str(folder)})
+        return Command([sys.executable, "-P", "-m", adapter, *arguments], self.environment(folder))
+
+    def environment(self, folder: Path) -> dict[str, str]:
+        return {"PYTHONPATH": str(folder)}
 
 
 @dataclass(frozen=True)
@@ -62,19 +66,24 @@ class NpmPackage:
     def command(self, folder: Path, arguments: Sequence[str]) -> Command:
         return Command([find_tool("node"), str(folder / arguments[0]), *arguments[1:]])
 
+    def environment(self, folder: Path) -> dict[str, str]:
+        return {"NODE_PATH": str(folder / "node_modules")}
+
     def _sources(self) -> list[Path]:
         return [NODE_KIT, *files_in(NODE / self.name)]
 
 
 @dataclass(frozen=True)
 class GoModule:
-    """Pinned by go/NAME/go.mod, and built into one program."""
+    """Pinned by NAME/go.mod in `parent`, and built into one program."""
 
     name: str
     path: str
+    parent: Path = GO
+    program: str = "adapter"
 
     def pinned_version(self) -> str:
-        words = (GO / self.name / "go.mod").read_text().split()
+        words = (self.parent / self.name / "go.mod").read_text().split()
         return words[words.index(self.path) + 1].removeprefix("v")
 
     def ingredients(self) -> Iterable[bytes]:
@@ -83,18 +92,27 @@ class GoModule:
     def install(self, folder: Path, version: str) -> None:
         go = partial(run_tool, find_tool("go"), folder=folder / self.name, GOWORK="off")
         for source in self._sources():
-            copy = folder / source.relative_to(GO)
+            copy = folder / source.parent.name / source.name
             copy.parent.mkdir(exist_ok=True)
             shutil.copyfile(source, copy)
         if version != self.pinned_version():
-            go("get", f"{self.path}@v{version}")
-        go("build", "-mod=mod", "-buildvcs=false", "-o", str(folder / "adapter"), ".")
+            words = (folder / self.name / "go.mod").read_text().split()
+            go("get", *(f"{word}@v{version}" for word in words if f"{word}/".startswith(f"{self.path}/")))
+        go("build", "-mod=mod", "-buildvcs=false", "-o", str(folder / self.program), ".")
 
     def command(self, folder: Path, arguments: Sequence[str]) -> Command:
-        return Command([str(folder / "adapter"), *arguments])
+        return Command([str(folder / self.program), *arguments])
+
+    def environment(self, folder: Path) -> dict[str, str]:
+        return path_with(folder)
 
     def _sources(self) -> list[Path]:
-        return [*files_in(GO / "kit"), *files_in(GO / self.name)]
+        return [*files_in(GO / "kit"), *files_in(self.parent / self.name)]
+
+
+def path_with(folder: Path) -> dict[str, str]:
+    """The environment in which the programs of this folder are found first."""
+    return {"PATH": os.pathsep.join([str(folder), *os.get_exec_path()])}
 
 
 def files_in(folder: Path) -> list[Path]:

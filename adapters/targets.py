@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
@@ -48,20 +48,20 @@ TARGETS = {
 }
 
 
-def _to_stderr(message: str) -> None:
+def to_stderr(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
 @contextmanager
 def open_target(
-    spelling: str, *, redis_url: str | None = None, say: Callable[[str], None] = _to_stderr
+    spelling: str, *, redis_url: str | None = None, say: Callable[[str], None] = to_stderr
 ) -> Generator[Command]:
     """The command for `NAME` or `NAME@VERSION`, which works until the block ends.
 
     The library is installed on first use, and `say` is told so. A target that needs Redis gets a private server,
     unless `redis_url` names one.
     """
-    name, version = _parse(spelling)
+    name, version = parse_spelling(spelling, {name: each.library for name, each in TARGETS.items()}, "target")
     target = TARGETS[name]
     with ExitStack() as stack:
         env: dict[str, str] = {}
@@ -77,16 +77,17 @@ def open_target(
         yield Command(command.argv, {**command.env, **env}, name=f"{name}@{version}" if version else name)
 
 
-def _parse(spelling: str) -> tuple[str, str | None]:
+def parse_spelling(spelling: str, libraries: Mapping[str, Library | None], kind: str) -> tuple[str, str | None]:
+    """The name, which must be a key of `libraries`, and the release if one is given."""
     typed, at, version = spelling.strip().partition("@")
     name = typed.lower()
-    if name not in TARGETS:
-        raise InputError(f"there is no target named {typed!r}. {suggestion(name, TARGETS)}")
+    if name not in libraries:
+        raise InputError(f"there is no {kind} named {typed!r}. {suggestion(name, libraries)}")
     if not at:
         return name, None
-    pinned = TARGETS[name].version
-    if pinned is None:
+    if not (library := libraries[name]):
         raise InputError(f"{name} is part of queuespec and has no other release: leave out @{version}")
     if not (release := _RELEASE.fullmatch(version)):
-        raise InputError(f"{version!r} is not a release of {name}: give an exact one, such as {name}@{pinned}")
+        example = f"{name}@{library.pinned_version()}"
+        raise InputError(f"{version!r} is not a release of {name}: give an exact one, such as {example}")
     return name, release[1]
