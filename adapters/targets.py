@@ -7,11 +7,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from ..conformance.errors import InputError
+from ..conformance.stores import private_redis, reachable_redis
 from ..conformance.target import Command
 from ..conformance.wording import suggestion
 from .installation import Library, installed
 from .libraries import GoModule, NpmPackage, PythonPackage
-from .redis_server import private_redis, reachable_redis
 
 _RELEASE = re.compile(r"v?(\d[0-9A-Za-z.+-]{0,63})")
 

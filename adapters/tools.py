@@ -12,7 +12,6 @@ REMEDIES = {
     "npm": "Install Node.js 20 or later, with npm",
     "go": "Install Go 1.25 or later",
     "pip": "Run `python -m ensurepip`, or install uv",
-    "redis-server": "Install Redis (`apt-get install redis-server`, `brew install redis`), or pass --redis URL",
 }
 
 

@@ -17,7 +17,7 @@ from typing import TypeVar
 
 import redis
 
-from queuespec.adapters.redis_server import private_redis
+from queuespec.conformance.stores import private_redis
 from queuespec.impl import ManualClock, MemoryStore, Queue, RedisStore, Store, Worker
 
 from .figures import Figure, show

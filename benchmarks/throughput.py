@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from queuespec.adapters.redis_server import private_redis
+from queuespec.conformance.stores import private_redis
 
 from . import throughput_runs as runs
 from .figures import Figure, show

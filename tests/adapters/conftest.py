@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from queuespec.adapters.redis_server import private_redis
+from queuespec.conformance.stores import private_redis
 
 
 @pytest.fixture(scope="module")

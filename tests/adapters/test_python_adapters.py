@@ -9,8 +9,8 @@ import redis
 from conversation import conversation
 
 from queuespec.adapters import open_target
-from queuespec.adapters.redis_server import private_redis
 from queuespec.conformance import check, replay
+from queuespec.conformance.stores import private_redis
 
 pytestmark = pytest.mark.skipif(not shutil.which("redis-server"), reason="install redis-server")
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 import pytest
 
 from queuespec import impl
-from queuespec.adapters.redis_server import private_redis
+from queuespec.conformance.stores import private_redis
 
 PATIENCE = 60
 

@@ -2,16 +2,21 @@ import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 from urllib.parse import urlsplit
 
+import psycopg
 import pytest
 import redis
 
-from queuespec.adapters.redis_server import private_redis, reachable_redis
 from queuespec.conformance.errors import InputError
 from queuespec.conformance.kit import Adapter
+from queuespec.conformance.stores import private_postgres, private_redis, reachable_redis
 
 needs_redis = pytest.mark.skipif(not shutil.which("redis-server"), reason="install redis-server")
+needs_postgres = pytest.mark.skipif(
+    not (shutil.which("initdb") or Path("/usr/lib/postgresql").exists()), reason="install postgresql"
+)
 
 
 def listening(url):
@@ -29,9 +34,22 @@ def test_the_private_redis_wants_its_password_and_ends_on_ctrl_c():
     assert not listening(url)
 
 
-@needs_redis
-def test_the_private_redis_ends_when_its_owner_is_killed():
-    code = "from queuespec.adapters.redis_server import *\nwith private_redis() as url: print(url, flush=True); input()"
+@needs_postgres
+def test_the_private_postgres_wants_its_password_and_ends_with_the_block():
+    with private_postgres() as url:
+        with psycopg.connect(url) as connection:
+            folder = Path(connection.execute("show data_directory").fetchone()[0])
+        with pytest.raises(psycopg.OperationalError, match="password"):
+            psycopg.connect(url, password="wrong")
+    assert not listening(url)
+    assert not folder.exists()
+
+
+@pytest.mark.parametrize(
+    "store", [pytest.param("redis", marks=needs_redis), pytest.param("postgres", marks=needs_postgres)]
+)
+def test_a_private_server_ends_when_its_owner_is_killed(store):
+    code = f"from queuespec.conformance.stores import *\nwith private_{store}() as url: print(url, flush=True); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", code], **pipes) as owner:
         url = owner.stdout.readline().strip()

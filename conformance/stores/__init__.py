@@ -1,0 +1,6 @@
+"""Private Redis and PostgreSQL servers. Each is a context manager that yields a URL, and none outlives its owner."""
+
+from .postgres_server import private_postgres
+from .redis_server import private_redis, reachable_redis
+
+__all__ = ["private_postgres", "private_redis", "reachable_redis"]
