@@ -10,7 +10,7 @@ from ..conformance.files import cache_folder, refuse_unwritable
 from .outputs import HtmlOption, JsonOption, JunitOption, Outputs
 from .targets import RedisOption, TargetWords, opened, settings_for
 
-SeedOption = Annotated[int | None, Option(metavar="N", help="Repeat the mixes and races of an earlier run.")]
+SeedOption = Annotated[int | None, Option(metavar="N", help="Repeat the random tests of an earlier run.")]
 BudgetOption = Annotated[float | None, Option(metavar="SECONDS", gt=0, help="Go on looking for this long.")]
 
 
@@ -24,6 +24,9 @@ def check(
     known: Annotated[Path | None, Option(metavar="FILE", help="Accept the failures that this file lists.")] = None,
     accept: Annotated[
         str | None, Option(metavar="REASON", help="Add every new failure to the file of --known, for this reason.")
+    ] = None,
+    accept_rule: Annotated[
+        list[str] | None, Option(metavar="RULE", help="Accept only this rule's failures. Repeat it, or use *.")
     ] = None,
     witnesses: Annotated[
         Path | None, Option(metavar="FOLDER", help="Keep failures here, and try them first next time: .queuespec.")
@@ -50,7 +53,8 @@ def check(
         seed=seed, budget=budget, json=json, junit=junit, html=html, known=known, witnesses=witnesses, redis=redis
     )
     outputs = Outputs(settings.json, settings.junit, settings.html).vetted(settings.known)
-    refuse_unwritable(settings.witnesses, folder=True)
+    if witnesses:
+        refuse_unwritable(witnesses, folder=True)
     keep_hypothesis_out_of_the_project()
     console = outputs.console()
     with opened(settings) as adapter:
@@ -63,6 +67,8 @@ def check(
                 witnesses=settings.witnesses,
                 known=settings.known,
                 accept=accept,
+                accept_rules=accept_rule or (),
+                replay_options=settings.replay_options(),
                 machine=load_machine(spelling, folder) if spelling else None,
                 on_progress=console.progress,
                 on_failure=console.failure,

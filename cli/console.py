@@ -5,27 +5,57 @@ import sys
 import textwrap
 import time
 from collections import Counter
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, TextIO
 
 import typer
 
-from ..conformance.wording import paragraph, told
+from ..conformance.wording import (
+    additions_text,
+    coverage_text,
+    failure_text,
+    known_rules,
+    missed_texts,
+    paragraph,
+    rules_by_reason,
+    rules_that_apply,
+)
 
 if TYPE_CHECKING:
     from ..conformance import Failure, Progress, Report
 
-_COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "known": "yellow"}
-_MISSED_SHOWN = 10
-_CHOICES_WIDTH = 100
+_COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "known": "yellow", "missed": "yellow"}
+_CAUSES_SHOWN = 5
+_WIDTH = 108
+"""Of a fact in the summary, after its name."""
 
 
-def _choices(shown: dict[str, str]) -> str:
-    """Those where the queue parts from the specification, and how many more it was seen to share."""
+def _wrapped(items: Iterable[str], separator: str) -> str:
+    """Lines are broken between items where they can be."""
+    lines: list[str] = []
+    for item in items:
+        if lines and len(lines[-1] + separator + item) < _WIDTH:
+            lines[-1] += separator + item
+        else:
+            lines[-1:] = [*(line + separator.rstrip() for line in lines[-1:]), *textwrap.wrap(item, _WIDTH)]
+    return "\n".join(lines)
+
+
+def _choices(report: "Report") -> str:
+    """Those where the queue differs from the specification, and how many more it shares."""
     from ..model import CHOICES
 
-    own = [f"{name}={value}" for name, value in shown.items() if value != CHOICES[name].values[0]]
-    shared = sum(CHOICES[name].learnt and value == CHOICES[name].values[0] for name, value in shown.items())
-    return ", ".join(own + [f"{shared} as specified"] * bool(shared))
+    differing = {name: value for name, value in report.choices.items() if value != CHOICES[name].values[0]}
+    shared = Counter(basis for name, basis in report.choice_basis.items() if name not in differing)
+    counts = ", ".join(f"{shared[basis]} {basis}" for basis in ("observed", "declared") if shared[basis])
+    items = [f"{name}={value} ({report.choice_basis[name]})" for name, value in differing.items()]
+    items += [f"as specified: {counts}"] * bool(counts)
+    return _wrapped(items + [f"{shared['assumed']} assumed, not shown"] * bool(shared["assumed"]), "; ")
+
+
+def _not_applicable(report: "Report") -> str:
+    groups = rules_by_reason(report).items()
+    return _wrapped((f"{', '.join(rules)} ({reason.removeprefix('the target ')})" for reason, rules in groups), "; ")
 
 
 class Console:
@@ -53,24 +83,30 @@ class Console:
         if failure.known:
             self._announce("known", paragraph(f"{failure.rule}   {failure.known}", ()))
         else:
-            self._announce("fail", told(failure) + "\n")
+            self._announce("fail", failure_text(failure) + "\n")
 
     def verdict(self, report: "Report") -> None:
-        coverage = report.coverage
-        accepted = {failure.rule for failure in report.failures} - {f.rule for f in report.failures if not f.known}
+        if report.verdict == "inconclusive":
+            causes = missed_texts(report.missed)
+            for text in causes[:_CAUSES_SHOWN]:
+                self._announce("missed", text + "\n")
+            if len(causes) > _CAUSES_SHOWN:
+                self.say(f"--json and --html explain all {len(report.missed)} missed transitions.\n")
+        accepted = known_rules(report)
         rules = Counter("known to fail" if rule in accepted else verdict for rule, verdict in report.rules.items())
-        choices = _choices(report.choices)
-        lines = [
-            f"coverage  {coverage.covered} of {coverage.total} transitions",
-            "rules     " + ", ".join(f"{count} {verdict.replace('_', ' ')}" for verdict, count in rules.most_common()),
-            *["choices   " + textwrap.fill(choices, _CHOICES_WIDTH)] * bool(choices),
-            *(f"note      {note}" for note in report.notes),
+        facts = [
+            ("coverage", coverage_text(report.coverage)),
+            ("rules", ", ".join(f"{count} {verdict.replace('_', ' ')}" for verdict, count in rules.most_common())),
+            ("choices", _choices(report)),
+            ("n/a", _not_applicable(report)),
+            ("add next", additions_text(report)),
+            *(("warning" if note in report.warnings else "note", note) for note in report.notes),
         ]
-        if report.verdict == "inconclusive" and report.seed is not None:
-            lines += [f"missed    {row}" for row in coverage.missed[:_MISSED_SHOWN]]
         seed = "" if report.seed is None else f", seed {report.seed}"
-        headline = f"{report.target}   {report.steps:,} steps in {report.seconds:.1f} s{seed}"
-        self._announce(report.verdict, paragraph(headline, lines))
+        known = f", {len(accepted)} known to fail" if accepted else ""
+        run = f"{report.steps:,} steps in {report.seconds:.1f} s{seed}"
+        headline = f"{report.target}   {rules_that_apply(report)}{known}   {run}"
+        self._announce(report.verdict, paragraph(headline, (f"{name:<8}  {fact}" for name, fact in facts if fact)))
 
     def say(self, text: str) -> None:
         self.clear()

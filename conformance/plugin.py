@@ -6,6 +6,7 @@ It has no entry point, so a test run that does not import it pays nothing for it
 """
 
 import fcntl
+import warnings
 import zlib
 from collections.abc import Callable
 from os import PathLike
@@ -22,7 +23,7 @@ from .project.loading import load_machine, own_target
 from .project.settings import Settings, read_settings
 from .report import INTERRUPTED, Report
 from .reporting.cases import COVERAGE, Case, cases
-from .wording import plain, told
+from .wording import failure_text, plain
 
 if TYPE_CHECKING:
     from .phases.state_machine import QueueMachine
@@ -67,6 +68,7 @@ def rule_tests(
                 witnesses=root / settings.witnesses,
                 known=settings.known and root / settings.known,
                 machine=machine,
+                replay_options=settings.replay_options(),
             )
         except QueuespecError as error:
             return plain(str(error))
@@ -116,7 +118,7 @@ def _shared(
 
 def _unless_interrupted(outcome: _Outcome) -> _Outcome:
     if isinstance(outcome, Report) and INTERRUPTED in outcome.notes:
-        pytest.exit("\n\n".join([INTERRUPTED, *map(told, outcome.failures)]), pytest.ExitCode.INTERRUPTED)
+        pytest.exit("\n\n".join([INTERRUPTED, *map(failure_text, outcome.failures)]), pytest.ExitCode.INTERRUPTED)
     return outcome
 
 
@@ -125,6 +127,8 @@ def _conclude(checked: dict[str, Case] | str, rule: str) -> None:
     if isinstance(checked, str):
         pytest.fail(f"the check could not be made: {checked}", pytrace=False)
     case = checked[rule]
+    for warning in case.warnings:
+        warnings.warn(f"queuespec: {warning}", stacklevel=1)
     match case.result:
         case "failed":
             pytest.fail(case.details, pytrace=False)
@@ -135,4 +139,4 @@ def _conclude(checked: dict[str, Case] | str, rule: str) -> None:
         case "skipped":
             pytest.skip(case.summary)
         case "passed":
-            pass
+            print(case.summary, case.details, sep="\n")

@@ -8,6 +8,8 @@ Line = dict[str, Any]
 """One line of the protocol."""
 Verdict = Literal["pass", "fail", "inconclusive"]
 RuleVerdict = Literal["pass", "fail", "not_applicable", "not_exercised"]
+Basis = Literal["observed", "declared", "assumed"]
+"""Where a choice's value comes from: the queue's behaviour, its adapter or profile, or the checker's default."""
 
 OWN = "own."
 """How the id of a rule begins if a user added it to the state machine."""
@@ -56,6 +58,24 @@ class Coverage(Struct, kw_only=True):
     missed: list[str]
     left_out: dict[str, str]
     """The rows that are not in `total`, each with the reason."""
+    assumed: dict[str, str] = {}
+    """The rows of `taken` that depend on a choice which the queue never showed, each with the value assumed."""
+
+
+class MissedTransition(Struct, kw_only=True):
+    row: str
+    rule: str
+    steps: list[FailureStep]
+    """The calls that were meant to reach it, with their outcomes if they were made."""
+    cause: str
+    advice: str
+
+
+class Addition(Struct):
+    """Ops or options that an adapter lacks, and the rules that would apply if it served them."""
+
+    serve: list[str]
+    rules: list[str]
 
 
 class Report(Struct, kw_only=True):
@@ -66,10 +86,19 @@ class Report(Struct, kw_only=True):
     coverage: Coverage
     rules: dict[str, RuleVerdict]
     choices: dict[str, str]
-    """Those that are declared or were learnt. A choice that nothing showed is absent."""
+    """`choice_basis` says where each comes from. One that is learnt from behaviour is absent until it is shown."""
     failures: list[Failure]
     seed: int | None = None
     notes: list[str] = []
     """Why the verdict is inconclusive, and anything else that a reader should know."""
     outdated: dict[str, str] = {}
     """The rules with a known failure that now passes, each with what to do. Any such fails the check."""
+    not_applicable: dict[str, str] = {}
+    """The rules that do not apply, each with the reason."""
+    additions: list[Addition] = []
+    """What would make the most rules apply. Each is counted on top of those before it."""
+    choice_basis: dict[str, Basis] = {}
+    missed: list[MissedTransition] = []
+    """Unless the check failed, why each row of `coverage.missed` was not covered."""
+    warnings: list[str] = []
+    """Those of `notes` that name a likely mistake in the adapter."""

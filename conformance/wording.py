@@ -1,13 +1,15 @@
-"""Words that the terminal, JUnit files and pytest share."""
+"""Words that the terminal, JUnit files, pytest and the HTML pages share."""
 
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .report import Failure
+    from .report import Coverage, Failure, FailureStep, MissedTransition, Report
 
 _FACT_INDENT = " " * 12
+_MISSED_NAMED = 5
 
 
 def plain(text: str) -> str:
@@ -26,24 +28,107 @@ def suggestion(mistyped: str, known: Iterable[str]) -> str:
     return f"Did you mean {names[close[0]]}?" if close else f"Use one of: {', '.join(names.values())}."
 
 
+def near_miss(name: str, known: Iterable[str]) -> str | None:
+    """The known name of which this is most likely a misspelling, whatever its letter case and separators."""
+
+    def bare(text: str) -> str:
+        return "".join(filter(str.isalnum, text[:80])).lower()
+
+    names = {bare(each): each for each in known}
+    return next((names[close] for close in get_close_matches(bare(name), names, 1, 0.7)), None)
+
+
+def listed(words: Iterable[str], joiner: str = "and") -> str:
+    *others, last = list(words) or [""]
+    return f"{', '.join(others)} {joiner} {last}" if others else last
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def paragraph(headline: str, lines: Iterable[str]) -> str:
     return plain(
         headline.replace("\n", " ") + "".join("\n  " + line.replace("\n", "\n" + _FACT_INDENT) for line in lines)
     )
 
 
-def told(failure: "Failure") -> str:
-    """The rule, the steps, what was due, what came, and how to see it again."""
-    width = min(40, max([27, *(len(step.call) + 2 for step in failure.steps)]))
-    digits = len(str(len(failure.steps)))
-    steps = [f"{at:>{digits}}  {s.call:<{width}} {s.outcome}".rstrip() for at, s in enumerate(failure.steps, 1)]
+def failure_text(failure: "Failure") -> str:
+    """The rule, the steps, what was expected, what happened, and how to see it again."""
     rate = f"   ({failure.reproduced} of {failure.replays} replays)" if failure.replays else ""
     facts = {
         "expected": failure.expected,
         "observed": failure.observed + rate,
+        "rare": rarity(failure),
         "at line": failure.line,
         "known": failure.known,
         "replay": failure.replay,
     }
-    lines = [*steps, *(f"{name:<8}  {fact}" for name, fact in facts.items() if fact)]
-    return paragraph(f"{failure.rule}   {failure.message}", lines)
+    return paragraph(f"{failure.rule}   {failure.message}", [*_step_lines(failure.steps), *_fact_lines(facts)])
+
+
+def rarity(failure: "Failure") -> str:
+    """What it means that a failure did not show in every replay. Empty if it did."""
+    if failure.reproduced == failure.replays:
+        return ""
+    if failure.reproduced:
+        return "the same calls do not always break the rule, so the fault probably depends on timing"
+    proof = f"queuespec verify {shlex.quote(failure.file)}" if failure.file else "queuespec verify"
+    return (
+        f"this happened once, and not when the same calls were made {counted(failure.replays, 'more time')}. "
+        "Look for a rare race, or for state that outlives a reset. "
+        f"The recorded history still breaks the rule, as `{proof}` shows"
+    )
+
+
+def missed_texts(missed: Iterable["MissedTransition"]) -> list[str]:
+    """One paragraph for each cause, with the calls of the first transition that it kept from being covered."""
+    groups: dict[tuple[str, str], list[MissedTransition]] = {}
+    for each in missed:
+        groups.setdefault((each.cause, each.advice), []).append(each)
+    texts: list[str] = []
+    for first, *others in groups.values():
+        named = [each.row for each in others[:_MISSED_NAMED]]
+        also = "\n".join(named + [f"and {len(others) - len(named)} more"] * (len(others) > len(named)))
+        facts = {"cause": first.cause, "to do": first.advice, "likewise": also}
+        texts.append(paragraph(f"{first.row}   of {first.rule}", [*_step_lines(first.steps), *_fact_lines(facts)]))
+    return texts
+
+
+def rules_that_apply(report: "Report") -> str:
+    count = sum(verdict != "not_applicable" for verdict in report.rules.values())
+    return f"{count} of {len(report.rules)} rules apply"
+
+
+def known_rules(report: "Report") -> set[str]:
+    """The rules that only known failures break."""
+    return {each.rule for each in report.failures} - {each.rule for each in report.failures if not each.known}
+
+
+def rules_by_reason(report: "Report") -> dict[str, list[str]]:
+    """The rules that do not apply."""
+    groups: dict[str, list[str]] = {}
+    for rule, verdict in report.rules.items():
+        if verdict == "not_applicable":
+            groups.setdefault(report.not_applicable.get(rule, "this report gives no reason"), []).append(rule)
+    return groups
+
+
+def additions_text(report: "Report") -> str:
+    return ", then ".join(f"{listed(each.serve)} (+{counted(len(each.rules), 'rule')})" for each in report.additions)
+
+
+def coverage_text(coverage: "Coverage") -> str:
+    guesses = listed(dict.fromkeys(coverage.assumed.values()))
+    assumed = f", {len(coverage.assumed)} of them assuming {guesses}" if guesses else ""
+    return f"{coverage.covered} of {coverage.total} transitions{assumed}"
+
+
+def _step_lines(steps: Sequence["FailureStep"]) -> list[str]:
+    width = min(40, max([27, *(len(step.call) + 2 for step in steps)]))
+    digits = len(str(len(steps)))
+    return [f"{at:>{digits}}  {step.call:<{width}} {step.outcome}".rstrip() for at, step in enumerate(steps, 1)]
+
+
+def _fact_lines(facts: Mapping[str, object]) -> list[str]:
+    return [f"{name:<8}  {fact}" for name, fact in facts.items() if fact]

@@ -76,8 +76,8 @@ def left_out(hello: Hello, choices: Choices) -> dict[Transition, str]:
 
 def _own_reason(transition: Transition, features: frozenset[str], choices: Choices) -> str | None:
     needs = (transition.trigger, *transition.needs) if transition.trigger in OPS else transition.needs
-    if lacking := [need for need in needs if need not in features]:
-        return f"the target lacks {' and '.join(lacking)}"
+    if lacking := [need for need in dict.fromkeys(needs) if need not in features]:
+        return f"the target lacks {' and '.join(filter(None, (', '.join(lacking[:-1]), lacking[-1])))}"
     if not exists_under(transition, choices):
         return "the target makes another choice"
     return "it is taken only in passing" if transition.passing else None

@@ -1,6 +1,6 @@
 """From a violation to a reported failure: is it the queue's doing, and is it a fault that has not been seen yet?
 
-A fault is told from others by its rule and by its trigger, the call at which it shows.
+A fault is distinguished from others by its rule and by its trigger, the call at which it shows.
 """
 
 import shlex
@@ -25,8 +25,8 @@ from .witnesses import Witnesses, both_ways, standalone, without_looks
 TIME_TO_SHRINK = 12.0
 TIME_TO_SHRINK_ANOTHER = 2.0
 """Seconds for the first fault of a rule, and for each later one."""
-HUNTS_FOR_A_RULE = 5
-HUNTS_FOR_A_TRIGGER = 2
+SEARCHES_FOR_A_RULE = 5
+SEARCHES_FOR_A_TRIGGER = 2
 LATE_LINE_WAIT = 0.1
 
 _EXCUSABLE = {
@@ -41,18 +41,18 @@ class Findings:
         self,
         learning: ChoiceLearning,
         witnesses: Witnesses | None,
-        target: str,
+        replay_arguments: str,
         mark: Callable[[Failure], Failure],
-        tell: Callable[[Failure], None],
+        on_failure: Callable[[Failure], None],
     ) -> None:
         self.failures: list[Failure] = []
         self.doubts: list[str] = []
         self.excused: frozenset[Fault] = frozenset()
         """Faults in waits and readings, which the oracle can overlook and go on."""
-        self._learning, self._witnesses, self._target = learning, witnesses, target
-        self._mark, self._tell = mark, tell
+        self._learning, self._witnesses, self._replay_arguments = learning, witnesses, replay_arguments
+        self._mark, self._on_failure = mark, on_failure
         self._reported: set[Fault] = set()
-        self._hunts: Counter[Fault | Rule] = Counter()
+        self._searches: Counter[Fault | Rule] = Counter()
         self._settle_is_trusted = False
 
     @property
@@ -64,9 +64,9 @@ class Findings:
         return {bool(failure.known) for failure in self.failures if failure.rule == rule.id} == {True}
 
     def add(self, failure: Failure) -> None:
-        """Whoever is told of a failure may interrupt the check at once, so it is kept first."""
+        """The callback may interrupt the check at once, so it is kept first."""
         self.failures.append(self._mark(failure))
-        self._tell(failure)
+        self._on_failure(failure)
 
     def consider(self, found: Driver) -> None:
         """Report the violation that ended a run, unless its fault has been reported."""
@@ -80,11 +80,14 @@ class Findings:
                 return
             if not (witness := reproducer.confirmed(reproducer.shrink(found), found)):
                 silence = found.link.pace.deadline
-                self.doubts.append(f"{rule.id} seemed broken by a silence of {silence:g} s, but not when replayed")
+                self.doubts.append(
+                    f"{rule.id} seemed broken, since nothing happened for {silence:g} s, but the same calls passed "
+                    "when replayed. Run the check on a less busy machine, or serve settle"
+                )
                 return
             self._report(witness, reproducer)
         if self._may_be_another(fault, found):
-            self._hunts.update((rule, fault))
+            self._searches.update((rule, fault))
             reproducer = self._reproducer(found.link, rule, TIME_TO_SHRINK_ANOTHER)
             shrunk = reproducer.shrink(found, trigger)
             if not reproducer.can_lose_a_call(shrunk.program) and (witness := reproducer.confirmed(shrunk)):
@@ -100,12 +103,12 @@ class Findings:
     def _may_be_another(self, fault: Fault, found: Driver) -> bool:
         """A race shows at whichever call comes last, so its trigger tells nothing. A known fault must hide no other."""
         rule, _ = fault
-        if fault in self._reported or self._hunts[fault] >= HUNTS_FOR_A_TRIGGER:
+        if fault in self._reported or self._searches[fault] >= SEARCHES_FOR_A_TRIGGER:
             return False
         if self.is_accepted(rule):
             return True
         rare = any(each.rule == rule.id and each.reproduced < each.replays for each in self.failures)
-        return self._hunts[rule] < HUNTS_FOR_A_RULE and not rare and not is_race(found.program[-1])
+        return self._searches[rule] < SEARCHES_FOR_A_RULE and not rare and not is_race(found.program[-1])
 
     def _blame_the_adapter_if_settle_was_early(self, found: Driver) -> None:
         """If the queue goes on after `settle`, then what was missing was only late."""
@@ -135,9 +138,9 @@ class Findings:
             failure.observed += f"; that would be the choice {choice}={value}, which another history rules out"
             failure.contradicts = standalone(link.opening, lines, self._learning.declared)
             saved = both_ways(failure.contradicts, failure.history, choice)
-        if self._witnesses:
-            failure.file = str(self._witnesses.save(failure.rule, saved))
-            failure.replay = f"queuespec replay {shlex.quote(failure.file)} {self._target}"
+        if self._witnesses and (file := self._witnesses.save(failure.rule, saved)):
+            failure.file = str(file)
+            failure.replay = f"queuespec replay {shlex.quote(failure.file)} {self._replay_arguments}"
         self.add(failure)
 
     def _state_after(self, link: Link, witness: Driver) -> Answer | None:
@@ -148,13 +151,13 @@ class Findings:
 
 
 def failure_of(driver: Driver, afterwards: Answer | None = None) -> Failure:
-    """A run's violation, told in terms of the shortest history that shows it."""
+    """A run's violation, described by the shortest history that shows it."""
     violation, link, options = driver.violation, driver.link, driver.options
     assert violation
     lines: list[Line] = driver.instance.lines[: violation.number + 1]
     for candidate in (without_looks(lines), lines):
         history = standalone(link.opening, candidate, options.choices)
-        retold = first_violation(history[2:], link.hello, options.choices, options.excused)
-        if isinstance(retold, Violation) and retold.rule is violation.rule:
-            return explain(retold, history[: retold.number + 3], afterwards)
+        found_again = first_violation(history[2:], link.hello, options.choices, options.excused)
+        if isinstance(found_again, Violation) and found_again.rule is violation.rule:
+            return explain(found_again, history[: found_again.number + 3], afterwards)
     return explain(violation, [*link.opening, *lines], afterwards)

@@ -1,25 +1,34 @@
 """Holding one check to a list of known failures: which failures it accepts, and which entries are out of date."""
 
-from collections.abc import Callable
+import fnmatch
+from collections.abc import Callable, Collection
 from os import PathLike
 from pathlib import Path
 
-from ...model import Choices
+from ...model import RULES, Choices
 from ..errors import InputError
 from ..files import refuse_unwritable
-from ..report import Failure
+from ..report import OWN, Failure
 from ..runner.driver import Driver, RunOptions
 from ..runner.link import Link
+from ..wording import suggestion
 from .known_file import Known, add_known, read_known
 from .replay import until_it_fails
 
 
 class KnownFailures:
-    def __init__(self, file: str | PathLike[str] | None, reason: str | None) -> None:
-        """With a `reason`, every new failure is accepted too, and `save` adds it to the file."""
+    def __init__(self, file: str | PathLike[str] | None, reason: str | None, rules: Collection[str] = ()) -> None:
+        """With a `reason`, new failures are accepted too, and `save` adds them to the file.
+
+        `rules` limits that to the rules with these ids, in which `*` stands for anything.
+        """
         self._file, self._reason = None if file is None else Path(file), reason
-        if reason is not None:
-            if not (self._file and reason.strip()):
+        self._rules = [rule.strip().lower() for rule in rules]
+        for rule in self._rules:
+            if not rule.startswith(OWN) and not fnmatch.filter(RULES, rule):
+                raise InputError(f"{rule[:80]!r} is no rule. {suggestion(rule, RULES)}")
+        if reason is not None or rules:
+            if not (self._file and reason and reason.strip()):
                 raise InputError("to accept new failures, give both a reason and a file of known failures")
             refuse_unwritable(self._file)
         self._entries = read_known(self._file) if self._file and (self._file.exists() or not reason) else []
@@ -46,7 +55,7 @@ class KnownFailures:
             failure.known = entry.reason
             if not entry.program:
                 self._still_failing.add(entry)
-        elif self._reason:
+        elif self._reason and any(fnmatch.fnmatch(failure.rule.lower(), rule) for rule in self._rules or ["*"]):
             failure.known = self._reason
             self._accepted.append(failure)
         return failure

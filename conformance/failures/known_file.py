@@ -5,7 +5,7 @@ They are made again in every check, which tells exactly when the fault is gone.
 """
 
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -55,7 +55,7 @@ class Known:
         """Whether a failure needs just what this fault needs. A rare one shrinks badly, so it may hold more."""
         if failure.rule != self.rule or not self.program:
             return failure.rule == self.rule and failure.expected == self.assertion
-        ours, theirs = _ingredients(self.program), _ingredients(_program_of(failure))
+        ours, theirs = _features_used(self.program), _features_used(_program_of(failure))
         rare = self.intermittent and failure.reproduced < failure.replays
         return ours == theirs or (rare and ours - _PLAIN_WORK <= theirs)
 
@@ -76,7 +76,7 @@ def read_known(path: Path) -> list[Known]:
 def add_known(path: Path, failures: Iterable[Failure]) -> None:
     """Add failures to a list, which is made if need be. What it holds already, comments included, stays as it is."""
     before = path.read_bytes() if path.exists() else _HEADER.encode()
-    added = "".join(f"\n{line}" for failure in failures for line in (*_written(failure), "")).encode()
+    added = "".join(f"\n{_entry_text(failure)}" for failure in failures).encode()
     if b"\r\n" in before:
         added = added.replace(b"\n", b"\r\n")
     try:
@@ -117,7 +117,7 @@ def _program_of(failure: Failure) -> Program:
     return programs_in(failure.history)[2][0]
 
 
-def _ingredients(program: Program) -> set[str]:
+def _features_used(program: Program) -> set[str]:
     """The ops, options and outcomes that a program uses, and whether it races."""
     calls = list(calls_in(program))
     options = {field for call in calls for field in msgspec.to_builtins(call) if field in _OPTIONS}
@@ -125,26 +125,22 @@ def _ingredients(program: Program) -> set[str]:
     return {*(call.op for call in calls), *options, *outcomes, *("race" for step in program if is_race(step))}
 
 
-def _written(failure: Failure) -> Iterator[str]:
-    yield "[[known]]"
-    yield f"rule = {_toml(failure.rule)}"
-    yield f"reason = {_toml(failure.known)}"
+def _entry_text(failure: Failure) -> str:
+    import tomlkit  # Only --accept needs it.
+
+    def inline(call: Call) -> object:
+        table = tomlkit.inline_table()
+        table.update(msgspec.json.decode(msgspec.json.encode(call)))  # pyright: ignore[reportUnknownMemberType]
+        return table
+
+    entry: dict[str, object] = {"rule": failure.rule, "reason": failure.known}
     if failure.reproduced < max(failure.replays, 1):
-        yield "intermittent = true"
+        entry["intermittent"] = True
     if failure.rule.startswith(OWN):
-        yield f"assertion = {_toml(failure.expected)}"
+        entry["assertion"] = failure.expected
     else:
-        yield "calls = ["
-        for calls in msgspec.to_builtins(_program_of(failure)):
-            yield f"  {_toml(calls if len(calls) > 1 else calls[0])},"
-        yield "]"
-
-
-def _toml(value: Any) -> str:
-    """Inline, since a call reads best on one line. TOML spells its strings, numbers and booleans as JSON does."""
-    if isinstance(value, Mapping):
-        fields = msgspec.convert(value, Line)
-        return "{ " + ", ".join(f"{key} = {_toml(each)}" for key, each in fields.items()) + " }"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_toml, msgspec.convert(value, list[Any]))) + "]"
-    return msgspec.json.encode(value).decode().replace("\x7f", "\\u007f")
+        entry["calls"] = steps = tomlkit.array().multiline(True)
+        for step in _program_of(failure):
+            calls = [inline(call) for call in step]
+            steps.append(calls if len(calls) > 1 else calls[0])  # pyright: ignore[reportUnknownMemberType]
+    return tomlkit.dumps({"known": [entry]})  # pyright: ignore[reportUnknownMemberType]

@@ -5,7 +5,9 @@ from contextlib import closing
 
 from ...model import either_of
 from ..errors import InputError
+from ..oracle.adapter_warnings import keys_observed_in
 from ..oracle.coverage import CoverageTracker
+from ..oracle.report_details import add_details
 from ..protocol.history import History
 from ..protocol.programs import Program, calls_in, fit, is_race, programs_in
 from ..report import Failure, Report
@@ -25,20 +27,20 @@ def replay(history: History, target: Target) -> Report:
     began = time.monotonic()
     recorded, recorded_choices, programs = programs_in(history)
     with closing(Link(target)) as link:
-        choices = link.choices
-        if recorded.name == link.hello.name:
-            kept = {name: value for name, value in recorded_choices.items() if name not in choices}
-            choices = choices.narrowed(kept)
+        is_same_queue = recorded.name == link.hello.name
+        kept = {name: value for name, value in recorded_choices.items() if is_same_queue and name not in link.choices}
+        choices = link.choices.narrowed(kept)
         for program in programs:
             _refuse_what_is_not_served(program, link)
         tracker = CoverageTracker(link.hello, choices)
         failures: dict[str, Failure] = {}
         notes = [] if any(len(program) > 1 for program in programs) else ["the history holds no call to replay"]
-        steps = 0
+        steps, observed_keys = 0, dict[str, None]()
         for program in programs:
             options = RunOptions(choices, tracker=tracker)
             driver, tries = until_it_fails(link, program, options, TIME_TO_TRY / len(programs))
             steps += sum(map(len, driver.program))
+            observed_keys |= keys_observed_in(driver.instance.lines)
             if driver.violation:
                 failure = failure_of(driver, driver.afterwards(0)[1])
                 failure.reproduced, failure.replays = 1, tries
@@ -47,7 +49,7 @@ def replay(history: History, target: Target) -> Report:
                 notes.append("too many states could explain what happened for it to be judged")
             else:
                 choices = either_of(driver.instance.oracle.state_set.choices())
-    return Report(
+    report = Report(
         target=link.hello.name,
         verdict="fail" if failures else "inconclusive" if notes else "pass",
         steps=steps,
@@ -58,6 +60,7 @@ def replay(history: History, target: Target) -> Report:
         failures=list(failures.values()),
         notes=notes,
     )
+    return add_details(report, link.opening[1], link.hello, choices.likeliest, observed_keys, kept)
 
 
 def _refuse_what_is_not_served(program: Program, link: Link) -> None:

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import count, product
 from pathlib import Path
 from string import ascii_lowercase
+from tempfile import mkdtemp
 
 from ...model import Choices
 from ...model.core.messages import OPS_MAKING_A_JOB
 from ...model.features.topics import renamed
+from ..errors import InputError
 from ..files import write_whole
 from ..protocol.history import dump_history, read_history
 from ..protocol.programs import Program, programs_in
@@ -37,7 +40,7 @@ def standalone(opening: list[Line], lines: list[Line], choices: Choices) -> list
 def both_ways(one: list[Line], other: list[Line], choice: str) -> list[Line]:
     """Two histories that need different values of a choice, as one that leaves it open.
 
-    Either alone is right, so a queue that has been mended to make one of them must pass.
+    Either alone is right, so a queue that has been fixed to make one of them must pass.
     """
     hello, answer, *lines = other
     choices = {name: value for name, value in answer["choices"].items() if name != choice}
@@ -55,13 +58,25 @@ class Witnesses:
 
     def __init__(self, folder: Path, target: str) -> None:
         self._folder = folder / (re.sub(r"[^\w.@-]+", "-", target).strip(".-")[:60] or "target")
+        self.notes: list[str] = []
 
     def programs(self) -> Iterator[Program]:
         for file in sorted(self._folder.glob("*.jsonl")):
             yield from programs_in(file)[2]
 
-    def save(self, name: str, history: list[Line]) -> Path:
-        """Write a witness beside the others. It replaces only one that makes the same calls."""
+    def save(self, name: str, history: list[Line]) -> Path | None:
+        """Write a witness. A folder that cannot be written must not cost the verdict, so a temporary one is next."""
+        try:
+            return self._write(name, history)
+        except InputError as error:
+            self.notes = [f"{error}. The next check will not try its failures first: set --witnesses to keep them"]
+        with suppress(OSError, InputError):
+            self._folder = Path(mkdtemp(prefix="queuespec-"))
+            return self._write(name, history)
+        return None
+
+    def _write(self, name: str, history: list[Line]) -> Path:
+        """It replaces only a witness that makes the same calls."""
         files = (self._folder / f"{name}{f'-{number}' * (number > 1)}.jsonl" for number in count(1))
         ops = _ops(history)
         file = next(file for file in files if not file.exists() or _ops(line for _, line in read_history(file)) == ops)

@@ -2,8 +2,10 @@
 
 import inspect
 from collections.abc import Callable
+from types import CodeType
 from typing import Any
 
+from ..wording import near_miss
 from .adapter import Adapter
 from .gates import Gates, Line
 
@@ -43,12 +45,29 @@ class Description:
             raise TypeError(f"{name} serves `start`, so its `reset` must take `auto_run`")
         return {
             "name": name,
-            "ops": list(self._fields),
+            "ops": [*self._fields, *self._misspelt(OPS, methods=True)],
             "chains": True,
             "add_fields": [field for field in self._fields["add"] if field != "job"],
             "reset_fields": [field for field in self._fields["reset"] if field not in ("concurrency", "auto_run")],
             **{key: value for key in DECLARATIONS if (value := getattr(self._class, key)) is not None},
+            **dict.fromkeys(self._misspelt(DECLARATIONS, methods=False)),
         }
+
+    def _misspelt(self, known: tuple[str, ...], methods: bool) -> list[str]:
+        """Members that nearly have a name which the class lacks. They go into `hello`, for the checker to warn of.
+
+        One that the class's own code uses is a helper.
+        """
+        members = dict(inspect.getmembers_static(self._class))
+        functions = [inspect.unwrap(member) for member in members.values() if inspect.isroutine(member)]
+        used = {name for function in functions for name in _names_in(getattr(function, "__code__", None))}
+        lacking = [name for name in known if members.get(name) is None]
+        own = sorted(members.keys() - {*dir(Adapter), *OPS, *used})
+        return [
+            name
+            for name in own
+            if not name.startswith(("_", "x_")) and callable(members[name]) == methods and near_miss(name, lacking)
+        ]
 
     def invoke(self, adapter: Adapter | None, call: Line) -> Any:
         op = call["op"]
@@ -60,6 +79,13 @@ class Description:
             raise LookupError(f"`{op}` came before any `reset`")
         method = getattr(adapter.kit.gates if op == "finish" else adapter, op)
         return method(**{field: call[field] for field in self._fields[op] if field in call})
+
+
+def _names_in(code: object) -> list[str]:
+    """The attributes and globals that a function's code, or code nested in it, refers to."""
+    if not isinstance(code, CodeType):
+        return []
+    return [*code.co_names, *(name for inner in code.co_consts for name in _names_in(inner))]
 
 
 def _fields(method: Callable[..., object]) -> list[str]:

@@ -1,9 +1,10 @@
-"""ChoiceLearning a target's open choices from what it does, and remembering which history ruled out each value."""
+"""Learning a target's open choices from what it does, and remembering which history ruled out each value."""
 
 import threading
+from collections.abc import Collection
 
-from ...model import CHOICES, Choices, choosing, either_of
-from ..report import Line
+from ...model import CHOICES, PROFILES, Choices, Hello, choosing, either_of
+from ..report import Basis, Line
 
 
 class ChoiceLearning:
@@ -46,3 +47,12 @@ class ChoiceLearning:
             if len(values) == 1 or (values[1:] == (CHOICES[name].lax,) and name in self._consulted):
                 shown[name] = values[0]
         return shown
+
+
+def basis_of_choices(known: Collection[str], hello: Hello, recorded: Collection[str] = ()) -> dict[str, Basis]:
+    """Where each choice's value comes from. `known` are those that have one, and `recorded` came from a history."""
+    declared = {*PROFILES[hello.profile], *hello.choices, *(name for name in recorded if CHOICES[name].learnt)}
+    return {
+        name: "declared" if name in declared else "observed" if name in known and choice.learnt else "assumed"
+        for name, choice in CHOICES.items()
+    }

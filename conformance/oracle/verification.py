@@ -13,9 +13,11 @@ from ..garbage import seldom_collecting
 from ..protocol.history import History, bad_line, read_history, read_opening
 from ..protocol.wire import ProtocolError, as_call
 from ..report import Failure, Line, Report
+from .adapter_warnings import noting_observed_keys
 from .coverage import CoverageTracker
 from .explain import explain
 from .oracle import Oracle
+from .report_details import add_details
 from .state_set import Overflow
 from .violation import Fault, Unjudgeable, Unreadable, Violation
 
@@ -35,9 +37,9 @@ def verify(history: History) -> Report:
     lines = read_history(history)
     opening, hello, choices = read_opening(history, lines)
     reader = _Reader(opening, hello, choices)
-    number = 2
+    number, observed_keys = 2, dict[str, None]()
     try:
-        for number, line in lines:
+        for number, line in noting_observed_keys(lines, observed_keys):
             reader.read(line, number)
         reader.end_instance(number)
     except ProtocolError as error:
@@ -46,7 +48,7 @@ def verify(history: History) -> Report:
         reader.notes.append("the history holds no call to judge")
     likeliest = either_of(reader.choices).likeliest
     failures = list(reader.failures.values())
-    return Report(
+    report = Report(
         target=hello.name,
         verdict="fail" if failures else "inconclusive" if reader.notes else "pass",
         steps=reader.steps,
@@ -57,6 +59,7 @@ def verify(history: History) -> Report:
         failures=failures,
         notes=reader.notes[:_MOST_NOTES],
     )
+    return add_details(report, opening[1], hello, likeliest, observed_keys)
 
 
 def first_violation(

@@ -1,8 +1,9 @@
 """A whole check: saved witnesses, tours, the state machine and races, and the verdict on all that they showed."""
 
 import random
+import shlex
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from itertools import count, takewhile
 from math import inf
@@ -10,20 +11,26 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from ...model import edges
+from ...model import Transition, edges
+from ...model.features.observations import READINGS
 from ..errors import AdapterError
 from ..failures.findings import Findings
 from ..failures.known_failures import KnownFailures
 from ..failures.witnesses import Witnesses
 from ..garbage import seldom_collecting
 from ..generators.races import races
+from ..oracle.adapter_warnings import observe_warnings
+from ..oracle.applicability import best_additions
 from ..oracle.choice_learning import ChoiceLearning
-from ..report import INTERRUPTED, Failure, Report
+from ..oracle.report_details import add_details
+from ..report import INTERRUPTED, Failure, MissedTransition, Report
 from ..runner.adapter_pool import AdapterPool
 from ..runner.connection import Target, spelling, title
 from ..runner.preflight import preflight
+from ..wording import counted
 from .campaign import Campaign, Progress
 from .machine_session import MachineSession
+from .missed_transitions import explain_miss
 from .own_rules import OwnRules
 from .tour_phase import TourPhase
 
@@ -35,13 +42,14 @@ PHASES: tuple[Phase, ...] = ("tours", "machine", "races")
 
 MACHINE_EXAMPLES = 10
 EXAMPLES_AFTER_TOURS = 4
-"""Enough where the machine has no rules of the user's own, and the medleys have been walked."""
+"""Enough where the machine has no rules of the user's own, and the random walks have been made."""
 MOST_MIXES_FOR_OWN_RULES = 8
 MOST_LAPS_WITHOUT_TOURS = 60
 RACE_STEPS = 900
 SECONDS_WITH_SETTLE = {"tours": 16.0, "machine": 3.0, "races": 3.0}
 SECONDS_WITHOUT = {"tours": 6.0, "machine": 1.0, "races": 1.0}
 """When a phase is cut short on a slow target. The tours that coverage needs are run even so."""
+_UNFINISHED = "Check that its precondition can hold with this adapter's ops, or raise --budget"
 
 
 def check(
@@ -53,28 +61,31 @@ def check(
     witnesses: str | PathLike[str] | None = None,
     known: str | PathLike[str] | None = None,
     accept: str | None = None,
+    accept_rules: Collection[str] = (),
+    replay_options: Sequence[str] = (),
     machine: "type[QueueMachine] | None" = None,
     on_progress: Callable[[Progress], None] = lambda progress: None,
     on_failure: Callable[[Failure], None] = lambda failure: None,
 ) -> Report:
     """Hold a queue to the model. `target` is an adapter class, or the `Command` that starts an adapter.
 
-    `budget` is the seconds to spend: what the usual phases leave goes to new medleys, races and mixes. Failures are
-    saved under `witnesses`, and those found there are tried first. `known` is a file of failures that are accepted,
-    and `accept` a reason for adding the new ones to it. `machine` adds rules of your own. An interrupt ends the check,
-    which reports what it has.
+    `budget` is the seconds to spend: time left after the default tests goes to more random tests. Failures are saved
+    under `witnesses`, and those found there are tried first. `replay_options` go into each failure's replay command.
+    `known` is a file of failures that are accepted, and `accept` a reason for adding the new ones to it: all of them,
+    or those of `accept_rules`. `machine` adds rules of your own. An interrupt ends the check with a report.
     """
     began = time.monotonic()
     seed = random.SystemRandom().randrange(10**6) if seed is None else seed
-    known_failures = KnownFailures(known, accept)
+    known_failures = KnownFailures(known, accept, accept_rules)
     with seldom_collecting(), closing(AdapterPool(target)) as pool:
         saved = Witnesses(Path(witnesses), pool.first.hello.name) if witnesses is not None else None
         learning = ChoiceLearning(pool.first.choices)
-        findings = Findings(learning, saved, spelling(target), known_failures.mark, on_failure)
+        replay_arguments = " ".join([*map(shlex.quote, replay_options), spelling(target)])
+        findings = Findings(learning, saved, replay_arguments, known_failures.mark, on_failure)
         campaign = Campaign(pool, learning, findings, began + budget if budget else inf, on_progress)
         checker = _Checker(campaign, known_failures, machine, seed)
         try:
-            preflight(pool.first)
+            checker.observed_keys = preflight(pool.first)
             checker.run(phases, saved, budget)
         except KeyboardInterrupt:
             findings.doubts.append(INTERRUPTED)
@@ -83,7 +94,7 @@ def check(
                 raise
             findings.doubts.append(f"the check ended early: {error}")
         report = checker.report(title(target, pool.first.hello), time.monotonic() - began)
-        report.notes += known_failures.save()
+        report.notes += [*(saved.notes if saved else ()), *known_failures.save()]
         return report
 
 
@@ -101,12 +112,15 @@ class _Checker:
 
             self._own_rules = OwnRules(own_sentences(machine))
         self._outdated: dict[str, str] = {}
+        self._toured = False
+        self.observed_keys: list[str] = []
 
     def run(self, phases: Collection[Phase], saved: Witnesses | None, budget: float | None) -> None:
         campaign = self._campaign
         self._replay_known_failures()
         campaign.pool.each(list(saved.programs()) if saved else [], campaign.attempt)
         if "tours" in phases:
+            self._toured = True
             self._tours.run(max(self._seconds["tours"], (budget or 0) / 3))
             self._tours.look_past_known_failures(self._seconds["tours"])
         contests = races(campaign.hello, self._seed)
@@ -136,14 +150,16 @@ class _Checker:
         behind = sum(transition in tours.blocked or transition.rule.id in broken for transition in missing)
         doubts = list(dict.fromkeys(findings.doubts))
         if not failed:
-            doubts += _counted(len(missing) - behind, "transitions were not shown to have been taken")
-            doubts += [f"the rule {rule} never ran to its end" for rule in self._own_rules.unexercised()]
+            doubts += _note(len(missing) - behind, "transition", "could not be covered")
+            doubts += [f"the rule {rule} never ran to its end. {_UNFINISHED}" for rule in self._own_rules.unexercised()]
+            if observe_warnings(self.observed_keys) and READINGS.keys().isdisjoint(self.observed_keys):
+                doubts.append("observe returns no field that the checker knows, so nothing that it says was judged")
         remarks = [
-            *_counted(campaign.overflows, "programs were cut short, having too many explanations to judge"),
-            *_counted(0 if failed else behind, "transitions lie behind known failures"),
-            *_counted(tours.unwalked, "longer tours were left out for lack of time, and --budget buys them"),
+            *_note(campaign.overflows, "test", "ended early, because too many states could explain the answers"),
+            *_note(0 if failed else behind, "transition", "cannot be reached without meeting a known failure"),
+            *_note(tours.unwalked, "longer tour", "did not fit in the time. Raise --budget to run more"),
         ]
-        return Report(
+        report = Report(
             target=target,
             verdict="fail" if failed or self._outdated else "inconclusive" if doubts else "pass",
             steps=campaign.steps,
@@ -155,7 +171,23 @@ class _Checker:
             failures=failures,
             notes=[*self._outdated.values(), *doubts, *remarks],
             outdated=self._outdated,
+            missed=[] if failed else [self._explain_miss(transition) for transition in missing],
         )
+        add_details(report, campaign.pool.first.opening[1], campaign.hello, choices, self.observed_keys)
+        report.additions = best_additions(report.not_applicable, campaign.hello, choices)
+        return report
+
+    def _explain_miss(self, transition: Transition) -> MissedTransition:
+        campaign, tours = self._campaign, self._tours
+        untried = None
+        if INTERRUPTED in campaign.findings.doubts:
+            untried = "the check was interrupted before it was tried", "let the check run to its end"
+        elif not self._toured:
+            untried = "the tours, which aim at every transition, were not run", "add tours to the phases"
+        elif not campaign.in_budget():
+            untried = "the time ran out before it was tried", "raise --budget, or leave that option out"
+        route, attempt = tours.routes.get(transition), tours.attempts.get(transition)
+        return explain_miss(transition, campaign.hello, route, attempt, untried)
 
     def _lacks_an_edge(self, phases: Collection[Phase]) -> bool:
         """With the tours off, the machine goes on until it has taken every edge of both lifecycles."""
@@ -187,5 +219,5 @@ class _Checker:
             raise session.error
 
 
-def _counted(count: int, things: str) -> list[str]:
-    return [f"{count} {things}"] if count else []
+def _note(count: int, noun: str, rest: str) -> list[str]:
+    return [f"{counted(count, noun)} {rest}"] if count else []

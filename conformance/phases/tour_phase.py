@@ -11,6 +11,7 @@ from ..generators.scenarios import scenarios
 from ..generators.tours import Plan, Route, fresh_walks, plan
 from ..protocol.programs import QUIET, Program, Step, Times, calls_in
 from ..protocol.wire import PASSIVE_OPS
+from ..runner.driver import Driver
 from ..runner.link import Link
 from .campaign import Campaign
 
@@ -34,6 +35,10 @@ class TourPhase:
         """Transitions whose tour ended in a failure."""
         self.unwalked = 0
         """How many walks there was no time for."""
+        self.routes: dict[Transition, Program] = {}
+        """The shortest planned way to each transition that the walks missed."""
+        self.attempts: dict[Transition, Driver] = {}
+        """The last run that was meant to reach each of them."""
         self._campaign = campaign
         self._scenarios = list(scenarios(Times.of(campaign.hello)))
 
@@ -47,7 +52,7 @@ class TourPhase:
                 self._reach_what_is_missing(_patient, most=MOST_PATIENT_TOURS)
 
     def random_walks(self, seconds: float, seed: int) -> None:
-        """What time is left over buys new medleys."""
+        """Spend time that is left over on new random walks."""
         campaign = self._campaign
         campaign.begin("tours", seconds)
         walks = fresh_walks(self._scenarios, campaign.hello, self._guess(), seed)
@@ -118,12 +123,14 @@ class TourPhase:
             transition: sorted((p.routes[transition.id] for p in plans if transition.id in p.routes), key=_length)
             for transition in missing
         }
+        self.routes |= {transition: found[0].there for transition, found in routes.items() if found}
 
         def reach(link: Link, transition: Transition) -> None:
             for route in routes[transition][: 1 if most else ROUTES_TO_A_TRANSITION]:
                 if transition in campaign.tracker.transitions or not campaign.in_budget():
                     return
-                if campaign.attempt(link, tour(route), slowness).violation:
+                self.attempts[transition] = campaign.attempt(link, tour(route), slowness)
+                if self.attempts[transition].violation:
                     self.blocked.add(transition)
 
         missing.sort(key=lambda transition: -min(map(_length, routes[transition]), default=0))

@@ -1,19 +1,20 @@
 """`[tool.queuespec]` in pyproject.toml: a project's target, and the options for checking it."""
 
 import os
+import re
 import shlex
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, cast
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ..toml_file import TomlFile
 
 _PATHS = ("known", "witnesses", "json", "junit", "html")
 
-_Text = Annotated[str, Meta(min_length=1, pattern=r"^[^\0]*$")]
+_Text = Annotated[str, Meta(min_length=1)]
 
 
 class _Table(Struct):
@@ -49,6 +50,13 @@ class Settings(Struct, frozen=True):
     def overridden(self, **options: object) -> "Settings":
         return replace(self, **{name: value for name, value in options.items() if value is not None})
 
+    def replay_options(self) -> list[str]:
+        """What `replay` needs besides the target. Reports are shared, so a password is left for the user to fill in."""
+        if not self.redis:
+            return []
+        url = re.sub(r"(://[^:/@]*:).*@", r"\1PASSWORD@", self.redis)
+        return ["--redis", re.sub(r"([?&]password=)[^&]*", r"\1PASSWORD", url)]
+
 
 def read_settings(start: Path = Path()) -> Settings:
     """From the nearest pyproject.toml that has the table: in `start`, or above it in the same repository."""
@@ -82,6 +90,9 @@ def _read(file: TomlFile) -> Settings | None:
         return None
     start, folder = file.line_of("queuespec", file.line_of("tool")), file.path.parent
     table = file.table(file.fields["tool"]["queuespec"], _Table, start)
+    for key, value in asdict(table).items():  # Some releases of msgspec crash on a `pattern` in a union.
+        if "\0" in "".join(cast(list[str], value) if isinstance(value, list) else str(value)):
+            raise file.error(file.line_of(key, start), f"{key}: it holds a NUL character")
     try:
         target = name_or_command(table.target) if isinstance(table.target, str) else table.target
     except ValueError as error:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ...model import BLOCKING_OPS, RULES, STAGES, Call
+from ..oracle.adapter_warnings import hello_warnings, keys_observed_in
 from ..protocol.programs import nth
 from .driver import Driver, RunOptions
 from .link import Link
@@ -11,14 +12,17 @@ _ADD = [(Call("add", job=label),) for label in "abc"]
 _FINISH = (Call("finish", job=nth(0), outcome="ok"),)
 
 
-def preflight(link: Link) -> None:
-    """Raise `AdapterError`, saying how to mend it, if the adapter is not fit to be checked."""
+def preflight(link: Link) -> list[str]:
+    """Raise `AdapterError`, saying how to fix it, if the adapter cannot be checked. Gives the keys of `observe`."""
     ops = link.hello.ops
     if missing := [op for op in ("reset", "add", "finish") if op not in ops]:
-        raise link.broken(f"hello's ops must list {', '.join(missing)}: every adapter serves reset, add and finish")
+        problem = f"hello's ops must list {', '.join(missing)}: every adapter serves reset, add and finish"
+        raise link.broken("\n".join([problem, *hello_warnings(link.opening[1], link.hello)]))
     first = _dirty_an_instance(link)
+    keys = keys_observed_in(first.instance.lines)
     if not first.violation:
         _check_the_next_is_clean(link, first)
+    return list(keys)
 
 
 def _dirty_an_instance(link: Link) -> Driver:

@@ -64,7 +64,7 @@ def test_an_intermittent_entry_does_not_accept_another_fault_that_always_shows(k
 def test_accepting_adds_only_new_failures_and_keeps_what_was_written(known):
     before = b"\xef\xbb\xbf# ours\r\n" + ENTRY.strip().replace("\n", "\r\n").encode()
     known.write_bytes(before)
-    reason = 'quotes " and \\ and \x7f and é\nand a second line'
+    reason = 'quotes " and \\ and \x7f\x1b and é\nand a second line'
     assert toured(CountsOneAndPurged, known, accept=reason).verdict == "pass"
     assert known.read_bytes().startswith(before)
     assert [entry.reason for entry in read_known(known)] == ["it counts to one", reason]
@@ -75,7 +75,7 @@ def test_accepting_adds_only_new_failures_and_keeps_what_was_written(known):
 def test_transitions_behind_a_known_failure_leave_the_check_conclusive(tmp_path):
     report = toured(PurgeIgnored, tmp_path / "new.toml", accept="purge does nothing")
     assert (report.verdict, bool(report.coverage.missed)) == ("pass", True)
-    assert any("behind known failures" in note for note in report.notes)
+    assert any("without meeting a known failure" in note for note in report.notes)
 
 
 def test_a_known_failure_does_not_excuse_transitions_that_were_never_tried(known):
@@ -111,3 +111,22 @@ def test_a_mistake_in_the_file_is_named_with_its_line(known, old, new, message):
     known.write_text(ENTRY.replace(old, new))
     with pytest.raises(InputError, match=message):
         read_known(known)
+
+
+class TwoRulesBroken(CountsOne, PurgeIgnored):
+    pass
+
+
+def test_failures_can_be_accepted_rule_by_rule_each_for_its_own_reason(tmp_path):
+    file = tmp_path / "known.toml"
+    first = toured(TwoRulesBroken, file, accept="counts to one", accept_rules=["count.*"])
+    assert (first.verdict, set(new_rules(first))) == ("fail", {"purge.deletes-waiting-jobs"})
+    second = toured(TwoRulesBroken, file, accept="no purge", accept_rules=["purge.deletes-waiting-jobs"])
+    assert second.verdict == "pass"
+    reasons = {(entry.rule, entry.reason) for entry in read_known(file)}
+    assert reasons == {("count.pending", "counts to one"), ("purge.deletes-waiting-jobs", "no purge")}
+
+
+def test_a_mistyped_rule_to_accept_is_refused(known):
+    with pytest.raises(InputError, match=r"Did you mean count\.pending"):
+        toured(CountsOne, known, accept="why", accept_rules=["count.pendnig"])

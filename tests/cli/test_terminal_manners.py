@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import shlex
 import signal
 import subprocess
 import sys
@@ -121,3 +122,31 @@ def test_an_interrupt_before_the_check_is_inconclusive_even_if_the_queue_left_a_
         "while True: time.sleep(0.05)"
     )
     assert interrupted(project, "check slow:Adapter", once="loading") == 3
+
+
+def test_the_headline_counts_the_rules_that_apply_and_each_other_rule_has_its_reason(queuespec, project):
+    text = queuespec("check", "tiny_queue:Tiny", "--json", "r.json").stdout
+    report = json.loads((project / "r.json").read_text())
+    total, skipped = len(report["rules"]), report["not_applicable"]
+    assert text.startswith(f"PASS tiny   {total - len(skipped)} of {total} rules apply")
+    assert all(rule in text for rule in skipped) and "pause.by-status (lacks pause)" in text
+    assert f"add next  {report['additions'][0]['serve'][0]} (+" in text
+
+
+@pytest.mark.parametrize("target", [["tiny_queue:CountsOne"], ["--", sys.executable, "broken.py"]], ids=["class", "--"])
+def test_the_replay_line_keeps_redis_but_not_its_password(queuespec, project, target):
+    (project / "broken.py").write_text("from tiny_queue import *\nserve(CountsOne)")
+    found = queuespec("check", "--redis", "unix://me:hunter2@/unused.sock", "--json", "r.json", *target).stdout
+    line = found.partition("replay    ")[2].splitlines()[0]
+    assert "--redis unix://me:PASSWORD@/unused.sock" in line
+    assert "hunter2" not in found + (project / "r.json").read_text()
+    assert queuespec(*shlex.split(line)[1:]).returncode == 1
+
+
+def test_a_folder_where_no_witness_can_be_saved_still_gets_its_verdict_and_a_replay_line(queuespec, project, tmp_path):
+    (project / ".queuespec").write_text("Not a folder. Unlike a missing permission, this stops root too.")
+    assert queuespec("check", "tiny_queue:Tiny").returncode == 0
+    done = queuespec("check", "tiny_queue:CountsOne", env={"TMPDIR": str(tmp_path)})
+    assert done.returncode == 1 and "cannot write .queuespec" in done.stdout
+    line = done.stdout.partition("replay    ")[2].splitlines()[0]
+    assert queuespec(*shlex.split(line)[1:]).returncode == 1
