@@ -6,7 +6,7 @@ from importlib import import_module
 from .figures import show
 
 BENCHMARKS = (
-    *("checks", "baseline", "witness", "planted_races", "false_alarms", "mutation", "known_bugs"),
+    *("checks", "blind_faults", "baseline", "witness", "planted_races", "false_alarms", "mutation", "known_bugs"),
     *("verification", "audit", "explore", "drawing"),
     *("throughput", "scale", "durability"),
 )

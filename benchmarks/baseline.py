@@ -1,14 +1,11 @@
-"""A default check beside the plain Hypothesis machine of plain_machine.py: faults caught, and time to a pass.
+"""A default check beside the plain Hypothesis machine of plain_machine.py: the time to a pass of the reference.
 
-Both drive the same adapter classes in this process, on the same seed, and stop at their first failure. By default they
-meet a sample of the planted faults; `--all` takes some minutes. For the pass without `settle`, a check gets the
-reference with that op taken out, and the peer sleeps 5 ms after each call but a wait.
-A time is the median of three seeds.
+Without `settle`, a check gets the reference with that op taken out, and the peer sleeps 50 ms after each call but a
+wait. A time is the median of three seeds, except that the sleeping peer runs once, since that takes minutes.
+Shorter waits would make a quicker pass, so a sample of the blind faults is also checked with `settle` and without.
 """
 
 import argparse
-import random
-import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -18,16 +15,15 @@ from statistics import median
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import Command, check
 from tests.degraded import Unsettled, command
-from tests.faults import FAULTS
-from tests.faults.planting import Fault
 from tests.faults.trials import first_failure
 
+from .blind.witnesses import Fault
+from .blind_faults import sampled
 from .figures import Figure, show
-from .plain_machine import NAP, plain_failure
+from .plain_machine import NAP, PEER, plain_failure
 
 SAMPLE = 12
 TIMED_RUNS = 3
-PEER = "plain Hypothesis"
 
 
 class _Napping(Reference):
@@ -38,42 +34,31 @@ class _Napping(Reference):
         return super().observe(worker)
 
 
-def sampled(count: int | None) -> list[type[Fault]]:
-    return FAULTS if count is None else random.Random(0).sample(FAULTS, count)
-
-
 def measure(sample: int | None = SAMPLE, seed: int = 0) -> Iterator[Figure]:
     check(Reference, phases=["tours"])  # Tours are planned once, and then read from the cache.
-    yield from faults_caught(sampled(sample), seed)
-    yield caught_without_settle(sampled(sample), seed)
+    yield from caught_without_settle(sampled(sample), seed)
     yield from times_to_a_pass(seed)
 
 
-def faults_caught(faults: list[type[Fault]], seed: int) -> Iterator[Figure]:
-    ours = [fault.__name__ for fault in faults if not first_failure(fault, seed=seed)]
-    theirs = [fault.__name__ for fault in faults if not plain_failure(fault, seed, shrink=False)]
-    print(f"missed by a check: {ours}\nmissed by the peer: {theirs}", file=sys.stderr)
-    total = len(faults)
-    yield Figure(f"caught, of {total} planted faults", total - len(ours), "faults", PEER, total - len(theirs), True)
+def caught_without_settle(faults: list[type[Fault]], seed: int) -> Iterator[Figure]:
+    """A check goes on each core."""
+    for how, settles in (("with settle", True), ("without settle", False)):
+        with ProcessPoolExecutor() as pool:
+            caught = sum(pool.map(partial(_is_caught, settles=settles, seed=seed), faults))
+        yield Figure(f"caught {how}, of {len(faults)} blind faults", caught, "faults")
 
 
-def caught_without_settle(faults: list[type[Fault]], seed: int) -> Figure:
-    """Shorter waits would make a quicker pass, so this shows what the waits still catch. A check goes on each core."""
-    with ProcessPoolExecutor() as pool:
-        caught = list(pool.map(partial(_is_caught_without_settle, seed=seed), faults))
-    missed = [fault.__name__ for fault, is_caught in zip(faults, caught, strict=True) if not is_caught]
-    print(f"missed without settle: {missed}", file=sys.stderr)
-    return Figure(f"caught without settle, of {len(faults)}", sum(caught), "faults")
-
-
-def _is_caught_without_settle(fault: type[Fault], seed: int) -> bool:
-    return bool(first_failure(type(fault.__name__, (fault,), {"settle": None}), seed=seed))
+def _is_caught(fault: type[Fault], settles: bool, seed: int) -> bool:
+    return bool(first_failure(fault if settles else type(fault.__name__, (fault,), {"settle": None}), seed=seed))
 
 
 def times_to_a_pass(seed: int) -> Iterator[Figure]:
     """The peer stays in process, which is its quickest way."""
-    for how, ours, theirs in (("with settle", Reference, Reference), ("without settle", Unsettled, _Napping)):
-        their_time = _seconds_to_pass(partial(_passes_the_peer, theirs), seed)
+    for how, ours, theirs, their_runs in (
+        ("with settle", Reference, Reference, TIMED_RUNS),
+        ("without settle", Unsettled, _Napping, 1),
+    ):
+        their_time = _seconds_to_pass(partial(_passes_the_peer, theirs), seed, their_runs)
         for where, target in (("in process", ours), ("as a program", command(ours))):
             our_time = _seconds_to_pass(partial(_passes_a_check, target), seed)
             yield Figure(f"time to a pass, {how}, {where}", our_time, "s", PEER, their_time)
@@ -87,9 +72,9 @@ def _passes_the_peer(adapter: type[Reference], seed: int) -> bool:
     return not plain_failure(adapter, seed, shrink=False)
 
 
-def _seconds_to_pass(passes: Callable[[int], bool], first_seed: int) -> float:
+def _seconds_to_pass(passes: Callable[[int], bool], first_seed: int, runs: int = TIMED_RUNS) -> float:
     times = []
-    for seed in range(first_seed, first_seed + TIMED_RUNS):
+    for seed in range(first_seed, first_seed + runs):
         began = time.perf_counter()
         if not passes(seed):
             raise SystemExit("the reference did not pass")

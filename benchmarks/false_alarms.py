@@ -1,8 +1,9 @@
 """False alarms on a sound queue that has no `settle`, while a spinning process for each core keeps the machine busy.
 
-A check gets the reference with that op taken out. The peer is the plain Hypothesis machine, which sleeps 5 ms after
-each call, and has one run for every five of ours since it is slower. Each run has a seed of its own, and eight
-go at once, which makes the machine busier still.
+A check gets the reference with that op taken out. The peer is the plain Hypothesis machine, which sleeps 50 ms after
+each call, as a careful author would on a loaded CI machine. A longer sleep trades time for fewer false alarms, so both
+are reported. Each side runs the same seeds, eight at once, which makes the machine busier still. A time is the median
+of the runs that passed. Eight runs of the peer take some minutes.
 """
 
 import argparse
@@ -10,21 +11,20 @@ import os
 import subprocess
 import sys
 import time
-from collections import Counter
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from math import ceil
+from functools import partial
+from statistics import median
 
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import check
 from tests.degraded import Unsettled
 
-from .baseline import PEER
 from .figures import Figure, show
-from .plain_machine import NAP, plain_failure
+from .plain_machine import NAP, PEER, plain_failure
 
-RUNS = 10
+RUNS = 8
 AT_ONCE = 8
 _SPIN = "import os, sys\nwhile os.getppid() == int(sys.argv[1]): pass"
 
@@ -35,21 +35,33 @@ class _Sleeping(Reference):
 
 
 def measure(runs: int = RUNS) -> Iterator[Figure]:
-    their_runs = ceil(runs / 5)
     with _busy_machine(), ProcessPoolExecutor(AT_ONCE) as pool:
-        alarms = pool.map(_their_alarm, range(their_runs))
-        verdicts = Counter(pool.map(_our_verdict, range(runs)))
-    what = f"false alarms without settle, in {runs} runs (the peer {their_runs})"
-    yield Figure(what, 100 * verdicts["fail"] / runs, "%", PEER, 100 * sum(alarms) / their_runs)
-    yield Figure(f"inconclusive, in the same {runs} runs", 100 * verdicts["inconclusive"] / runs, "%")
+        ours = list(pool.map(partial(_timed, _our_verdict), range(runs)))
+        theirs = list(pool.map(partial(_timed, _their_verdict), range(runs)))
+    our_alarms, their_alarms = (len(_times_of("fail", side)) for side in (ours, theirs))
+    yield Figure(f"false alarms without settle, in {runs} runs", our_alarms, "runs", PEER, their_alarms)
+    yield Figure("inconclusive, in the same runs", len(_times_of("inconclusive", ours)), "runs")
+    our_passes, their_passes = (_times_of("pass", side) for side in (ours, theirs))
+    if our_passes:
+        their_time = median(their_passes) if their_passes else None
+        yield Figure("time to a pass, in the same runs", median(our_passes), "s", PEER, their_time)
+
+
+def _timed(verdict_of: Callable[[int], str], seed: int) -> tuple[str, float]:
+    began = time.perf_counter()
+    return verdict_of(seed), time.perf_counter() - began
+
+
+def _times_of(wanted: str, runs: list[tuple[str, float]]) -> list[float]:
+    return [seconds for verdict, seconds in runs if verdict == wanted]
 
 
 def _our_verdict(seed: int) -> str:
     return check(Unsettled, seed=seed).verdict
 
 
-def _their_alarm(seed: int) -> bool:
-    return bool(plain_failure(_Sleeping, seed, shrink=False))
+def _their_verdict(seed: int) -> str:
+    return "fail" if plain_failure(_Sleeping, seed, shrink=False) else "pass"
 
 
 @contextmanager

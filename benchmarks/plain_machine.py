@@ -1,9 +1,10 @@
 """The peer: a plain Hypothesis state machine that compares a queue with a model after each call, at default settings.
 
 It is lent our model as its judge, so it knows every rule and makes every call that a check does. What it lacks is the
-tours, the races and the reducer. `python -m benchmarks.plain_machine FAULT` prints its shrunk failure.
+tours, the races and the reducer. `python -m benchmarks.plain_machine MODULE:CLASS` prints its shrunk failure.
 """
 
+import pkgutil
 import sys
 from contextlib import closing
 from itertools import count
@@ -20,8 +21,9 @@ from queuespec.conformance.runner.driver import Driver, RunOptions
 from queuespec.conformance.runner.link import Link
 from queuespec.model import STAGES, Call, QueueSpec
 
-NAP = 0.005
-"""How long it sleeps after each call to a queue that gives no sign of rest."""
+PEER = "plain Hypothesis"
+NAP = 0.05
+"""How long it sleeps after each call to a queue with no `settle`: long enough for a loaded CI machine."""
 QUEUES = (QueueSpec("q1"), QueueSpec("q2", rank=1))
 
 limits = st.integers(1, 3)
@@ -111,6 +113,7 @@ class PlainMachine(RuleBasedStateMachine):
     def purge(self, queue: str | None) -> None:
         self.do("purge", queue=queue)
 
+    @precondition(lambda self: "publish" in self.link.hello.ops)
     @rule(op=st.sampled_from(("subscribe", "publish", "unsubscribe")), worker=workers)
     def use_the_topic(self, op: str, worker: int) -> None:
         self.do(op, job=next(self.labels)) if op == "publish" else self.do(op, worker=worker)
@@ -137,7 +140,5 @@ def plain_failure(adapter: type[Adapter], random_seed: int = 0, shrink: bool = T
 
 
 if __name__ == "__main__":
-    from tests.faults import FAULTS
-
-    failure = plain_failure(next(fault for fault in FAULTS if fault.__name__ == sys.argv[1]))
+    failure = plain_failure(pkgutil.resolve_name(sys.argv[1]))
     print("\n".join((f"FAIL {failure}", *failure.__notes__)) if failure else "PASS", flush=True)
