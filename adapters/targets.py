@@ -45,6 +45,8 @@ TARGETS = {
     "rq": Target("RQ (Python)", PythonPackage("rq", "3.1.0"), needs_redis=True),
     "dramatiq": Target("Dramatiq (Python)", PythonPackage("dramatiq", "2.2.1"), needs_redis=True),
     "huey": Target("Huey (Python)", PythonPackage("huey", "3.6.1"), needs_redis=True),
+    "celery": Target("Celery (Python), threads pool", PythonPackage("celery", "5.7.0"), needs_redis=True),
+    "pond": Target("pond (Go)", GoModule("pond", "github.com/alitto/pond/v2")),
 }
 
 

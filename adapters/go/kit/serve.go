@@ -97,7 +97,7 @@ func (s *server[Q]) hello(call *Call) error {
 	slices.Sort(ops)
 	maps.Copy(call.Return, s.Hello)
 	call.Return["chains"] = true
-	call.Return["ops"] = slices.DeleteFunc(ops, func(op string) bool { return op == "hello" })
+	call.Return["ops"] = slices.DeleteFunc(slices.Compact(ops), func(op string) bool { return op == "hello" })
 	return nil
 }
 

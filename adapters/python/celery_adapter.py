@@ -1,0 +1,91 @@
+"""Celery: its own worker with the threads pool, and Redis as both broker and result backend."""
+
+import logging
+import os
+import threading
+from importlib import import_module
+from typing import Any
+
+from ...conformance.kit import Adapter, JobFailed, serve, settle_threads
+from .celery_worker import Worker, bell, clock
+from .store import PREFIX, remove_own_keys
+
+celery: Any = import_module("celery")
+
+URL = os.environ["QUEUESPEC_REDIS_URL"]
+app = celery.Celery(
+    broker=URL,
+    backend=URL,
+    broker_transport_options={"global_keyprefix": f"{PREFIX}:", "client_name": PREFIX},
+    result_backend_transport_options={"global_keyprefix": f"{PREFIX}:"},
+)
+app.now = clock.now
+QUEUE = app.conf.task_default_queue
+
+
+@app.task(bind=True, name="run")
+def run(task: Any, job: str, max_retry: int) -> str:
+    try:
+        return Celery.current.handle(job)
+    except JobFailed as failure:
+        if failure.outcome == "skip_retry":
+            raise
+        raise task.retry(exc=failure, max_retries=max_retry) from None
+
+
+class Celery(Adapter):
+    name = "celery"
+    results = True
+    skip_retry = True
+    retry_delay = run.default_retry_delay
+    timer_resolution = 0.001
+    parallel = True
+    settle = settle_threads
+
+    current: "Celery"
+
+    def reset(self, concurrency: int) -> None:
+        Celery.current = self
+        self.joining = threading.Semaphore()  # Before Python 3.13, two joins of one thread can trip each other.
+        self.ids: dict[str, str] = {}
+        app.amqp.queues.select_add(app.amqp.queues[QUEUE])
+        self.worker = Worker(app, concurrency)
+        self.worker.start()
+        self.settle()
+
+    def close(self) -> None:
+        self.ids.clear()
+        self.stop_and_wait()
+        remove_own_keys()
+
+    def add(self, job: str, delay: float = 0, max_retry: int = 0) -> None:
+        self.ids[job] = run.apply_async((job, max_retry), countdown=delay or None).id
+
+    def cancel(self, job: str) -> None:
+        app.control.revoke(self.ids[job])
+
+    def stop_and_wait(self) -> None:
+        self.worker.stop()
+        with self.joining:
+            self.worker.join()
+
+    def wait_job(self, job: str) -> dict[str, str]:
+        while task_id := self.ids.get(job):
+            meta = app.backend.get_task_meta(task_id)
+            if meta["status"] in celery.states.READY_STATES:
+                field = {"SUCCESS": "result", "FAILURE": "failure"}.get(meta["status"])
+                return {field: str(meta["result"])} if field else {}
+            bell.nap()
+        return {}
+
+    def advance(self, seconds: float) -> None:
+        clock.seconds += seconds
+        bell.ring()
+
+
+if __name__ == "__main__":
+    logging.disable()
+    import_module("celery.app.trace").setup_worker_optimizations(app)  # As `celery worker` does.
+    backend: Any = type(app.backend)
+    backend.store_result = bell.ringing(backend.store_result)
+    serve(Celery)
