@@ -1,6 +1,8 @@
 """Installing a target's library into the user's cache, once."""
 
+import atexit
 import hashlib
+import secrets
 import shutil
 import subprocess
 import tempfile
@@ -18,6 +20,9 @@ DRAFT_PREFIX = ".draft-"
 ABANDONED_AFTER = 24 * 3600
 """Seconds after which a draft must be that of a run that was killed."""
 
+Version = str | Path
+"""A release, or the folder of a checkout."""
+
 
 class Library(Protocol):
     """A queue's library, with the adapter that drives it."""
@@ -31,7 +36,7 @@ class Library(Protocol):
         """Everything but the version that an installation depends on. When any of it changes, a new one is made."""
         ...
 
-    def install(self, folder: Path, version: str) -> None:
+    def install(self, folder: Path, version: Version) -> None:
         """Fill an empty folder, which will then be renamed."""
 
     def command(self, folder: Path, arguments: Sequence[str]) -> Command: ...
@@ -41,16 +46,24 @@ class Library(Protocol):
         ...
 
 
-def installed(library: Library, version: str, say: Callable[[str], None]) -> Path:
+def installed(library: Library, version: Version, say: Callable[[str], None]) -> Path:
     """The folder that holds this release.
 
     It appears by one rename, complete, and never changes afterwards. So an interrupted run leaves nothing that a later
     one would trust, and runs at the same time need no lock: the slower one throws its copy away.
+
+    A checkout may have changed, so it is installed anew each time, into a folder that is removed at exit.
     """
     fingerprint = hashlib.sha256(b"\0".join(library.ingredients())).hexdigest()[:12]
-    folder = cache_folder().absolute() / "targets" / f"{library.name}-{version}-{fingerprint}"
+    targets = cache_folder().absolute() / "targets"
+    folder = targets / f"{library.name}-{version}-{fingerprint}"
     try:
-        if not folder.is_dir():
+        if isinstance(version, Path):
+            folder = targets / f"{DRAFT_PREFIX}{secrets.token_hex(6)}"
+            say(f"Installing {library.name} from {version}")
+            atexit.register(shutil.rmtree, folder, ignore_errors=True)
+            _install(library, version, folder)
+        elif not folder.is_dir():
             say(f"Installing {library.name} {version} into {folder} (first use only)")
             _install(library, version, folder)
     except OSError as error:
@@ -58,7 +71,7 @@ def installed(library: Library, version: str, say: Callable[[str], None]) -> Pat
     return folder
 
 
-def _install(library: Library, version: str, folder: Path) -> None:
+def _install(library: Library, version: Version, folder: Path) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
     for draft in folder.parent.glob(f"{DRAFT_PREFIX}*"):
         with suppress(OSError):

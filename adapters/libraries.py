@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import re
 import shutil
 import sys
 import sysconfig
@@ -11,7 +12,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from ..conformance.errors import InputError
 from ..conformance.target import Command
+from .installation import Version
 from .tools import find_tool, run_tool
 
 NODE = Path(__file__).parent / "node"
@@ -32,9 +35,11 @@ class PythonPackage:
     def ingredients(self) -> Iterable[bytes]:
         return [f"{sys.implementation.cache_tag} {sysconfig.get_platform()}".encode()]
 
-    def install(self, folder: Path, version: str) -> None:
-        requirements = (f"{self.name}=={version}", "redis[hiredis]")
-        run_tool(*_pip_install(), "--quiet", "--target", str(folder), *requirements, folder=folder)
+    def install(self, folder: Path, version: Version) -> None:
+        wanted = f"{self.name} @ {version.as_uri()}" if isinstance(version, Path) else f"{self.name}=={version}"
+        argv = (*_pip_install(), "--quiet", "--target", str(folder), wanted, "redis[hiredis]")
+        # uv would reuse its last build of a checkout, unless that checkout's metadata had changed.
+        run_tool(*argv, folder=folder, **({"UV_NO_CACHE": "1"} if isinstance(version, Path) else {}))
 
     def command(self, folder: Path, arguments: Sequence[str]) -> Command:
         adapter = f"{__package__}.python.{self.name}_adapter"
@@ -56,12 +61,15 @@ class NpmPackage:
     def ingredients(self) -> Iterable[bytes]:
         return [source.read_bytes() for source in self._sources()]
 
-    def install(self, folder: Path, version: str) -> None:
+    def install(self, folder: Path, version: Version) -> None:
         find_tool("node")
         for source in self._sources():
             shutil.copyfile(source, folder / source.name)
         quietly = ("--no-audit", "--no-fund", "--loglevel=error")
-        run_tool(find_tool("npm"), "install", "--ignore-scripts", *quietly, f"{self.name}@{version}", folder=folder)
+        if isinstance(version, Path):
+            _require_mention(version / "package.json", rf'"name"\s*:\s*"{re.escape(self.name)}"', self.name)
+        options = ("--ignore-scripts", "--install-links", *quietly)
+        run_tool(find_tool("npm"), "install", *options, f"{self.name}@{version}", folder=folder)
 
     def command(self, folder: Path, arguments: Sequence[str]) -> Command:
         return Command([find_tool("node"), str(folder / arguments[0]), *arguments[1:]])
@@ -89,15 +97,20 @@ class GoModule:
     def ingredients(self) -> Iterable[bytes]:
         return [source.read_bytes() for source in self._sources()]
 
-    def install(self, folder: Path, version: str) -> None:
+    def install(self, folder: Path, version: Version) -> None:
         go = partial(run_tool, find_tool("go"), folder=folder / self.name, GOWORK="off")
         for source in self._sources():
             copy = folder / source.parent.name / source.name
             copy.parent.mkdir(exist_ok=True)
             shutil.copyfile(source, copy)
-        if version != self.pinned_version():
-            words = (folder / self.name / "go.mod").read_text().split()
-            go("get", *(f"{word}@v{version}" for word in words if f"{word}/".startswith(f"{self.path}/")))
+        words = (folder / self.name / "go.mod").read_text().split()
+        modules = [word for word in words if f"{word}/".startswith(f"{self.path}/")]
+        if isinstance(version, Path):
+            _require_mention(version / "go.mod", rf"(?m)^module {re.escape(self.path)}\s*$", self.name)
+            folders = {module: version / module.removeprefix(self.path).lstrip("/") for module in modules}
+            go("mod", "edit", *(f"-replace={name}={path}" for name, path in folders.items() if path.is_dir()))
+        elif version != self.pinned_version():
+            go("get", *(f"{module}@v{version}" for module in modules))
         go("build", "-mod=mod", "-buildvcs=false", "-o", str(folder / self.program), ".")
 
     def command(self, folder: Path, arguments: Sequence[str]) -> Command:
@@ -117,6 +130,12 @@ def path_with(folder: Path) -> dict[str, str]:
 
 def files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.is_file())
+
+
+def _require_mention(manifest: Path, pattern: str, name: str) -> None:
+    """npm and Go would install any package under the name that we ask for."""
+    if not (manifest.is_file() and re.search(pattern, manifest.read_text(errors="replace"))):
+        raise InputError(f"{manifest.parent} is not a checkout of {name}: it has no {manifest.name} that names it")
 
 
 def _pip_install() -> list[str]:

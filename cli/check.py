@@ -8,7 +8,7 @@ from typer import Option
 
 from ..conformance.files import cache_folder, refuse_unwritable
 from .outputs import HtmlOption, JsonOption, JunitOption, Outputs
-from .targets import RedisOption, TargetWords, opened, settings_for
+from .targets import RedisOption, StoreOption, TargetWords, opened, settings_for
 
 SeedOption = Annotated[int | None, Option(metavar="N", help="Repeat the random tests of an earlier run.")]
 BudgetOption = Annotated[float | None, Option(metavar="SECONDS", gt=0, help="Go on looking for this long.")]
@@ -35,6 +35,7 @@ def check(
         str | None, Option(metavar="module:Class", help="A QueueMachine with rules of your own.")
     ] = None,
     redis: RedisOption = None,
+    stores: StoreOption = None,
 ) -> None:
     """Hold a queue to the model.
 
@@ -50,7 +51,15 @@ def check(
     from ..conformance.project.loading import load_machine
 
     settings = settings_for(target).overridden(
-        seed=seed, budget=budget, json=json, junit=junit, html=html, known=known, witnesses=witnesses, redis=redis
+        seed=seed,
+        budget=budget,
+        json=json,
+        junit=junit,
+        html=html,
+        known=known,
+        witnesses=witnesses,
+        redis=redis,
+        stores=stores,
     )
     outputs = Outputs(settings.json, settings.junit, settings.html).vetted(settings.known)
     if witnesses:

@@ -10,7 +10,7 @@ from typer import Argument
 from ..conformance.errors import InputError
 from .check import BudgetOption, SeedOption, keep_hypothesis_out_of_the_project
 from .outputs import HtmlOption, JsonOption, MarkdownOption, Outputs, write, write_json
-from .targets import RedisOption, opened
+from .targets import RedisOption, StoreOption, opened
 from .terminal import EXIT_CODES
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ def compare(
     seed: SeedOption = None,
     budget: BudgetOption = None,
     redis: RedisOption = None,
+    stores: StoreOption = None,
 ) -> None:
     """Tabulate queues' rules and choices side by side.
 
@@ -44,7 +45,7 @@ def compare(
         subjects: list[Target | Report] = []
         for target in targets:
             with namesakes.loading(target):
-                subjects += _subjects(target, redis, stack)
+                subjects += _subjects(target, redis, stores, stack)
         comparison = compare(subjects, seed=seed, budget=budget, on_progress=console.progress)
         namesakes.refuse_any()
     console.say(comparison.markdown() if markdown else comparison.text())
@@ -61,7 +62,7 @@ def _is_saved(target: str) -> bool:
     return target.lower().endswith(".json") and (" " not in target or Path(target).exists())
 
 
-def _subjects(target: str, redis: str | None, stack: ExitStack) -> "list[Target] | list[Report]":
+def _subjects(target: str, redis: str | None, stores: StoreOption, stack: ExitStack) -> "list[Target] | list[Report]":
     """All are opened before any is checked, so that a mistake in the last costs no wait."""
     from ..conformance import read_reports
     from ..conformance.project.settings import Settings, name_or_command
@@ -69,7 +70,7 @@ def _subjects(target: str, redis: str | None, stack: ExitStack) -> "list[Target]
     if _is_saved(target):
         return read_reports(target)
     try:
-        settings = Settings(target=name_or_command(target), redis=redis)
+        settings = Settings(target=name_or_command(target), redis=redis).overridden(stores=stores)
     except ValueError as error:
         raise InputError(f"cannot read the command {target}: {error}") from None
     return [stack.enter_context(opened(settings))]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 from typer import Argument
 
 from .outputs import HtmlOption, JsonOption, JunitOption, Outputs
-from .targets import RedisOption, TargetWords, opened, settings_for
+from .targets import RedisOption, StoreOption, TargetWords, opened, settings_for
 
 if TYPE_CHECKING:
     from ..conformance import Report
@@ -31,6 +31,7 @@ def replay(
     junit: JunitOption = None,
     html: HtmlOption = None,
     redis: RedisOption = None,
+    stores: StoreOption = None,
 ) -> None:
     """Send a saved history's calls to a queue again.
 
@@ -39,7 +40,7 @@ def replay(
     from ..conformance import replay
 
     outputs = Outputs(json, junit, html).vetted(history)
-    with opened(settings_for(target).overridden(redis=redis)) as adapter:
+    with opened(settings_for(target).overridden(redis=redis, stores=stores)) as adapter:
         report = replay(history, adapter)
     _conclude(report, outputs)
 

@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Generator
 from contextlib import contextmanager, redirect_stdout
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,17 +17,27 @@ if TYPE_CHECKING:
     from ..conformance.project.settings import Settings
     from ..conformance.runner.connection import Target
 
+
+class StoreName(StrEnum):
+    REDIS = "redis"
+    POSTGRES = "postgres"
+
+
 TargetWords = Annotated[
     list[str] | None,
     Argument(
         metavar="TARGET",
-        help="NAME, NAME@VERSION, module:Class, file.py:Class, or -- and a command.",
+        help="NAME, NAME@VERSION, NAME@PATH, module:Class, file.py:Class, or -- and a command.",
         show_default=False,
     ),
 ]
 RedisOption = Annotated[
     str | None,
     Option("--redis", metavar="URL", help="Use this Redis, and only new keys in it, instead of a private one."),
+]
+StoreOption = Annotated[
+    list[StoreName] | None,
+    Option("--store", help="Start a private server for an adapter of your own. Give it once for each."),
 ]
 
 
@@ -48,7 +59,11 @@ def settings_for(words: list[str] | None) -> "Settings":
 
 
 def _one_name(words: list[str]) -> str:
+    from ..conformance.project.settings import names_a_version
+
     name = words[0]
+    if len(words) == 1 and names_a_version(name):
+        return name
     if len(words) == 1 and name.endswith(".py") and " " not in name:
         raise InputError(f"name the adapter's class, as in {name}:MyAdapter, or run the file: -- python {name}")
     if len(words) > 1 or (":" not in name and (os.sep in name or " " in name.strip())):
@@ -59,11 +74,12 @@ def _one_name(words: list[str]) -> str:
 @contextmanager
 def opened(settings: "Settings") -> "Generator[Target]":
     from ..adapters import open_target
-    from ..conformance.project.loading import own_target
+    from ..conformance.project.loading import is_own, own_target
 
     with redirect_stdout(sys.stderr):  # What a queue in this process prints is no part of the report.
-        if target := own_target(settings):
-            yield target
+        if is_own(settings.target):
+            opening = own_target(settings)
         else:
-            with open_target(str(settings.target), redis_url=settings.redis) as command:
-                yield command
+            opening = open_target(str(settings.target), redis_url=settings.redis, folder=settings.target_folder)
+        with opening as target:
+            yield target

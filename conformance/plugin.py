@@ -9,6 +9,7 @@ import fcntl
 import warnings
 import zlib
 from collections.abc import Callable
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +20,7 @@ import pytest
 from ..model import RULES
 from .errors import InputError, QueuespecError
 from .files import write_whole
-from .project.loading import load_machine, own_target
+from .project.loading import is_own, load_machine, own_target
 from .project.settings import Settings, read_settings
 from .report import INTERRUPTED, Report
 from .reporting.cases import COVERAGE, Case, cases
@@ -50,7 +51,7 @@ def rule_tests(
     if target and fixture:
         raise TypeError("give rule_tests a target or a fixture, not both")
     project = Settings() if target or fixture else read_settings(Path.cwd())
-    if not (target or fixture or (target := own_target(project))):
+    if not (target or fixture or is_own(project.target)):
         raise InputError("give rule_tests a target, or name a class or a command as `target` in [tool.queuespec]")
     if project.machine and not machine:
         machine = load_machine(project.machine, project.folder)
@@ -61,15 +62,17 @@ def rule_tests(
 
         root, settings = request.config.rootpath, project.overridden(known=known, seed=seed, budget=budget)
         try:
-            return check(
-                target or request.getfixturevalue(str(fixture)),
-                seed=settings.overridden(seed=_hypothesis_seed(request)).seed,
-                budget=settings.budget,
-                witnesses=root / settings.witnesses,
-                known=settings.known and root / settings.known,
-                machine=machine,
-                replay_options=settings.replay_options(),
-            )
+            given = request.getfixturevalue(fixture) if fixture else target
+            with nullcontext(given) if given else own_target(project) as adapter:
+                return check(
+                    adapter,
+                    seed=settings.overridden(seed=_hypothesis_seed(request)).seed,
+                    budget=settings.budget,
+                    witnesses=root / settings.witnesses,
+                    known=settings.known and root / settings.known,
+                    machine=machine,
+                    replay_options=settings.replay_options(),
+                )
         except QueuespecError as error:
             return plain(str(error))
 

@@ -2,6 +2,7 @@
 // translates. It needs Node 18 or later and no package.
 
 import { Console } from "node:console";
+import { uptime } from "node:process";
 import { createInterface } from "node:readline";
 
 export { setImmediate as nextTurn } from "node:timers/promises";
@@ -22,6 +23,8 @@ export class JobFailed extends Error {
 }
 
 const OPS_WITH_RESULTS = /^(observe$|wait_job$|x_)/;
+/** Seconds without an answer after which an op has hung. */
+const STUCK_AFTER = 2;
 
 /**
  * Serve an adapter on stdin and stdout until stdin closes.
@@ -34,12 +37,20 @@ export function serve({ close, ...adapter }) {
   // Stdout is the protocol's, whatever the queue logs.
   globalThis.console = new Console(process.stderr);
   let gates;
+  let isHalfMade = false;
+  /** The calls that have not returned, each with its op and when it was made. */
+  const open = new Set();
 
   async function discard() {
     if (!gates) return;
     gates.releaseAll();
     gates = undefined;
-    await close?.();
+    try {
+      await close?.();
+    } catch (error) {
+      // After a failed reset, `close` may well miss what was never made.
+      if (!isHalfMade) throw error;
+    }
   }
 
   const properties = Object.entries(adapter);
@@ -48,7 +59,9 @@ export function serve({ close, ...adapter }) {
     async reset(call) {
       await discard();
       gates = new Gates();
+      isHalfMade = true;
       await adapter.reset(call, gates.handle);
+      isHalfMade = false;
     },
     finish: (call) => gates.open(call),
   };
@@ -56,6 +69,8 @@ export function serve({ close, ...adapter }) {
 
   async function answer(call) {
     if (call.op === "hello") return send({ id: call.id, ...description, chains: true, ops: Object.keys(ops) });
+    const made = { op: call.op, at: uptime() };
+    open.add(made);
     try {
       if (!Object.hasOwn(ops, call.op)) throw new Error(`this adapter does not serve ${call.op}`);
       const result = await ops[call.op](call);
@@ -64,6 +79,8 @@ export function serve({ close, ...adapter }) {
       if (error instanceof Refused) return send({ id: call.id, error: error.message });
       console.error(error);
       send({ id: call.id, error: "adapter", message: String(error) });
+    } finally {
+      open.delete(made);
     }
   }
 
@@ -84,12 +101,21 @@ export function serve({ close, ...adapter }) {
     }
   });
   lines.once("close", async () => {
+    explainHang(open);
     await lastReset;
-    await discard();
+    await discard().catch((error) => console.error(`The adapter failed in close: ${error}`));
     process.stdout.write("", () => process.exit());
   });
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => lines.close());
   process.stdout.on("error", () => lines.close());
+}
+
+/** A pending promise has no stack, so name what the process is waiting for. */
+function explainHang(open) {
+  const stuck = [...open].find(({ op, at }) => ["reset", "settle"].includes(op) && uptime() - at > STUCK_AFTER);
+  if (!stuck) return;
+  const resources = [...new Set(process.getActiveResourcesInfo())].filter((kind) => kind !== "PipeWrap");
+  console.error(`The promise of ${stuck.op} is still pending. Node is waiting for: ${resources.join(", ") || "nothing"}`);
 }
 
 function send(line) {

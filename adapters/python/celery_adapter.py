@@ -86,6 +86,6 @@ class Celery(Adapter):
 if __name__ == "__main__":
     logging.disable()
     import_module("celery.app.trace").setup_worker_optimizations(app)  # As `celery worker` does.
-    backend: Any = type(app.backend)
+    backend: Any = app.backend.__class__
     backend.store_result = bell.ringing(backend.store_result)
     serve(Celery)

@@ -4,11 +4,14 @@ import asyncio
 import inspect
 import threading
 from collections.abc import Coroutine, Iterable
+from typing import TypeVar
 
 from .adapter import Adapter
 from .description import Description
 from .gates import Emit, Line
 from .replies import raised, returned
+
+T = TypeVar("T")
 
 CANCELLING_TIME = 1.0
 """How many seconds the tasks of a discarded queue get to end."""
@@ -19,7 +22,7 @@ class LoopRunner:
         self._description = description
         self._emit = emit
         self._loop = asyncio.SelectorEventLoop()
-        self._tasks: set[asyncio.Task[None]] = set()  # The loop itself holds tasks only weakly.
+        self._tasks: set[asyncio.Task[object]] = set()  # The loop itself holds tasks only weakly.
         self._thread = threading.Thread(target=self._loop.run_forever, name="queuespec-loop", daemon=True)
         self._thread.start()
 
@@ -33,8 +36,11 @@ class LoopRunner:
 
         self._loop.call_soon_threadsafe(self._start, [both()])
 
-    def complete(self, adapter: Adapter, call: Line) -> None:
-        self._await(self._answer(adapter, call))
+    def complete(self, adapter: Adapter, call: Line) -> bool:
+        return self._await(self._answer(adapter, call))
+
+    def tasks(self) -> Iterable[object]:
+        return asyncio.all_tasks(self._loop)
 
     def discard(self, adapter: Adapter) -> None:
         self._await(self._discard(adapter))
@@ -44,22 +50,23 @@ class LoopRunner:
         self._thread.join()
         self._loop.close()
 
-    def _await(self, work: Coroutine[None, None, None]) -> None:
-        asyncio.run_coroutine_threadsafe(work, self._loop).result()
+    def _await(self, work: Coroutine[None, None, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
-    def _start(self, works: Iterable[Coroutine[None, None, None]]) -> None:
+    def _start(self, works: Iterable[Coroutine[None, None, object]]) -> None:
         for work in works:
             task = self._loop.create_task(work)
             self._tasks.add(task)
             task.add_done_callback(self._tasks.remove)
 
-    async def _answer(self, adapter: Adapter | None, call: Line) -> None:
+    async def _answer(self, adapter: Adapter | None, call: Line) -> bool:
         try:
             line = returned(call, await _value_of(self._description.invoke(adapter, call)))
         except BaseException as error:
             line = raised(call, error)
         if not (adapter and adapter.kit.gates.released):
             self._emit(line)
+        return "error" not in line
 
     async def _discard(self, adapter: Adapter) -> None:
         try:

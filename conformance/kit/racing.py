@@ -33,7 +33,7 @@ class Race:
             end.wait()
         sys.setswitchinterval(USUAL_SWITCH_INTERVAL)
 
-    def enter(self, call: Callable[[], None], may_block: bool) -> tuple[Callable[[], None], Callable[[], None]]:
+    def enter(self, call: Callable[[], object], may_block: bool) -> tuple[Callable[[], None], Callable[[], None]]:
         """What the call's thread must run, and what it must run once it has done its bookkeeping."""
         end = threading.Event()
         if not may_block:
@@ -46,7 +46,7 @@ class Race:
         return race, end.set
 
 
-def _stumble_through(call: Callable[[], None]) -> None:
+def _stumble_through(call: Callable[[], object]) -> None:
     """Give way to other threads at random, and only where the interpreter itself may switch.
 
     A call takes microseconds, less than it takes to wake a thread, so left alone racing calls seldom overlap.

@@ -15,7 +15,11 @@ def returned(call: Line, result: object) -> Line:
 def raised(call: Line, error: BaseException) -> Line:
     if isinstance(error, Refused):
         return {"id": call["id"], "error": str(error)}
+    return {"id": call["id"], "error": "adapter", "message": described(error)}
+
+
+def described(error: BaseException) -> str:
     place = traceback.extract_tb(error.__traceback__)[-1]
     file = Path(place.filename)
     where = "" if file.parent == Path(__file__).parent else f" ({file.name}, line {place.lineno})"
-    return {"id": call["id"], "error": "adapter", "message": f"{type(error).__name__}: {error}{where}"}
+    return f"{type(error).__name__}: {error}{where}"

@@ -30,6 +30,8 @@ def serve(adapter_class: type[Adapter]) -> NoReturn:
         status = 2
     for interruption in (signal.SIGINT, signal.SIGTERM):  # Closing is brief, and may have a store to clean up.
         signal.signal(interruption, signal.SIG_IGN)
+    if stacks := session.stacks_if_stuck():
+        print(stacks, file=sys.stderr, flush=True)
     session.close()
     sys.stderr.flush()
     os._exit(status)  # An ordinary exit would wait for any thread that the queue has left behind.

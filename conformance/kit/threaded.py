@@ -65,9 +65,12 @@ class ThreadedRunner:
                 returned_once.wait()
                 self._outbox.flush()
 
-    def complete(self, adapter: Adapter, call: Line) -> None:
+    def complete(self, adapter: Adapter, call: Line) -> bool:
         with visible_waits(adapter):
-            self._answer(adapter, call)
+            return self._answer(adapter, call)
+
+    def tasks(self) -> list[object]:
+        return []
 
     def discard(self, adapter: Adapter) -> None:
         adapter.close()
@@ -76,15 +79,16 @@ class ThreadedRunner:
         for caller in self._callers:
             caller.work.put(None)
 
-    def _answer(self, adapter: Adapter | None, call: Line, emit: Emit | None = None) -> None:
+    def _answer(self, adapter: Adapter | None, call: Line, emit: Emit | None = None) -> bool:
         try:
             line = returned(call, self._description.invoke(adapter, call))
         except BaseException as error:
             line = raised(call, error)
         if not (adapter and adapter.kit.gates.released):
             (emit or self._outbox.send)(line)
+        return "error" not in line
 
-    def _hand_off(self, adapter: Adapter, work: Callable[[], None], then: Callable[[], None] | None = None) -> None:
+    def _hand_off(self, adapter: Adapter, work: Callable[[], object], then: Callable[[], None] | None = None) -> None:
         caller = self._idle.pop() if self._idle else self._new_caller()
 
         def serve() -> None:

@@ -2,15 +2,18 @@
 
 import os
 import sys
+from collections.abc import Generator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from ..errors import InputError
 from ..kit import Adapter
+from ..stores import Store, store_environment
 from ..target import Command
 from ..wording import suggestion
-from .settings import Settings
+from .settings import Settings, names_a_version
 
 if TYPE_CHECKING:
     from ..phases.state_machine import QueueMachine
@@ -18,15 +21,23 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def own_target(settings: Settings) -> Command | type[Adapter] | None:
-    """The command or the adapter class that the settings name. None for a bundled target."""
-    env = {"QUEUESPEC_REDIS_URL": settings.redis} if settings.redis else {}
-    if isinstance(settings.target, list):
-        return Command(settings.target, env, folder=settings.target_folder)
-    if settings.target and ":" in settings.target:
-        os.environ.update(env)
-        return _load(settings.target, Adapter, settings.target_folder)
-    return None
+def is_own(target: str | list[str] | None) -> bool:
+    """Whether it is a command or an adapter class, and not a bundled target."""
+    return isinstance(target, list) or bool(target and ":" in target and not names_a_version(target))
+
+
+@contextmanager
+def own_target(settings: Settings) -> Generator[Command | type[Adapter]]:
+    """The command or the adapter class that the settings name. Its private stores run until the block ends."""
+    private: list[Store] = [store for store in settings.stores if not (store == "redis" and settings.redis)]
+    with store_environment(private) as env:
+        if settings.redis:
+            env["QUEUESPEC_REDIS_URL"] = settings.redis
+        if isinstance(settings.target, list):
+            yield Command(settings.target, env, folder=settings.target_folder)
+        else:
+            os.environ.update(env)
+            yield _load(str(settings.target), Adapter, settings.target_folder)
 
 
 def load_machine(spelling: str, folder: Path) -> "type[QueueMachine]":

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, cast
@@ -10,6 +11,7 @@ from typing import Annotated, cast
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
+from ..stores import Store
 from ..toml_file import TomlFile
 
 _PATHS = ("known", "witnesses", "json", "junit", "html")
@@ -23,6 +25,7 @@ class _Table(Struct):
     seed: int | None = None
     budget: Annotated[float, Meta(gt=0)] | None = None
     redis: _Text | None = None
+    stores: Store | tuple[Store, ...] = ()
     known: _Text | None = None
     witnesses: _Text | None = None
     json: _Text | None = None
@@ -41,6 +44,8 @@ class Settings(Struct, frozen=True):
     seed: int | None = None
     budget: float | None = None
     redis: str | None = None
+    stores: Sequence[Store] = ()
+    """The private servers to start for an adapter of the project's own."""
     known: Path | None = None
     witnesses: Path = Path(".queuespec")
     json: Path | None = None
@@ -52,10 +57,11 @@ class Settings(Struct, frozen=True):
 
     def replay_options(self) -> list[str]:
         """What `replay` needs besides the target. Reports are shared, so a password is left for the user to fill in."""
+        stores = [word for store in self.stores for word in ("--store", str(store))]
         if not self.redis:
-            return []
+            return stores
         url = re.sub(r"(://[^:/@]*:).*@", r"\1PASSWORD@", self.redis)
-        return ["--redis", re.sub(r"([?&]password=)[^&]*", r"\1PASSWORD", url)]
+        return [*stores, "--redis", re.sub(r"([?&]password=)[^&]*", r"\1PASSWORD", url)]
 
 
 def read_settings(start: Path = Path()) -> Settings:
@@ -75,7 +81,13 @@ def name_or_command(text: str) -> str | list[str]:
     words = shlex.split(text.replace("\N{NO-BREAK SPACE}", " ").removeprefix("-- "))
     if not words:
         raise ValueError("it is empty")
-    return words if len(words) > 1 or (os.sep in text and ":" not in text) else words[0]
+    is_path = os.sep in text and ":" not in text and not names_a_version(words[0])
+    return words if len(words) > 1 or is_path else words[0]
+
+
+def names_a_version(target: str) -> bool:
+    """Whether it is `NAME@VERSION` or `NAME@PATH`, whatever else the path holds."""
+    return bool(re.match(r"\s*[\w-]+@", target))
 
 
 def _keys(table: object) -> list[str]:
@@ -98,5 +110,6 @@ def _read(file: TomlFile) -> Settings | None:
     except ValueError as error:
         raise file.error(file.line_of("target", start), f"target: {error}") from None
     paths = {name: folder / os.path.expanduser(path) for name in _PATHS if (path := getattr(table, name))}
-    settings = Settings(folder, folder, target, table.machine, table.seed, table.budget, table.redis)
+    stores = (table.stores,) if isinstance(table.stores, str) else table.stores
+    settings = Settings(folder, folder, target, table.machine, table.seed, table.budget, table.redis, stores)
     return settings.overridden(**{"witnesses": folder / settings.witnesses, **paths})

@@ -22,7 +22,7 @@ from ..target import Command
 
 Target = Command | type[Adapter]
 
-STDERR_KEPT = 2_000
+STDERR_KEPT = 4_000
 """So many of the last characters of an adapter's stderr go into an error."""
 TIME_TO_EXIT = 2.0
 
@@ -53,7 +53,7 @@ def title(target: Target, hello: Hello) -> str:
 def spelling(target: Target) -> str:
     """The target as one would type it after a command."""
     if isinstance(target, Command):
-        return target.name or f"-- {shlex.join(target.argv)}"
+        return shlex.quote(target.name) if target.name else f"-- {shlex.join(target.argv)}"
     module = target.__module__
     file: str | None = getattr(sys.modules.get(module), "__file__", None)
     path = os.path.relpath(file) if file else os.pardir
@@ -179,7 +179,7 @@ class _InProcess:
             return None
 
     def broken(self, cause: str) -> AdapterError:
-        return AdapterError(cause)
+        return AdapterError(f"{cause}\n{self._session.stacks_if_stuck()}".strip())
 
     def close(self) -> None:
         self._session.close()

@@ -157,7 +157,7 @@ class Instance:
 
     def _holdup(self) -> str:
         blocked = [call.op for call in self.oracle.open.values() if call.op in BLOCKING_OPS]
-        if self.oracle.held and not blocked:
+        if self.oracle.held and not blocked and any(call["op"] == "add" for call in self._unanswered.values()):
             return ". A handler is being held: it must run on a thread or a task of the queue's, and not inside add"
         advice = "a call that blocks must not keep the adapter from serving others"
         return f". A {blocked[-1]} call is open: {advice}" if blocked else ""

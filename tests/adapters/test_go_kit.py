@@ -1,6 +1,8 @@
 """The Go kit, seen through the adapter in go_probe/."""
 
+import json
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -27,7 +29,7 @@ def probe(command):
 
 
 def test_hello_lists_the_adapters_ops_and_the_kits(probe):
-    ops = ["add", "advance", "break", "finish", "meet", "refuse", "reset", "settle"]
+    ops = ["add", "advance", "break", "finish", "lock", "meet", "read", "refuse", "reset", "settle"]
     assert probe.call("hello", protocol=1) == {"name": "probe", "chains": True, "ops": ops}
 
 
@@ -98,6 +100,29 @@ def test_a_known_error_is_a_refusal_and_any_other_is_the_adapters(probe):
     assert probe.call("break") == {"error": "adapter", "message": "no disk"}
     assert probe.call("tune") == {"error": "adapter", "message": 'op "tune" is not served'}
     assert probe.call("finish", job="a") == {"error": "adapter", "message": 'no handler holds job "a"'}
+
+
+def sent(command, *ops):
+    """The probe's process, once it has been sent a reset and these ops."""
+    process = subprocess.Popen(command.argv, stdin=-1, stdout=-1, stderr=-1, text=True)
+    for number, op in enumerate(("reset", *ops)):
+        print(json.dumps({"id": number, "op": op}), file=process.stdin, flush=True)
+    return process
+
+
+def test_a_mutex_that_blocks_the_bubble_is_named_with_the_remedy(command):
+    _, said = sent(command, "lock", "lock", "settle").communicate(timeout=60)
+    assert "use kit.Serve" in said
+    assert "(main.go, line " in said
+    assert len(said.splitlines()) < 10
+
+
+def test_a_hang_in_settle_shows_the_stacks_when_the_checker_gives_up(command):
+    process = sent(command, "read", "settle")
+    process.stdout.readline()
+    time.sleep(3.5)
+    process.terminate()
+    assert "main.readForEver (main.go, line " in process.communicate(timeout=60)[1]
 
 
 def test_the_go_sources_are_formatted():

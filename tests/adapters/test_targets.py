@@ -21,7 +21,7 @@ def refusal(spelling, **options):
     ("spelling", "message"),
     [
         ("pqueue", "Did you mean p-queue?"),
-        ("celery", "Use one of: reference, "),
+        ("sidekiq", "Use one of: reference, "),
         ("reference@1.0", "has no other release"),
         ("rq@", "give an exact one"),
         ("rq@latest", "give an exact one"),
@@ -40,14 +40,14 @@ def test_case_and_spaces_do_not_matter_in_a_name():
 
 @pytest.mark.parametrize("name", ["reference", "reference-batched", "reference-redis"])
 def test_each_form_of_the_reference_answers_to_its_name(name, request):
-    url = request.getfixturevalue("redis_url") if TARGETS[name].needs_redis else None
+    url = request.getfixturevalue("redis_url") if TARGETS[name].stores else None
     with open_target(name, redis_url=url) as command, conversation(command) as adapter:
         assert adapter.call("hello", protocol=1)["name"] == name
 
 
 def test_every_library_is_pinned_to_one_release():
     versions = [target.version for target in TARGETS.values() if target.library]
-    assert len(versions) == 8
+    assert len(versions) == 11
     assert all(version.replace(".", "").isdigit() for version in versions)
 
 

@@ -31,7 +31,7 @@ EXIT_CODES = {"FAIL": 1, "error:": 2, "INCONCLUSIVE": 3}
 TOOLS = {
     "node": r"\b(node|p-queue|bullmq)\b",
     "go": r"\b(go|varmq|asynq)\b",
-    "redis-server": "|".join(rf"\b{name}\b" for name, target in TARGETS.items() if target.needs_redis),
+    "redis-server": "|".join(rf"\b{name}\b" for name, target in TARGETS.items() if "redis" in target.stores),
 }
 
 

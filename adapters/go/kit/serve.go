@@ -20,7 +20,8 @@ type server[Q any] struct {
 	Adapter[Q]
 	out *output
 	// inline holds the ops that run on the reading goroutine, so that no later call overtakes them.
-	inline map[string]func(*Call) error
+	inline   map[string]func(*Call) error
+	watchdog watchdog
 
 	queue Q
 	gates *Gates // nil while there is no instance
@@ -29,6 +30,7 @@ type server[Q any] struct {
 func newServer[Q any](adapter Adapter[Q]) *server[Q] {
 	s := &server[Q]{Adapter: adapter, out: claimStdout()}
 	s.inline = map[string]func(*Call) error{"hello": s.hello, "reset": s.reset}
+	s.watchdog.watch()
 	return s
 }
 
@@ -62,7 +64,9 @@ func (s *server[Q]) serve() {
 				burst = nil
 			}
 		case inline:
+			s.watchdog.call.Store(call)
 			answer()
+			s.watchdog.call.Store(nil)
 		default:
 			go answer()
 		}

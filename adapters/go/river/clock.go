@@ -11,8 +11,8 @@ import (
 // River has two clocks here. Its tickers and polls run on the bubble's, which `settle` moves. The times of its jobs
 // come from a jobClock, which only `advance` moves.
 const (
-	// roundTime covers the completer's 250 ms batch, or the fetch that it causes after a cooldown of 100 ms.
-	roundTime = 260 * time.Millisecond
+	// roundTime covers the completer's batch, and one poll for jobs with its jitter and cooldown.
+	roundTime = 1250 * time.Millisecond
 	// maintenanceTime covers a new election, which a jump of the clock causes, then the scheduler and a poll.
 	maintenanceTime = 15 * time.Second
 )

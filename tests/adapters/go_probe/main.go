@@ -4,6 +4,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"time"
 
@@ -15,6 +16,14 @@ var errClosed = errors.New("closed")
 type probe struct {
 	gates   *kit.Gates
 	meeting sync.WaitGroup
+	mutex   sync.Mutex
+}
+
+func readForEver(*probe, *kit.Call) error {
+	reader, writer, _ := os.Pipe()
+	defer writer.Close()
+	_, err := reader.Read(make([]byte, 1))
+	return err
 }
 
 func main() {
@@ -33,6 +42,8 @@ func main() {
 				return nil
 			},
 			"meet":   func(p *probe, _ *kit.Call) error { p.meeting.Done(); p.meeting.Wait(); return nil },
+			"lock":   func(p *probe, _ *kit.Call) error { p.mutex.Lock(); return nil },
+			"read":   readForEver,
 			"refuse": func(*probe, *kit.Call) error { return fmt.Errorf("wrapped: %w", errClosed) },
 			"break":  func(*probe, *kit.Call) error { return errors.New("no disk") },
 		},
