@@ -1,6 +1,6 @@
 """A default check beside the plain Hypothesis machine of plain_machine.py: the time to a pass of the reference.
 
-Without `settle`, a check gets the reference with that op taken out, and the peer sleeps 50 ms after each call but a
+Without `settle`, a check gets the reference with that op taken out, and the peer sleeps 100 ms after each call but a
 wait. A time is the median of three seeds, except that the sleeping peer runs once, since that takes minutes.
 Shorter waits would make a quicker pass, so a sample of the blind faults is also checked with `settle` and without.
 """

@@ -1,9 +1,9 @@
 """False alarms on a sound queue that has no `settle`, while a spinning process for each core keeps the machine busy.
 
-A check gets the reference with that op taken out. The peer is the plain Hypothesis machine, which sleeps 50 ms after
+A check gets the reference with that op taken out. The peer is the plain Hypothesis machine, which sleeps 100 ms after
 each call, as a careful author would on a loaded CI machine. A longer sleep trades time for fewer false alarms, so both
 are reported. Each side runs the same seeds, eight at once, which makes the machine busier still. A time is the median
-of the runs that passed. Eight runs of the peer take some minutes.
+of the runs that passed. Eight runs of the peer take about seven minutes.
 """
 
 import argparse

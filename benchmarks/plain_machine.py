@@ -22,7 +22,7 @@ from queuespec.conformance.runner.link import Link
 from queuespec.model import STAGES, Call, QueueSpec
 
 PEER = "plain Hypothesis"
-NAP = 0.05
+NAP = 0.1
 """How long it sleeps after each call to a queue with no `settle`: long enough for a loaded CI machine."""
 QUEUES = (QueueSpec("q1"), QueueSpec("q2", rank=1))
 
