@@ -198,7 +198,12 @@ class Reference(Adapter):
     def _new_worker(self, index: int, auto_run: bool) -> impl.Worker:
         handler = partial(self._run, index)
         worker = self.worker_class(
-            handler, auto_run=auto_run, store=self.store, context=self.parents[index], **self._settings
+            handler,
+            auto_run=auto_run,
+            store=self.store,
+            context=self.parents[index],
+            finish_at_exit=False,  # A check's handlers block until they are told to end.
+            **self._settings,
         )
         for name, rank in self._ranks.items() if index == 0 else ():
             worker.bind_queue(name, rank=rank)

@@ -18,7 +18,7 @@ def _client(url: str) -> Any:
 
 
 class OnRedis(Reference):
-    """`settle` passes over the store's listener, by its name. That is sound: no other process brings it news."""
+    """`settle` ignores the store's listener thread. That is safe, because no other process uses these keys."""
 
     name = "reference-redis"
 

@@ -3,7 +3,7 @@
 Each figure is the best of a few runs, taken in turn with its peers', each in a new process. Prefetch is off. Memory
 is timed from the first add to the last finish. Draining is timed from the worker's start, over jobs added before; the
 peer is whichever of Huey and Dramatiq is fastest with 1 or 4 threads (more only slow them). Redis is private, on
-loopback, and saves nothing. Needs the `bench` extra.
+loopback, and saves nothing. In bulk, both sides send 1,000 jobs in each request. Needs the `bench` extra.
 """
 
 import multiprocessing
@@ -41,16 +41,12 @@ def _draining(url: str) -> Iterator[Figure]:
 
 
 def _enqueueing(url: str) -> Iterator[Figure]:
-    best = _best(
-        {
-            "one by one": partial(runs.enqueue, url, ON_REDIS),
-            "1,000 at a time": partial(runs.enqueue_in_bulk, url, 10 * ON_REDIS),
-            "Huey": partial(runs.huey_enqueue, url, ON_REDIS),
-        }
-    )
-    huey = {"Huey": best.pop("Huey")}
-    for way, rate in best.items():
-        yield _figure(f"Redis, enqueue {way}", rate, huey)
+    for way, ours, huey, jobs in (
+        ("one by one", runs.enqueue, runs.huey_enqueue, ON_REDIS),
+        ("1,000 at a time", runs.enqueue_in_bulk, runs.huey_enqueue_in_bulk, 10 * ON_REDIS),
+    ):
+        best = _best({"ours": partial(ours, url, jobs), "Huey": partial(huey, url, jobs)})
+        yield _figure(f"Redis, enqueue {way}", best.pop("ours"), best)
 
 
 def _best(contenders: dict[str, Callable[[], float]], tries: int = 5) -> dict[str, float]:

@@ -50,6 +50,21 @@ def huey_enqueue(url: str, jobs: int) -> float:
     return _rate_of_adding(huey.RedisHuey(_new_name(), url=url).task()(nothing), jobs)
 
 
+def huey_enqueue_in_bulk(url: str, jobs: int) -> float:
+    """Huey has no bulk enqueue. This is the fastest equivalent: its own messages, 1,000 to one LPUSH."""
+    import huey
+
+    queue = huey.RedisHuey(_new_name(), url=url)
+    task, storage = queue.task()(nothing), queue.storage
+
+    def add_1000(_: int) -> None:
+        storage.conn.lpush(storage.queue_key, *(queue.serialize_task(task.s(n)) for n in range(1000)))
+
+    rate = 1000 * _rate_of_adding(add_1000, jobs // 1000)
+    assert queue.pending_count() == jobs and queue.dequeue().args == (0,)
+    return rate
+
+
 def drain(url: str, jobs: int, slots: int) -> float:
     queue = _queue(url)
     queue.add_all(range(jobs))

@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING
 from .clock import Clock, ManualClock
 from .context import Context
 from .errors import (
+    Deadlock,
     EncodingError,
     JobCancelled,
     JobFailed,
+    JobLost,
     LeaseExpired,
     QueueError,
     Refused,
@@ -40,10 +42,12 @@ __all__ = [
     "Clock",
     "Context",
     "Counters",
+    "Deadlock",
     "EncodingError",
     "Job",
     "JobCancelled",
     "JobFailed",
+    "JobLost",
     "LeaseExpired",
     "ManualClock",
     "MemoryStore",

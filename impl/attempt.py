@@ -1,9 +1,12 @@
 """One attempt at a job: calling the handler, and giving up on it after its timeout."""
 
+import contextvars
+import inspect
 import logging
 import queue
 import threading
 from collections.abc import Callable
+from types import AsyncGeneratorType, GeneratorType
 from typing import Any
 
 from .clock import Clock
@@ -11,21 +14,34 @@ from .errors import Revoke
 from .job import Job, Outcome
 
 Handler = Callable[[Any], object]
+Attempt = Callable[[Handler, Job], Outcome]
 
 log = logging.getLogger(__package__)
 
 
+def check_handler(handler: object) -> None:
+    if not callable(handler):
+        raise TypeError(f"the handler must be a function of one payload, not {handler!r}")
+    if inspect.isgeneratorfunction(handler) or inspect.isasyncgenfunction(handler):
+        raise TypeError(f"the handler must not use yield, or its body would never run: {handler!r}")
+
+
 def attempt(handler: Handler, job: Job) -> Outcome:
     try:
-        return handler(job.payload), None
+        result = handler(job.payload)
+        return None if result is None else _resolve(result), None
     except Revoke as revoke:
         return revoke.result, revoke
-    except BaseException as error:  # Even SystemExit, Python's nearest thing to a panic, fails only the job.
-        log.warning("job %s of queue %r failed", job.id, job.queue, exc_info=error)
-        return None, error
+    except BaseException as error:  # Even SystemExit fails only the job.
+        return failure(job, error)
 
 
-def with_timeout(clock: Clock, timeout: float) -> Callable[[Handler, Job], Outcome]:
+def failure(job: Job, error: BaseException) -> Outcome:
+    log.warning("job %s of queue %r failed", job.id, job.queue, exc_info=error)
+    return None, error
+
+
+def with_timeout(clock: Clock, timeout: float) -> Attempt:
     """An `attempt` that fails `timeout` seconds from now.
 
     A thread cannot be interrupted, so the handler gets one of its own. It may run on, and its outcome is ignored.
@@ -33,10 +49,29 @@ def with_timeout(clock: Clock, timeout: float) -> Callable[[Handler, Job], Outco
     outcomes = queue.Queue[Outcome]()
     timer = clock.call_later(timeout, outcomes.put, (None, TimeoutError(f"still running after {timeout} s")))
 
-    def race(handler: Handler, job: Job) -> Outcome:
-        threading.Thread(target=lambda: outcomes.put(attempt(handler, job)), name="queue-timed", daemon=True).start()
-        first = outcomes.get()
-        clock.cancel(timer)
-        return first
+    def timed_attempt(handler: Handler, job: Job) -> Outcome:
+        def run() -> None:
+            outcomes.put(attempt(handler, job))
 
-    return race
+        try:
+            threading.Thread(
+                target=contextvars.copy_context().run, args=(run,), name="queue-timed", daemon=True
+            ).start()
+            return outcomes.get()
+        except RuntimeError as no_thread:
+            return failure(job, no_thread)
+        finally:
+            clock.cancel(timer)
+
+    return timed_attempt
+
+
+def _resolve(result: object) -> object:
+    """A coroutine or a generator is work that has not been done yet, so it is not a result."""
+    if inspect.isawaitable(result):
+        from .event_loop import run_to_completion  # Importing asyncio is slow, and most programs do not need it.
+
+        result = run_to_completion(result)
+    if isinstance(result, GeneratorType | AsyncGeneratorType):
+        raise TypeError("the handler returned a generator, whose body has not run: iterate over it in the handler")
+    return result

@@ -12,14 +12,14 @@ MAX_BATCH = 32
 
 
 class Batches:
-    """Stands between the slots and their sources."""
+    """Supplies the slots from batches, which it fills from their sources."""
 
     def __init__(self, store: MemoryStore, sources: Sources, size: int) -> None:
         self._store = store
         self._sources = sources
         self._size = size
         self._assigned: dict[Batch, Job] = {}
-        """Each slot's batch, oldest first, and the running job that it waits behind."""
+        """Each slot's batch, oldest first, and the job that is running in that slot."""
         self._parked = deque[Batch]()
 
     def pending(self) -> int:

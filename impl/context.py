@@ -1,12 +1,17 @@
 """A signal that asks handlers to finish early. It interrupts nothing."""
 
+import logging
 import threading
 from collections.abc import Callable
+
+from .lifecycle import fork_safe
+
+log = logging.getLogger(__package__)
 
 
 class Context:
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = fork_safe(threading.Lock())
         self._cancelled = threading.Event()
         self._callbacks: list[Callable[[], None]] = []
 
@@ -23,7 +28,10 @@ class Context:
             self._cancelled.set()
             callbacks, self._callbacks = self._callbacks, []
         for callback in callbacks:
-            callback()
+            try:
+                callback()
+            except Exception:  # The other callbacks, and the stop that cancelled this context, must still happen.
+                log.exception("a callback of a cancelled context failed")
 
     def on_cancel(self, callback: Callable[[], None]) -> None:
         """Call `callback` when the context is cancelled, or now if it has been."""

@@ -1,4 +1,4 @@
-"""What the queue raises, and what a handler may raise to steer it."""
+"""What the queue raises, and what a handler may raise to decide what happens to its job."""
 
 
 class QueueError(Exception):
@@ -18,15 +18,23 @@ class JobFailed(QueueError):
 
 
 class JobCancelled(QueueError):
-    """A call closed the job before an attempt could."""
+    """The job was cancelled, archived or deleted by a call, so it has no result."""
 
 
 class ResultExpired(QueueError):
     """The job was deleted so long ago that the store no longer knows how it ended."""
 
 
+class JobLost(QueueError):
+    """The store lost its data, and the job with it. The job may never have run."""
+
+
 class LeaseExpired(QueueError):
-    """The worker that ran the job died. This is the error with which that attempt fails."""
+    """The error of an attempt whose worker died."""
+
+
+class Deadlock(QueueError, RuntimeError):
+    """A handler made a blocking call that could never return. The call changed nothing."""
 
 
 class EncodingError(QueueError):

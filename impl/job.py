@@ -1,4 +1,4 @@
-"""A job and its life.
+"""A job and its states.
 
 scheduled ──▶ pending ──▶ active ──▶ completed ──▶ deleted
                  ▲          ├──────────────────────▶ deleted    (success, no retention)
@@ -11,6 +11,7 @@ import traceback
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal
 
+from .deadlocks import waiting_for
 from .errors import EncodingError, JobCancelled, JobFailed, Refused, ResultExpired, Revoke, SkipRetry
 from .options import Options
 
@@ -63,13 +64,14 @@ class Job:
             return self._store.state(self)
 
     def wait(self, timeout: float | None = None) -> None:
-        """Block until the job is completed, archived or deleted."""
-        with suppress(ResultExpired, EncodingError):  # Both say that the job is closed.
+        """Block until the job is completed, archived or deleted. Raises `JobLost` if the store has lost it."""
+        with waiting_for(self, timeout), suppress(ResultExpired, EncodingError):  # Both say that the job is closed.
             self._store.wait_for_outcome(self, timeout)
 
     def result(self, timeout: float | None = None) -> Any:
         """`wait`, then return what the handler returned, or raise `JobFailed` or `JobCancelled`."""
-        outcome = self._store.wait_for_outcome(self, timeout)
+        with waiting_for(self, timeout):
+            outcome = self._store.wait_for_outcome(self, timeout)
         if outcome is None:
             raise JobCancelled(f"job {self.id} was cancelled, archived or deleted by a call")
         result, error = outcome

@@ -1,4 +1,4 @@
-"""One in-memory queue: who stands where. Every step here takes the same time however long the queue is."""
+"""One in-memory queue: the order of its jobs. Each operation takes the same time however long the queue is."""
 
 from bisect import insort
 from collections import Counter, OrderedDict, defaultdict
@@ -9,7 +9,7 @@ from .job import Job, Outcome, State
 
 
 class MemoryJob(Job):
-    """In memory, the handle on a job is the job."""
+    """In memory the handle holds the job's state itself."""
 
     phase: State = "pending"
     timer: Timer | None = None
@@ -21,7 +21,7 @@ Bucket = OrderedDict[MemoryJob, None]
 
 
 class MemoryQueue:
-    """Pending jobs in order: lowest priority number first, then first come. The queue's other jobs stand `aside`."""
+    """Pending jobs in order: lowest priority number first, then oldest. All other jobs are in `by_state`."""
 
     def __init__(self) -> None:
         self.length = 0

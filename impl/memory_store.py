@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .clock import Clock
-from .errors import LeaseExpired, Refused
+from .errors import LeaseExpired, Refused, StoreError
 from .job import CLOSED, WHEN_DUE, Outcome, State
 from .memory_queue import Batch, MemoryJob, MemoryQueue
 from .options import Options, check_seconds
@@ -17,9 +17,10 @@ class MemoryStore(Store[MemoryJob]):
     """`lease` is how long the jobs of a worker stay active after its `crash`."""
 
     def __init__(self, *, clock: Clock | None = None, lease: float = 30) -> None:
-        super().__init__(clock)
         check_seconds("lease", lease)
-        self._lease = lease
+        super().__init__(clock, lease)
+        self._first_own_id = 0
+        """Jobs with lower IDs belong to the process that this one was forked from."""
         self._ids = itertools.count(1)
         self._queues = defaultdict[str, MemoryQueue](MemoryQueue)
         self._subscribers = defaultdict[str, dict[str, None]](dict)
@@ -68,6 +69,8 @@ class MemoryStore(Store[MemoryJob]):
         self, ended: Sequence[tuple[MemoryJob, Outcome]], wanted: Sequence[tuple[str, int]]
     ) -> list[MemoryJob]:
         for job, outcome in ended:
+            if job.phase != "active":
+                continue  # An exchange that failed halfway has recorded it.
             state, delay = job.next_state(outcome[1])
             if state == "retry":
                 job.retried += 1
@@ -82,15 +85,15 @@ class MemoryStore(Store[MemoryJob]):
         return taken
 
     def reserve(self, queue: str, size: int) -> Batch:
-        """Set jobs apart for one slot. A queue whose jobs have priorities gives none: a later job may have to pass."""
+        """Reserve jobs for one slot. With priorities the batch is empty, as a later job may have to run first."""
         stored = self._queues[queue]
         return Batch(stored, size if stored.is_fifo else 0)
 
     def abandon(self, jobs: Sequence[MemoryJob]) -> None:
         for job in jobs:
-            self._set_timer(job, self._lease)
+            self._set_timer(job, self.lease)
 
-    def subscribe(self, topic: str, queue: str) -> None:
+    def subscribe(self, topic: str, queue: str, is_durable: bool) -> None:
         self._subscribers[topic][queue] = None
 
     def unsubscribe(self, topic: str, queue: str) -> None:
@@ -100,6 +103,10 @@ class MemoryStore(Store[MemoryJob]):
                 self._move(job, "deleted")
         if not any(self._queues[queue].by_state.values()):
             del self._queues[queue]
+
+    def leave_jobs_to_parent(self) -> None:
+        self._queues.clear()
+        self._first_own_id = next(self._ids)
 
     def lengths(self, queues: Sequence[str]) -> list[int]:
         return [self._queues[queue].length for queue in queues]
@@ -112,6 +119,7 @@ class MemoryStore(Store[MemoryJob]):
         return job.phase
 
     def move(self, job: MemoryJob, allowed: Sequence[State], target: State) -> State:
+        self._refuse_if_inherited(job)
         state = job.phase
         if state in allowed:
             self._move(job, target)
@@ -124,6 +132,15 @@ class MemoryStore(Store[MemoryJob]):
     def _watch_job(self, job: MemoryJob) -> None:
         if job.phase in CLOSED:
             self._notify_waiters(job.id, job.outcome)
+        else:
+            self._refuse_if_inherited(job)
+
+    def _is_inherited(self, job: MemoryJob) -> bool:
+        return int(job.id) < self._first_own_id
+
+    def _refuse_if_inherited(self, job: MemoryJob) -> None:
+        if self._is_inherited(job):
+            raise StoreError(f"job {job.id} is in the memory of the parent process: to share jobs, use a RedisStore")
 
     def _waiting(self, queue: str) -> list[MemoryJob]:
         return [job for state in ("pending", "scheduled", "retry") for job in self.jobs(queue, state)]
@@ -155,9 +172,9 @@ class MemoryStore(Store[MemoryJob]):
             self._queues[job.queue].push(job)
             self._notify_watchers(job.queue)
         elif state != "deleted":
-            self._queues[job.queue].by_state[state][job] = None
             if state in WHEN_DUE:
-                self._set_timer(job, delay)
+                self._set_timer(job, delay)  # First, because it can fail.
+            self._queues[job.queue].by_state[state][job] = None
         if job.id in self._job_waits:
             self._watch_job(job)
 
@@ -166,8 +183,8 @@ class MemoryStore(Store[MemoryJob]):
 
     def _on_timer(self, job: MemoryJob) -> None:
         with self.lock:
-            if job.timer is None or self.clock.is_set(job.timer):
-                return  # A call moved the job while its timer was ringing.
+            if job.timer is None or self.clock.is_set(job.timer) or self._is_inherited(job):
+                return  # A call moved the job while its timer was firing, or the process has forked.
             job.timer = None
             if job.phase == "active":
                 self.exchange([(job, (None, LeaseExpired("its worker died")))], ())

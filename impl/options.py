@@ -1,4 +1,4 @@
-"""What can be asked of a job when it is added, and the limits on it."""
+"""A job's options, and their limits."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -23,7 +23,7 @@ class JobOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    """The options that stay with a job for life."""
+    """The options that are stored with a job."""
 
     priority: int = 0
     key: str | None = None

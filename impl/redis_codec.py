@@ -1,29 +1,16 @@
-"""Payloads, options and outcomes as Redis holds them: msgpack, and never pickle."""
+"""Requests, options and outcomes as Redis holds them: msgpack, and never pickle."""
 
 from functools import lru_cache
-from typing import Any
 
 import msgspec
 
 from .errors import EncodingError, JobFailed
 from .job import Outcome, describe, is_failure
 from .options import Options
-
-MAX_BYTES = 64 * 2**20
+from .redis_values import pack_value, unpack_value
 
 pack = msgspec.msgpack.Encoder().encode
 unpack = msgspec.msgpack.Decoder().decode
-
-
-def pack_value(value: Any, what: str = "payload") -> bytes:
-    try:
-        packed = pack(value)
-        unpack(packed)  # Some values pack but do not unpack, and would fail only once they reached a worker.
-    except (TypeError, ValueError, OverflowError, RecursionError, msgspec.MsgspecError) as error:
-        raise EncodingError(f"the {what} cannot be stored as msgpack: {error}") from None
-    if len(packed) > MAX_BYTES:
-        raise EncodingError(f"the {what} takes {len(packed):,} bytes, and the limit is {MAX_BYTES:,}")
-    return packed
 
 
 def pack_options(options: Options) -> bytes:
@@ -38,7 +25,7 @@ def unpack_options(packed: bytes) -> Options:
 
 
 def pack_outcome(outcome: Outcome) -> bytes:
-    """A letter for the kind, then the result or the text of the error. A job that a call closed has no bytes at all."""
+    """A letter for the kind, then the result or the text of the error. A job that was cancelled has no bytes at all."""
     result, error = outcome
     if is_failure(error):
         return b"F" + describe(error).encode(errors="backslashreplace")
@@ -54,4 +41,4 @@ def unpack_outcome(packed: bytes) -> Outcome | None:
         raise EncodingError(body.decode())
     if kind == b"F":
         return None, JobFailed(body.decode())
-    return (unpack(body), None) if kind == b"R" else None
+    return (unpack_value(body, "result"), None) if kind == b"R" else None

@@ -1,10 +1,12 @@
-"""The two connections to Redis: one that runs the store's script, and one that listens for news."""
+"""The two connections to Redis: one runs the store's script, and one listens for notifications."""
 
 import hashlib
 import logging
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from .store import RETRY_INTERVAL
 try:
     import hiredis
     import redis
+    import redis.connection
     from redis.exceptions import NoScriptError
 except ImportError as missing:
     raise ImportError("RedisStore needs redis-py and hiredis: pip install 'queuespec[redis]'") from missing
@@ -21,61 +24,71 @@ except ImportError as missing:
 SCRIPT = Path(__file__).with_name("redis_store.lua").read_bytes()
 DIGEST = hashlib.sha1(SCRIPT, usedforsecurity=False).hexdigest().encode()
 PING_INTERVAL = 30
+IGNORED_URL_OPTIONS = ("protocol", "decode_responses", "health_check_interval", "max_connections", "timeout")
+"""They suit the URL's other users. The store speaks RESP2 in bytes, does its own pings, and has no pool."""
 
 log = logging.getLogger(__package__)
 _pack_command: Callable[[Any], bytes] = hiredis.pack_command  # pyright: ignore[reportUnknownMemberType, reportUnknownVariableType]
 
 
-class Link:
-    """Uses redis-py's connections directly: its client and pool take longer over a command than Redis does."""
+def connection_factory(url: str) -> Callable[[], Any]:
+    """Plain redis-py connections. Its client and pool take longer over a command than Redis does."""
+    module: Any = redis.connection
+    options = {name: value for name, value in module.parse_url(url).items() if name not in IGNORED_URL_OPTIONS}
+    kind = options.pop("connection_class", module.Connection)
+    return partial(kind, **{"protocol": 2, "socket_connect_timeout": 5, "socket_timeout": 30, **options})
 
-    def __init__(self, url: str) -> None:
-        pools: Any = redis.ConnectionPool
-        self._pool = pools.from_url(url, protocol=2, socket_connect_timeout=5, socket_timeout=30)
-        self._connection = self._pool.make_connection()
+
+class ScriptConnection:
+    """Runs the script. The caller makes sure that only one thread uses it at a time."""
+
+    def __init__(self, connect: Callable[[], Any], format_key: str) -> None:
+        self._connect = connect
+        self._connection = connect()
+        self._format_key = format_key.encode()
+        self._lost_replies = 0
+        """Sent with each request, so that the script can ignore one that arrives after this client gave up on it."""
         self._is_up = False
-        self._hung_up = threading.Event()
+        self._is_closed = False
 
     def run(self, *arguments: bytes) -> Any:
-        """Run the script. The caller makes sure that no other thread does so meanwhile."""
-        if self._hung_up.is_set():
+        if self._is_closed:
             raise StoreError("the store is closed")
-        if self._connection.pid != os.getpid():  # A forked child must not read its parent's replies.
-            self._connection = self._pool.make_connection()
         try:
-            reply = self._run(arguments)
+            try:
+                reply = self._evaluate(b"EVALSHA", DIGEST, arguments)
+            except (NoScriptError, redis.ConnectionError, redis.TimeoutError):
+                # Redis has restarted, or the reply is lost. Every step is safe to send twice.
+                reply = self._evaluate(b"EVAL", SCRIPT, arguments)
         except redis.RedisError as error:
             raise self._explain(error) from error
         self._is_up = True
         return reply
 
-    def listen(self, channel: str, hear: Callable[[bytes | None], None]) -> None:
-        """Pass on each message, from a new thread. None says that some may have been missed."""
-        threading.Thread(target=self._listen, args=(channel, hear), name="queuespec-listener", daemon=True).start()
+    def publish(self, channel: str, message: bytes) -> None:
+        with suppress(redis.RedisError):
+            self._command(b"PUBLISH", channel, message)
 
-    def hang_up(self, channel: str | None) -> None:
-        """An empty message on the listener's channel wakes it, so that it sees this and ends."""
-        self._hung_up.set()
-        try:
-            if channel:
-                self._command(b"PUBLISH", channel, b"")
-        except redis.RedisError:
-            pass  # Then the listener has lost its connection too, and is awake.
-        finally:
-            self._connection.disconnect()
+    def close(self) -> None:
+        self._is_closed = True
+        self._connection.disconnect()
 
-    def _run(self, arguments: tuple[bytes, ...]) -> Any:
-        try:
-            return self._command(b"EVALSHA", DIGEST, b"0", *arguments)
-        except (NoScriptError, redis.ConnectionError):
-            # Redis may have restarted since the last step. Every step is safe to send twice.
-            return self._command(b"EVAL", SCRIPT, b"0", *arguments)
+    def _evaluate(self, command: bytes, script: bytes, arguments: tuple[bytes, ...]) -> Any:
+        return self._command(command, script, b"1", self._format_key, b"%d" % self._lost_replies, *arguments)
 
     def _command(self, *words: bytes | str) -> Any:
+        if self._connection.pid != os.getpid():  # A forked child must not read its parent's replies.
+            self._connection = self._connect()
         try:
             self._connection.send_packed_command([_pack_command(words)], check_health=False)
             return self._connection.read_response(disable_decoding=True)
-        except KeyboardInterrupt:
+        except redis.ReadOnlyError:
+            self._connection.disconnect()  # After a failover, a new connection may reach the new primary.
+            raise
+        except redis.ResponseError:
+            raise
+        except BaseException:
+            self._lost_replies += 1
             self._connection.disconnect()  # Or the next command would read this one's reply.
             raise
 
@@ -83,25 +96,61 @@ class Link:
         if str(error).startswith("FORMAT "):
             version = str(error).removeprefix("FORMAT ")
             return UnknownFormat(f"the keys under this prefix are in format {version!r}; this release knows only '1'")
+        if isinstance(error, redis.OutOfMemoryError):
+            return StoreError(f"Redis is full, and nothing was added: {error}")
         if self._is_up:
             self._is_up = False
-            log.warning("Redis is not serving; workers hold their outcomes and keep trying: %s", error)
+            log.warning("Redis is not serving; workers keep their outcomes and try again: %s", error)
         return StoreError(f"Redis is not serving: {error}")
 
-    def _listen(self, channel: str, hear: Callable[[bytes | None], None]) -> None:
-        while not self._hung_up.is_set():
-            connection = self._pool.make_connection()
+
+class Listener:
+    """Passes each message of a channel to `receive`, from a new thread. None says that some may have been missed."""
+
+    def __init__(self, connect: Callable[[], Any], channel: str, receive: Callable[[bytes | None], None]) -> None:
+        self._connection = connect()
+        self._channel = channel
+        self._receive = receive
+        self._closed = threading.Event()
+        self._has_warned = False
+        threading.Thread(target=self._run, name="queuespec-listener", daemon=True).start()
+
+    def close(self, connection: ScriptConnection) -> None:
+        """An empty message wakes the thread, so that it ends. If none can be sent, the thread is not asleep anyway."""
+        self._closed.set()
+        connection.publish(self._channel, b"")
+
+    def _run(self) -> None:
+        while not self._closed.is_set():
             try:
-                connection.send_command("SUBSCRIBE", channel)
-                while not self._hung_up.is_set():
-                    kind, *_, message = connection.read_response(disable_decoding=True)
-                    if kind == b"subscribe":
-                        hear(None)
-                    elif kind == b"message" and message:
-                        hear(message)
-                    if not self._hung_up.is_set() and not connection.can_read(PING_INTERVAL):
-                        connection.send_command("PING")  # A dead connection is as silent as a quiet one.
-            except (redis.RedisError, StoreError):
-                self._hung_up.wait(RETRY_INTERVAL)
-            finally:
-                connection.disconnect()
+                self._listen()
+            except redis.RedisError:
+                pass  # The store reports outages.
+            except Exception:
+                log.exception("the listener met an unexpected error, and will start again")
+            self._connection.disconnect()
+            self._closed.wait(RETRY_INTERVAL)
+
+    def _listen(self) -> None:
+        self._subscribe()
+        self._receive(None)
+        while not self._closed.is_set():
+            if not self._connection.can_read(PING_INTERVAL):
+                self._connection.send_command("PING")  # Only this tells a dead connection from a quiet one.
+            kind, *_, message = self._connection.read_response(disable_decoding=True)
+            if kind == b"message" and message:
+                self._receive(message)
+
+    def _subscribe(self) -> None:
+        """Poll for as long as Redis refuses, as it does for an ACL user with no channels."""
+        while not self._closed.is_set():
+            self._connection.send_command("SUBSCRIBE", self._channel)
+            try:
+                self._connection.read_response(disable_decoding=True)
+                return
+            except redis.ResponseError as refusal:
+                if not self._has_warned:
+                    self._has_warned = True
+                    log.warning("cannot subscribe to %r, so this process polls: %s", self._channel, refusal)
+            self._receive(None)
+            self._closed.wait(RETRY_INTERVAL)

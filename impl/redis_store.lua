@@ -1,36 +1,52 @@
 -- Every step of the Redis store. Redis runs a script alone and logs it whole, so each step is atomic and durable.
 --
--- ARGV: the key prefix, the client's settings, the step and its arguments (both msgpack), then any opaque values.
+-- KEYS: the key that holds the format. Every other key is derived from it, because a job's key is known only once the
+-- script has read its ID. That is why Redis Cluster is not supported.
+-- ARGV: how many replies the client has lost, the request (msgpack), then any opaque values.
 -- Times are microseconds. docs/reference-queue.md lists the keys.
 
 local FORMAT = "1"
 local TIMERS_PER_SWEEP = 1000
 local JOBS_PER_PURGE = 5000
-local LANE = 2 ^ 43 -- A pending job's score is its priority times this, plus its number in order of arrival.
+local REQUEST_MEMORY_MS = 10 * 60 * 1000 -- Longer than a client takes to send a request again.
+local EXCHANGE_MEMORY_MS = 24 * 3600 * 1000 -- A worker sends its exchange again only when an outage is over.
+local PRIORITY_STEP = 2 ^ 43 -- A pending job's score is its priority times this, plus its number in order of arrival.
+local FIRST_VALUE = 3
 
 local call = redis.call
-local prefix = ARGV[1] .. ":v" .. FORMAT .. ":"
-local client, lease, keep_results_ms, journal = unpack(cmsgpack.unpack(ARGV[2]))
-local request = cmsgpack.unpack(ARGV[3])
-local FIRST_VALUE = 4
+local prefix = KEYS[1]:sub(1, -#"format" - 1) .. "v" .. FORMAT .. ":"
+local lost_replies = tonumber(ARGV[1])
+local client, lease, grace, keep_results_ms, journal, clock, step, arguments = unpack(cmsgpack.unpack(ARGV[2]))
 
-local format = call("GET", ARGV[1] .. ":format")
-if not format then
-  call("SET", ARGV[1] .. ":format", FORMAT)
-elseif format ~= FORMAT then
+local format, created, arrivals = unpack(call("MGET", KEYS[1], prefix .. "created", prefix .. "arrivals"))
+if format and format ~= FORMAT then
   return redis.error_reply("FORMAT " .. format)
 end
+local arrivals_before = tonumber(arrivals or 0)
+arrivals = arrivals_before
 
-local clock = request[2] -- False, unless a test moves time by hand.
+-- A full Redis refuses a script's first write if that needs memory, and no later write. Only new jobs should be
+-- refused, so every other step that writes begins with this, which needs no memory and changes nothing.
+local function allow_when_full()
+  call("DEL", prefix .. "no-such-key")
+end
+
+if not (format and created) then
+  local time = table.concat(call("TIME"), ".")
+  if not redis.pcall("MSET", KEYS[1], FORMAT, prefix .. "created", time).err then -- Redis may be full.
+    created = time
+  end
+end
+
 local function now()
-  if not clock then
+  if not clock then -- It is given only when a test moves time by hand.
     local time = call("TIME")
     clock = time[1] * 1e6 + time[2]
   end
   return clock
 end
 
--- What other clients must hear: queues that are no longer empty, awaited jobs that closed, and the shortest new timer.
+-- What other clients are told: queues that are no longer empty, awaited jobs that closed, and the shortest new timer.
 local filled, closed, soonest = {}, {}, false
 
 -- Jobs ----------------------------------------------------------------------------------------------------------------
@@ -54,7 +70,7 @@ local function release_key(queue, key)
   end
 end
 
-local function note(id, state)
+local function log_move(id, state)
   if journal then
     call("XADD", prefix .. "journal", "*", "time", now(), "job", id, "state", state)
   end
@@ -62,10 +78,10 @@ end
 
 -- List a job under its state. A pending job goes to the back of its priority, or with `direction` -1 to the front.
 local function list(job, state, delay, direction)
-  note(job.id, state)
+  log_move(job.id, state)
   if state == "pending" then
-    local place = call("INCR", prefix .. "arrivals") * (direction or 1)
-    call("ZADD", index(job.queue, state), job.priority * LANE + place, job.id)
+    arrivals = arrivals + 1
+    call("ZADD", index(job.queue, state), job.priority * PRIORITY_STEP + arrivals * (direction or 1), job.id)
     if job.key ~= "" then
       call("HINCRBY", prefix .. "keys:" .. job.queue, job.key, 1)
     end
@@ -108,17 +124,29 @@ local function move(job, state, delay, outcome, direction)
   end
 end
 
+-- A lease has two parts. When the first has passed, a sweep starts the second, the job's `grace`. No sweep runs during
+-- an outage, so after one a living worker still has time to renew.
+local function start_lease(id, token)
+  call("HSET", prefix .. "job:" .. id, "state", "active", "lease", token, "grace", grace)
+  call("ZADD", prefix .. "timers", now() + lease - grace, id)
+end
+
 local function take(queue, count, token, rows)
-  local popped = call("ZPOPMIN", index(queue, "pending"), count)
+  local popped, missing = call("ZPOPMIN", index(queue, "pending"), count), 0
   for i = 1, #popped, 2 do
     local id = popped[i]
-    local key = prefix .. "job:" .. id
-    local f = call("HMGET", key, "payload", "options", "retried", "key")
-    release_key(queue, f[4])
-    call("HSET", key, "state", "active", "lease", token)
-    call("ZADD", prefix .. "timers", now() + lease, id)
-    note(id, "active")
-    rows[#rows + 1] = { id, queue, f[1], f[2], f[3], token }
+    local f = call("HMGET", prefix .. "job:" .. id, "payload", "options", "retried", "key")
+    if f[4] then
+      release_key(queue, f[4])
+      start_lease(id, token)
+      log_move(id, "active")
+      rows[#rows + 1] = { id, queue, f[1], f[2], f[3], token }
+    else -- Evicted, or removed by hand.
+      missing = missing + 1
+    end
+  end
+  if missing > 0 then
+    return take(queue, missing, token, rows)
   end
 end
 
@@ -127,18 +155,16 @@ local function create(id, queue, payload, priority, key, delay)
   call("HSET", prefix .. "job:" .. id, "queue", queue, "state", state, "priority", priority, "key", key,
     "options", ARGV[FIRST_VALUE], "payload", payload)
   list({ id = id, queue = queue, priority = priority, key = key }, state, delay)
+  if delay > 0 then
+    arrivals = arrivals + 1 -- The count tells a client whether its job was in a snapshot, so every job counts.
+  end
 end
 
-local function job_id(stem, number)
-  return string.format("%s-%05d", stem, number)
+local function job_id(request, number)
+  return string.format("%s-%05d", request, number)
 end
 
--- A client that lost a reply sends its request again, with the same stem.
-local function is_repeat(stem)
-  return call("EXISTS", prefix .. "job:" .. job_id(stem, 0), prefix .. "ended:" .. job_id(stem, 0)) > 0
-end
-
-local function is_shut(name)
+local function is_closed_queue(name)
   return call("SISMEMBER", prefix .. "shut", name) == 1
 end
 
@@ -146,96 +172,203 @@ local function length(queue)
   return call("ZCARD", index(queue, "pending"))
 end
 
--- Steps: store.py says what each means --------------------------------------------------------------------------------
-
-local steps = { now = now }
-
--- Values: the options, then the payloads. Returns the reason for a refusal.
-function steps.add(queue, stem, priority, key, delay, capacity)
-  local count = #ARGV - FIRST_VALUE
-  if is_repeat(stem) then return end
-  if is_shut(queue) then return "closed" end
-  if capacity > 0 and length(queue) + count > capacity then return "full" end
-  if key ~= "" and call("HEXISTS", prefix .. "keys:" .. queue, key) == 1 then return "duplicate" end
-  for i = 1, count do
-    create(job_id(stem, i - 1), queue, ARGV[FIRST_VALUE + i], priority, key, delay)
+-- Returns 1 if there may be more to delete: a huge purge is cut up, so that other clients are served meanwhile.
+local function purge(queue)
+  local left = JOBS_PER_PURGE
+  for _, state in ipairs({ "scheduled", "retry", "pending" }) do
+    for _, id in ipairs(call("ZRANGE", index(queue, state), 0, left - 1)) do
+      local job = load(id)
+      if job then
+        move(job, "deleted")
+      else
+        call("ZREM", index(queue, state), id)
+      end
+      left = left - 1
+    end
+    if left == 0 then return 1 end
   end
 end
 
+-- Subscriptions -------------------------------------------------------------------------------------------------------
+
+-- A durable subscription has the score 0. Any other has a lease in two parts, as a job does: its score is the end of the
+-- first part, and then minus the end of the second. Returns 1 if the subscription is new.
+local function subscribe(topic, queue, is_durable)
+  return call("ZADD", prefix .. "subscribers:" .. topic, is_durable and 0 or now() + lease, queue)
+end
+
+local function live_subscribers(topic)
+  local key, queues = prefix .. "subscribers:" .. topic, {}
+  local entries = call("ZRANGE", key, 0, -1, "WITHSCORES")
+  for i = 1, #entries, 2 do
+    local queue, score = entries[i], tonumber(entries[i + 1])
+    if score < 0 and -score <= now() then
+      if not purge(queue) then call("ZREM", key, queue) end
+    else
+      if score > 0 and score <= now() then call("ZADD", key, -(now() + lease), queue) end
+      queues[#queues + 1] = queue
+    end
+  end
+  table.sort(queues)
+  return queues
+end
+
+-- Repeated requests ---------------------------------------------------------------------------------------------------
+
+-- A client that loses a reply sends its request again, and Redis may run the two copies in either order. So each
+-- client's last request is recorded. Returns the record's ID and value, and the client's count of lost replies then.
+local function recall(key)
+  local record = call("GET", key)
+  if not record then return false, false, 0 end
+  return unpack(cmsgpack.unpack(record))
+end
+
+local function remember(key, id, value, milliseconds)
+  call("SET", key, cmsgpack.pack({ id, value, lost_replies }), "PX", milliseconds)
+end
+
+-- Makes a step take effect once for each request ID, and give a repeat the same result.
+local function once(action)
+  return function(request, ...)
+    local key = prefix .. "reply:" .. client
+    local last_request, result, last_lost = recall(key)
+    if request ~= last_request and lost_replies >= last_lost then
+      result = action(request, ...) or false
+      allow_when_full()
+      remember(key, request, result, REQUEST_MEMORY_MS)
+    end
+    return result
+  end
+end
+
+-- Steps: store.py says what each means --------------------------------------------------------------------------------
+
+local steps = { now = now, subscribe = subscribe, purge = purge }
+
+-- Values: the options, then the payloads. Returns the reason for a refusal.
+steps.add = once(function(request, queue, priority, key, delay, capacity)
+  local count = #ARGV - FIRST_VALUE
+  if is_closed_queue(queue) then return "closed" end
+  if capacity > 0 and length(queue) + count > capacity then return "full" end
+  if key ~= "" and call("HEXISTS", prefix .. "keys:" .. queue, key) == 1 then return "duplicate" end
+  for i = 1, count do
+    create(job_id(request, i - 1), queue, ARGV[FIRST_VALUE + i], priority, key, delay)
+  end
+end)
+
 -- Values: the options and the payload. Returns the reason for a refusal, or the queues that got a job.
-function steps.publish(topic, stem, priority, key, delay, capacity)
-  local queues = call("ZRANGE", prefix .. "subscribers:" .. topic, 0, -1)
-  if is_repeat(stem) then return queues end
-  if is_shut(topic) then return "closed" end
+steps.publish = once(function(request, topic, priority, key, delay, capacity)
+  if is_closed_queue(topic) then return "closed" end
+  local queues = live_subscribers(topic)
   if #queues == 0 then return "no_subscriber" end
   for _, queue in ipairs(queues) do
     if capacity > 0 and length(queue) >= capacity then return "full" end
   end
   for i, queue in ipairs(queues) do
-    create(job_id(stem, i - 1), queue, ARGV[FIRST_VALUE + 1], priority, key, delay)
+    create(job_id(request, i - 1), queue, ARGV[FIRST_VALUE + 1], priority, key, delay)
   end
   return queues
-end
+end)
 
-function steps.shut(name)
+function steps.close_queue(name)
+  allow_when_full()
   call("SADD", prefix .. "shut", name)
 end
 
--- Values: an outcome for each ended job. The jobs taken are leased under `token`. A client uses a new token once it
--- has had a reply, so a token seen twice means that it never learnt of the jobs taken under it: those go back first.
+-- Values: an outcome for each ended attempt. A worker whose lease has expired records nothing.
+local function record(ended, condition)
+  for i, attempt in ipairs(ended) do
+    local id, token, state, delay = unpack(attempt)
+    local job = load(id)
+    if job and job.lease == token and (not condition or condition(id)) then
+      move(job, state, delay, ARGV[FIRST_VALUE + i - 1])
+    end
+  end
+end
+
+-- The jobs taken are leased under `token`. A client uses a new token once it has had a reply. So a token seen twice
+-- means that the client never learnt of the jobs taken under it, and those go back to the queue first.
 function steps.exchange(token, ended, wanted)
-  local last_trip = prefix .. "trip:" .. client
-  local last = cmsgpack.unpack(call("GET", last_trip) or cmsgpack.pack({}))
-  for i = last[1] == token and #last or 0, 2, -1 do
-    local job = load(last[i])
+  local key = prefix .. "trip:" .. client
+  local last_token, last_taken, last_lost = recall(key)
+  if lost_replies < last_lost then return end
+  allow_when_full()
+  for i = last_token == token and #last_taken or 0, 1, -1 do
+    local job = load(last_taken[i])
     if job and job.lease == token then
       move(job, "pending", 0, nil, -1)
     end
   end
-  for i, attempt in ipairs(ended) do
-    local id, held_under, state, delay = unpack(attempt)
-    local job = load(id)
-    if job and job.lease == held_under then -- A worker whose lease has lapsed records nothing.
-      move(job, state, delay, ARGV[FIRST_VALUE + i - 1])
-    end
-  end
-  local rows, trip = {}, { token }
+  record(ended)
+  local rows, taken = {}, {}
   for _, want in ipairs(wanted) do
     take(want[1], want[2], token, rows)
   end
-  for i, taken in ipairs(rows) do
-    trip[i + 1] = taken[1]
+  for i, taken_row in ipairs(rows) do
+    taken[i] = taken_row[1]
   end
-  if #rows > 0 then
-    call("SET", last_trip, cmsgpack.pack(trip), "PX", math.ceil(lease / 1000))
+  if #rows > 0 or lost_replies > last_lost then
+    remember(key, token, taken, EXCHANGE_MEMORY_MS)
   end
   return rows
 end
 
--- Renew the client's leases and fire the due timers. Returns the jobs whose leases expired, and the next timer's delay.
-function steps.sweep(held, when_due)
-  for _, attempt in ipairs(held) do
-    if call("HGET", prefix .. "job:" .. attempt[1], "lease") == attempt[2] then
-      call("ZADD", prefix .. "timers", now() + lease, attempt[1])
-    end
-  end
-  local orphans = {}
+-- Fail the attempts whose leases a sweep found expired, unless they have been renewed since.
+function steps.expire(ended)
+  allow_when_full()
+  record(ended, function(id) return tonumber(call("ZSCORE", prefix .. "timers", id) or 0) <= now() end)
+end
+
+-- Fire the due timers. Returns the jobs whose leases have expired, and the next timer's delay.
+local function fire_timers(when_due)
+  local expired = {}
   for _, id in ipairs(call("ZRANGEBYSCORE", prefix .. "timers", "-inf", now(), "LIMIT", 0, TIMERS_PER_SWEEP)) do
     local job = load(id)
     if not job then -- Evicted, or removed by hand.
       call("ZREM", prefix .. "timers", id)
-    elseif job.state == "active" then
-      orphans[#orphans + 1] = row(id)
-    else
+    elseif job.state ~= "active" then
       move(job, when_due[job.state], 0)
+    else
+      local its_grace = tonumber(call("HGET", prefix .. "job:" .. id, "grace") or 0)
+      if its_grace > 0 then
+        call("HDEL", prefix .. "job:" .. id, "grace")
+        call("ZADD", prefix .. "timers", now() + its_grace, id)
+      else
+        expired[#expired + 1] = row(id)
+      end
     end
   end
   local first = call("ZRANGE", prefix .. "timers", 0, 0, "WITHSCORES")
-  return { orphans, first[2] and math.max(first[2] - now(), 0) or lease }
+  return expired, first[2] and math.max(first[2] - now(), 0) or lease
 end
 
-function steps.subscribe(topic, queue)
-  call("ZADD", prefix .. "subscribers:" .. topic, 0, queue)
+local function filter(items, condition)
+  local kept = {}
+  for _, item in ipairs(items) do
+    if condition(item) then kept[#kept + 1] = item end
+  end
+  return kept
+end
+
+local OPEN = { scheduled = true, pending = true, active = true, retry = true }
+
+-- Renew the client's leases and subscriptions, then fire the timers. Also returns which of its queues have jobs, which
+-- of its awaited jobs are closed, and which of its subscriptions had ended.
+function steps.sweep(held, subscriptions, queues, awaited, when_due)
+  allow_when_full()
+  for _, attempt in ipairs(held) do
+    if call("HGET", prefix .. "job:" .. attempt[1], "lease") == attempt[2] then
+      start_lease(attempt[1], attempt[2])
+    end
+  end
+  local lapsed = {}
+  for _, subscription in ipairs(subscriptions) do
+    if subscribe(subscription[1], subscription[2]) == 1 then lapsed[#lapsed + 1] = subscription[2] end
+  end
+  local expired, delay = fire_timers(when_due)
+  local with_jobs = filter(queues, function(queue) return length(queue) > 0 end)
+  local ended = filter(awaited, function(id) return not OPEN[steps.state(id)] end)
+  return { expired, delay, with_jobs, ended, lapsed }
 end
 
 function steps.unsubscribe(topic, queue)
@@ -255,10 +388,14 @@ function steps.jobs(queue, state)
   for i, id in ipairs(call("ZRANGE", index(queue, state), 0, -1)) do
     rows[i] = row(id)
   end
-  return rows
+  return filter(rows, function(each) return each[2] end)
 end
 
-function steps.move(id, allowed, target)
+function steps.state(id)
+  return call("HGET", prefix .. "job:" .. id, "state") or "deleted"
+end
+
+steps.move = once(function(_, id, allowed, target)
   local job = load(id)
   for _, state in ipairs(allowed) do
     if job and job.state == state then
@@ -266,26 +403,15 @@ function steps.move(id, allowed, target)
     end
   end
   return job and job.state or "deleted"
-end
+end)
 
--- Returns 1 if there may be more to delete: a huge purge is cut up, so that other clients are served meanwhile.
-function steps.purge(queue)
-  local left = JOBS_PER_PURGE
-  for _, state in ipairs({ "scheduled", "retry", "pending" }) do
-    for _, id in ipairs(call("ZRANGE", index(queue, state), 0, left - 1)) do
-      move(load(id), "deleted")
-      left = left - 1
-    end
-    if left == 0 then return 1 end
-  end
-end
-
--- Returns the job's state and outcome, and has its closing announced.
-function steps.follow(id)
+-- Returns the job's state and outcome, and has a notification sent when it closes.
+function steps.watch_job(id)
   local job = load(id)
   if not job then
     return { "deleted", call("GET", prefix .. "ended:" .. id) }
   end
+  allow_when_full()
   call("HSET", prefix .. "job:" .. id, "awaited", 1)
   return { job.state, call("HGET", prefix .. "job:" .. id, "outcome") or "" }
 end
@@ -294,7 +420,10 @@ function steps.journal(after, count)
   return call("XRANGE", prefix .. "journal", "(" .. after, "+", "COUNT", count)
 end
 
-local result = steps[request[1]](unpack(request, 3))
+local result = steps[step](unpack(arguments))
+if arrivals > arrivals_before then
+  call("SET", prefix .. "arrivals", arrivals)
+end
 
 local no_longer_empty = {}
 for queue, added in pairs(filled) do
@@ -302,9 +431,10 @@ for queue, added in pairs(filled) do
     no_longer_empty[#no_longer_empty + 1] = queue
   end
 end
-local news = false
+local events, is_published = false, false
 if #no_longer_empty > 0 or #closed > 0 or soonest then
-  news = cmsgpack.pack({ client, no_longer_empty, closed, soonest })
-  call("PUBLISH", prefix .. "news", news)
+  events = cmsgpack.pack({ client, no_longer_empty, closed, soonest })
+  -- An ACL may forbid the channel. The step has taken effect, so it must not fail now: others catch up when they sweep.
+  is_published = type(redis.pcall("PUBLISH", prefix .. "news", events)) == "number"
 end
-return { result or false, news }
+return { result or false, events, is_published, created, arrivals_before, arrivals }

@@ -1,25 +1,28 @@
 """Jobs in Redis, shared by any number of processes. `redis_store.lua` is the other half."""
 
+import logging
 import math
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Literal
 
 from .clock import Clock, Timer
-from .errors import EncodingError, LeaseExpired, Refused, ResultExpired, StoreError
-from .job import CLOSED, WHEN_DUE, Job, JobId, Outcome, State
+from .errors import EncodingError, JobLost, LeaseExpired, Refused, ResultExpired, StoreError
+from .job import CLOSED, WHEN_DUE, JobId, Outcome, State
 from .options import Options, check_name, check_seconds
-from .redis_codec import pack, pack_options, pack_outcome, pack_value, unpack, unpack_options, unpack_outcome
-from .redis_connection import Link
+from .redis_codec import pack, pack_options, pack_outcome, unpack, unpack_options, unpack_outcome
+from .redis_connection import Listener, ScriptConnection, connection_factory
+from .redis_job import DataVersion, RedisJob, UnreadableJob
+from .redis_values import pack_value, unpack_value
 from .store import RETRY_INTERVAL, Store, Watcher
 
 MAX_BULK = 100_000
 RENEWALS_PER_LEASE = 6
+GRACE = 1 / 3
+"""The last part of a lease, which runs only once a sweep has seen the rest pass. So an outage cannot use it up."""
 
-
-class RedisJob(Job):
-    lease = ""
-    """The token under which this attempt was taken. Only its bearer can record an outcome."""
+log = logging.getLogger(__package__)
 
 
 class RedisStore(Store[RedisJob]):
@@ -29,6 +32,8 @@ class RedisStore(Store[RedisJob]):
     for `keep_results` seconds. `journal` logs every move that this store makes. Time is the server's, unless a test
     gives a `clock`.
     """
+
+    is_shared = True
 
     def __init__(
         self,
@@ -40,33 +45,43 @@ class RedisStore(Store[RedisJob]):
         journal: bool = False,
         clock: Clock | None = None,
     ) -> None:
-        super().__init__(clock)
         check_name("prefix", prefix)
         for name, seconds in (("lease", lease), ("keep_results", keep_results)):
             check_seconds(name, seconds)
             if not seconds:
                 raise ValueError(f"{name} must be more than 0 seconds")
-        self._id = os.urandom(9).hex()
-        self._prefix = prefix.encode()
-        self._settings = _micro(lease), math.ceil(keep_results * 1000), journal
+        self._connect = connection_factory(url)
+        self._connection = ScriptConnection(self._connect, f"{prefix}:format")
         self._channel = f"{prefix}:v1:news"
         self._has_own_time = clock is not None
+        grace = 0 if self._has_own_time else _micro(lease * GRACE)  # A test's clock jumps, just as an outage does.
+        self._settings = _micro(lease), grace, math.ceil(keep_results * 1000), journal
         self._renewal_interval = lease / RENEWALS_PER_LEASE
-        self._trips = 0
-        self._is_in_doubt = False
-        self._held: set[RedisJob] = set()
-        self._is_listening = False
-        self._next_sweep: tuple[float, Timer] | None = None
-        self._link = Link(url)
+        self._data = DataVersion()
+        self._become_new_client()
+        super().__init__(clock, lease)
         self.now()  # A wrong URL or an unknown format shows at once.
 
     def close(self) -> None:
         with self.lock:
+            if self.is_closed:
+                return
+            with suppress(StoreError):  # Then leases and subscriptions are left to expire.
+                self.release()
             super().close()
-            self._link.hang_up(self._channel if self._is_listening else None)
-            self._is_listening = False
+            if self._listener:
+                self._listener.close(self._connection)
+            self._connection.close()
             if self._next_sweep:
                 self.clock.cancel(self._next_sweep[1])
+
+    def release(self) -> None:
+        self.exchange((), ())
+        for queue, (topic, is_durable) in [*self._subscriptions.items()]:
+            if not is_durable:
+                if unread := self.lengths([queue])[0]:
+                    log.warning("the unnamed subscription %r ends, and drops %d unread payloads", queue, unread)
+                self.unsubscribe(topic, queue)
 
     def journal(self, after: str = "0", count: int = 10_000) -> list[tuple[str, float, str, State]]:
         """Up to `count` logged moves, oldest first: an entry's ID, to pass as `after`, then the time, job and state."""
@@ -82,33 +97,30 @@ class RedisStore(Store[RedisJob]):
     ) -> list[RedisJob]:
         if len(payloads) > MAX_BULK:
             raise ValueError(f"one step adds at most {MAX_BULK:,} jobs to Redis, not {len(payloads):,}")
-        stem, _ = self._submit("add", queue, payloads, options, delay, capacity)
+        request, _ = self._submit("add", queue, payloads, options, delay, capacity)
+        jobs = [self._handle(f"{request}-{n:05}", queue, payload, options) for n, payload in enumerate(payloads)]
         self._notify_watchers(queue, len(payloads))
-        return [RedisJob(self, f"{stem}-{n:05}", queue, payload, options) for n, payload in enumerate(payloads)]
+        return jobs
 
     def publish(self, topic: str, payload: Any, options: Options, delay: float, capacity: int | None) -> list[RedisJob]:
-        stem, queues = self._submit("publish", topic, [payload], options, delay, capacity)
-        jobs = [RedisJob(self, f"{stem}-{n:05}", queue.decode(), payload, options) for n, queue in enumerate(queues)]
+        request, queues = self._submit("publish", topic, [payload], options, delay, capacity)
+        jobs = [self._handle(f"{request}-{n:05}", queue.decode(), payload, options) for n, queue in enumerate(queues)]
         for job in jobs:
             self._notify_watchers(job.queue, 1)
         return jobs
 
     def close_queue(self, name: str) -> None:
-        self._step("shut", name)
+        self._step("close_queue", name)
 
     def exchange(self, ended: Sequence[tuple[RedisJob, Outcome]], wanted: Sequence[tuple[str, int]]) -> list[RedisJob]:
         if not (ended or wanted or self._is_in_doubt):
             return []
-        fates: list[tuple[JobId, str, State, int]] = []
-        for job, (_, error) in ended:
-            state, delay = job.next_state(error)
-            fates.append((job.id, job.lease, state, _micro(delay)))
-        outcomes = [pack_outcome(outcome) for _, outcome in ended]
-        self._is_in_doubt = True  # If the reply is lost, jobs may be taken that only another trip can put back.
-        rows = self._step("exchange", f"{self._client}-{self._trips}", fates, wanted, values=outcomes)
-        self._is_in_doubt = False
-        self._trips += 1
+        moves, outcomes = _encode_ended(ended)
+        self._is_in_doubt = True  # If the reply is lost, jobs may be taken that only another exchange can put back.
+        rows = self._step("exchange", f"{self._client}-{self._exchanges}", moves, wanted, values=outcomes)
         taken = [self._job(*row) for row in rows]
+        self._is_in_doubt = False
+        self._exchanges += 1
         self._held.difference_update(job for job, _ in ended)
         self._held.update(taken)
         return taken
@@ -116,16 +128,21 @@ class RedisStore(Store[RedisJob]):
     def abandon(self, jobs: Sequence[RedisJob]) -> None:
         self._held.difference_update(jobs)
 
-    def subscribe(self, topic: str, queue: str) -> None:
-        self._step("subscribe", topic, queue)
+    def subscribe(self, topic: str, queue: str, is_durable: bool) -> None:
+        self._step("subscribe", topic, queue, is_durable)
+        self._subscriptions[queue] = topic, is_durable
 
     def unsubscribe(self, topic: str, queue: str) -> None:
         self._step("unsubscribe", topic, queue)
+        self._subscriptions.pop(queue, None)
         self.purge(queue)
 
+    def leave_jobs_to_parent(self) -> None:
+        """Nothing to do: Redis gives each job to one client, and the child is a new one."""
+
     def watch(self, queue: str, watcher: Watcher) -> None:
+        self._listen()  # First, because it can fail.
         super().watch(queue, watcher)
-        self._listen()
 
     def lengths(self, queues: Sequence[str]) -> list[int]:
         return self._step("lengths", queues)
@@ -134,90 +151,117 @@ class RedisStore(Store[RedisJob]):
         return [self._job(*row) for row in self._step("jobs", queue, state)]
 
     def state(self, job: RedisJob) -> State:
-        return self.move(job, (), "deleted")
+        return self._step("state", job.id).decode()
 
     def move(self, job: RedisJob, allowed: Sequence[State], target: State) -> State:
-        return self._step("move", job.id, allowed, target).decode()
+        return self._step("move", _new_id(), job.id, allowed, target).decode()
 
     def purge(self, queue: str) -> None:
         while self._step("purge", queue):
             pass
 
+    def wait_for_outcome(self, job: RedisJob, timeout: float | None) -> Outcome | None:
+        try:
+            return super().wait_for_outcome(job, timeout)
+        except ResultExpired:
+            if self._data.was_lost(job.version):
+                raise JobLost(f"job {job.id} is gone, and may never have run: Redis has lost data since") from None
+            raise
+
     def _watch_job(self, job: RedisJob) -> None:
         self._listen()
         self._look_up(job.id)
 
-    # Talking to the script
+    def _become_new_client(self) -> None:
+        self._client = _new_id()
+        self._exchanges = 0
+        self._is_in_doubt = False
+        self._held: set[RedisJob] = set()
+        self._subscriptions: dict[str, tuple[str, bool]] = {}
+        self._must_resubscribe = False
+        self._has_warned_of_channel = False
+        self._listener: Listener | None = None
+        self._next_sweep: tuple[float, Timer] | None = None
 
-    @property
-    def _client(self) -> str:
-        """A forked child is a client of its own, or its trips would pass for repeats of its parent's."""
-        return f"{self._id}-{os.getpid()}"
+    def _after_fork(self) -> None:
+        """The parent keeps its leases and subscriptions. The child starts threads of its own when it needs them."""
+        super()._after_fork()
+        self._become_new_client()
+
+    # Talking to the script
 
     def _step(self, name: str, *arguments: object, values: Sequence[bytes] = ()) -> Any:
         now = self._has_own_time and _micro(self.clock.now())
-        settings, request = pack((self._client, *self._settings)), pack((name, now, *arguments))
-        result, news = self._link.run(self._prefix, settings, request, *values)
-        if news and self._is_listening:
-            self._act_on(*unpack(news)[1:])
+        request = pack((self._client, *self._settings, now, name, arguments))
+        result, events, is_published, *version = self._connection.run(request, *values)
+        if self._data.update(*version):
+            log.error("Redis has lost data, and jobs with it: was it flushed, or restarted without persistence?")
+            self._must_resubscribe = True
+        if events:
+            if not is_published and not self._has_warned_of_channel:
+                self._has_warned_of_channel = True
+                log.warning("cannot publish to %r, so other processes may be slow to see changes", self._channel)
+            if self._listener:
+                self._act_on(*unpack(events)[1:])
         return result
 
     def _submit(
         self, step: str, name: str, payloads: Sequence[Any], options: Options, delay: float, capacity: int | None
     ) -> tuple[str, Any]:
-        """Return the stem of the new jobs' IDs, and the step's reply."""
-        stem = os.urandom(9).hex()
+        """Return the request's ID, with which the new jobs' IDs begin, and the step's reply."""
+        request = _new_id()
         values = [pack_options(options), *map(pack_value, payloads)]
         terms = f"{options.priority:d}", options.key or "", _micro(delay), int(capacity or 0)
-        reply = self._step(step, name, stem, *terms, values=values)
+        reply = self._step(step, request, name, *terms, values=values)
         if isinstance(reply, bytes):
             raise Refused(step, reply.decode())
-        return stem, reply
+        return request, reply
+
+    def _handle(self, id: str, queue: str, payload: Any, options: Options) -> RedisJob:
+        job = RedisJob(self, id, queue, payload, options)
+        job.version = self._data.current
+        return job
 
     def _job(
         self, id: bytes, queue: bytes, payload: bytes, options: bytes, retried: bytes | None, lease: bytes | None
     ) -> RedisJob:
-        job = RedisJob(self, id.decode(), queue.decode(), unpack(payload), unpack_options(options))
+        try:
+            job = self._handle(id.decode(), queue.decode(), unpack_value(payload), unpack_options(options))
+        except Exception as error:
+            job = UnreadableJob(self, id.decode(), queue.decode(), None, Options())
+            job.problem = str(error)
         job.retried = int(retried or 0)
         job.lease = lease.decode() if lease else ""
         return job
 
-    # News: how a process learns, without polling, what the others have done
+    # Notifications: how a process learns at once what the others have done
 
     def _listen(self) -> None:
-        if not self._is_listening and not self._is_closed:
-            self._is_listening = True
-            self._link.listen(self._channel, self._hear)
+        if not self._listener and not self.is_closed:
             self._sweep_within(self._renewal_interval)
+            self._listener = Listener(self._connect, self._channel, self._receive)
 
-    def _hear(self, news: bytes | None) -> None:
+    def _receive(self, events: bytes | None) -> None:
         with self.lock:
-            if news is None:
-                self._act_on([*self._watchers], [*self._job_waits], False)
+            if events is None:
                 self._sweep()
-            elif (message := unpack(news))[0] != self._client:
+            elif (message := unpack(events))[0] != self._client:
                 self._act_on(*message[1:])
 
-    def _act_on(self, filled: list[str], closed: list[JobId], soonest: int | Literal[False]) -> None:
+    def _act_on(self, filled: Sequence[str], closed: Sequence[JobId], soonest: int | Literal[False]) -> None:
         for queue in filled:
             self._notify_watchers(queue)
         if soonest is not False:
             self._sweep_within(soonest / 1e6)
         for job_id in closed:
             if job_id in self._job_waits:
-                self._look_up_or_retry(job_id)
-
-    def _look_up_or_retry(self, job_id: JobId) -> None:
-        """The step that brought the news has succeeded, so a failure here must not be raised as its own."""
-        with self.lock:
-            try:
-                self._look_up(job_id)
-            except StoreError:
-                if job_id in self._job_waits:
-                    self.clock.call_later(RETRY_INTERVAL, self._look_up_or_retry, job_id)
+                try:
+                    self._look_up(job_id)
+                except StoreError:  # The step that brought this notification succeeded, so it must not raise.
+                    self._sweep_within(RETRY_INTERVAL)
 
     def _look_up(self, job_id: JobId) -> None:
-        state, outcome = self._step("follow", job_id)
+        state, outcome = self._step("watch_job", job_id)
         if state.decode() not in CLOSED:
             return
         try:
@@ -239,19 +283,58 @@ class RedisStore(Store[RedisJob]):
         self._next_sweep = due, self.clock.call_later(delay, self._sweep)
 
     def _sweep(self) -> None:
-        """Renew this store's leases, fire the timers that are due, and fail the jobs of workers that have died."""
         with self.lock:
-            if self._is_closed:
-                return
             if self._next_sweep:
                 self.clock.cancel(self._next_sweep[1])
             self._next_sweep = None
+            if self.is_closed or not self._listener:
+                return
+            delay = RETRY_INTERVAL
             try:
-                orphans, soonest = self._step("sweep", [(job.id, job.lease) for job in self._held], WHEN_DUE)
-                self.exchange([(self._job(*row), (None, LeaseExpired("its worker died"))) for row in orphans], ())
-                self._sweep_within(min(soonest / 1e6, self._renewal_interval))
-            except StoreError:
-                self._sweep_within(RETRY_INTERVAL)
+                with suppress(StoreError):
+                    delay = self._renew_and_expire()
+            finally:
+                self._sweep_within(min(delay, self._renewal_interval))
+
+    def _renew_and_expire(self) -> float:
+        """Renew leases and subscriptions, fire due timers, fail dead workers' jobs, and catch up on missed messages.
+
+        Return the seconds until the next timer.
+        """
+        self.exchange((), ())
+        held = [(job.id, job.lease) for job in self._held]
+        subscriptions = [
+            (topic, queue)
+            for queue, (topic, is_durable) in self._subscriptions.items()
+            if not is_durable and queue in self._watchers
+        ]
+        watched = [*self._watchers], [*self._job_waits]
+        expired, soonest, filled, closed, lapsed = self._step("sweep", held, subscriptions, *watched, WHEN_DUE)
+        for queue in lapsed:
+            log.error("the subscription %r had ended and is renewed: it may have missed payloads", queue.decode())
+        if self._must_resubscribe:
+            for queue, (topic, is_durable) in self._subscriptions.items():
+                if queue in self._watchers:
+                    self._step("subscribe", topic, queue, is_durable)
+            self._must_resubscribe = False
+        if expired:
+            died = None, LeaseExpired("its worker died")
+            moves, outcomes = _encode_ended([(self._job(*row), died) for row in expired])
+            self._step("expire", moves, values=outcomes)
+        self._act_on([queue.decode() for queue in filled], [id.decode() for id in closed], False)
+        return soonest / 1e6
+
+
+def _encode_ended(ended: Sequence[tuple[RedisJob, Outcome]]) -> tuple[list[tuple[JobId, str, State, int]], list[bytes]]:
+    moves: list[tuple[JobId, str, State, int]] = []
+    for job, (_, error) in ended:
+        state, delay = job.next_state(error)
+        moves.append((job.id, job.lease, state, _micro(delay)))
+    return moves, [pack_outcome(outcome) for _, outcome in ended]
+
+
+def _new_id() -> str:
+    return os.urandom(9).hex()
 
 
 def _micro(seconds: float) -> int:

@@ -10,14 +10,14 @@ from .store import Store, Watcher
 Strategy = Literal["rank", "round_robin", "longest", "shortest"]
 
 SortKey = tuple[float, bool, int]
-"""A source's sort_key in the order that breaks ties: by rank, then queues before subscriptions, then by binding."""
+"""Breaks ties between sources: by rank, then queues before subscriptions, then by binding."""
 
 # Of the sources that have a job, the one with the lowest score goes next.
 SCORES: dict[Strategy, Callable[[int, bool], int]] = {
-    "rank": lambda length, had_its_turn: 0,
-    "round_robin": lambda length, had_its_turn: had_its_turn,
-    "longest": lambda length, had_its_turn: -length,
-    "shortest": lambda length, had_its_turn: length,
+    "rank": lambda length, was_served: 0,
+    "round_robin": lambda length, was_served: was_served,
+    "longest": lambda length, was_served: -length,
+    "shortest": lambda length, was_served: length,
 }
 
 
@@ -31,7 +31,7 @@ class Sources:
         self._score = SCORES[strategy]
         self._wake = wake
         self._bindings: dict[str, int] = {}
-        """A source that leaves and comes back keeps its number, so that coming back wins it no turn."""
+        """A source that is removed and added again keeps its number, and so its position in a round robin."""
         self._last: SortKey = (-math.inf, False, 0)
         self.sort_keys: dict[str, SortKey] = {}
 

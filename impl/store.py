@@ -1,4 +1,4 @@
-"""Where jobs live: all that a worker needs to know about memory and Redis."""
+"""Where jobs live: the interface that hides memory and Redis from a worker."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -8,6 +8,7 @@ from typing import Any, Generic, Self, TypeVar
 from .clock import Clock
 from .errors import StoreError
 from .job import Job, JobId, Outcome, State
+from .lifecycle import fork_safe, on_fork
 from .options import Options
 from .waits import Wait
 
@@ -27,13 +28,18 @@ class Store(ABC, Generic[J]):
     can never take a job after its `pause` has returned.
     """
 
-    def __init__(self, clock: Clock | None) -> None:
-        self.lock = threading.RLock()
+    is_shared = False
+    """Whether other processes can reach the jobs, which then outlive this one."""
+
+    def __init__(self, clock: Clock | None, lease: float = 30) -> None:
+        self.lock = fork_safe(threading.RLock())
+        self.lease = lease
         self.clock = clock or Clock()
         self._watchers: dict[str, list[Watcher]] = {}
         self._job_waits: dict[JobId, list[Wait]] = {}
         self._blocked: set[Wait] = set()
-        self._is_closed = False
+        self.is_closed = False
+        on_fork(self, type(self)._after_fork)
 
     def __enter__(self) -> Self:
         return self
@@ -42,17 +48,20 @@ class Store(ABC, Generic[J]):
         self.close()
 
     def close(self) -> None:
-        """Let go of the store, after stopping its workers. A call that is still blocked raises `StoreError`."""
+        """Stop its workers first. A call that is still blocked raises `StoreError`."""
         with self.lock:
-            self._is_closed = True
+            self.is_closed = True
             for wait in self._blocked:
                 wait.end(error=StoreError("the store is closed"))
+
+    def release(self) -> None:
+        """Hand back what this process holds in a shared store, as it is about to close the store or exit."""
 
     def block(self, wait: Wait, timeout: float | None) -> Any:
         """Sleep until the wait ends. Like `close` and `wait_for_outcome`, this is called without the lock."""
         with self.lock:
             self._blocked.add(wait)
-            if self._is_closed:
+            if self.is_closed:
                 wait.end(error=StoreError("the store is closed"))
         try:
             return wait.block(timeout)
@@ -103,11 +112,12 @@ class Store(ABC, Generic[J]):
         """Stop renewing the leases of these active jobs, so that each fails with `LeaseExpired`."""
 
     @abstractmethod
-    def subscribe(self, topic: str, queue: str) -> None: ...
+    def subscribe(self, topic: str, queue: str, is_durable: bool) -> None:
+        """A subscription that is not durable ends when this store is closed or its process dies."""
 
     @abstractmethod
     def unsubscribe(self, topic: str, queue: str) -> None:
-        """Leave the topic, and delete the queue's jobs that no worker has in hand."""
+        """Leave the topic, and delete the queue's jobs that no worker has taken."""
 
     def watch(self, queue: str, watcher: Watcher) -> None:
         self._watchers.setdefault(queue, []).append(watcher)
@@ -116,6 +126,13 @@ class Store(ABC, Generic[J]):
         self._watchers[queue].remove(watcher)
         if not self._watchers[queue]:
             del self._watchers[queue]
+
+    def is_served_only_by(self, queue: str, watcher: Watcher) -> bool:
+        return not self.is_shared and self._watchers.get(queue) == [watcher]
+
+    @abstractmethod
+    def leave_jobs_to_parent(self) -> None:
+        """In a forked child: the parent has started a worker, and the jobs that it holds must not also run here."""
 
     # Anyone
 
@@ -139,7 +156,11 @@ class Store(ABC, Generic[J]):
 
     @abstractmethod
     def _watch_job(self, job: J) -> None:
-        """See to it that `_notify_waiters` is called when the job closes, or now if it has."""
+        """Arrange for `_notify_waiters` to be called when the job closes, or call it now if it has."""
+
+    def _after_fork(self) -> None:
+        self._job_waits.clear()
+        self._blocked.clear()
 
     def _notify_waiters(self, job_id: JobId, outcome: Outcome | None, error: Exception | None = None) -> None:
         for wait in self._job_waits.get(job_id, ()):

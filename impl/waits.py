@@ -3,9 +3,11 @@
 import threading
 from typing import Any
 
+from .deadlocks import refuse_to_block_event_loop
+
 
 class Wait:
-    """Whoever changes the store decides, under its lock, that a wait is over. The caller only has to wake up."""
+    """The thread that changes the store ends the wait, under the store's lock. So the waiter has nothing to recheck."""
 
     def __init__(self) -> None:
         self._over = threading.Event()
@@ -19,6 +21,8 @@ class Wait:
             self._over.set()
 
     def block(self, timeout: float | None) -> Any:
+        if timeout is None and not self._over.is_set():
+            refuse_to_block_event_loop()
         if not self._over.wait(timeout):
             raise TimeoutError(f"still waiting after {timeout} s")
         if self._error:

@@ -1,19 +1,21 @@
 """The worker: its statuses, its waits and its counts."""
 
-import inspect
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Generator
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from .attempt import Handler
+from .attempt import Handler, check_handler
 from .batches import MAX_BATCH
 from .clock import Clock
 from .context import Context
+from .deadlocks import refuse_in_own_handler
 from .errors import Refused, StoreError
+from .lifecycle import on_exit, on_fork
 from .memory_store import MemoryStore
 from .options import check_whole
 from .queues import Queue, Topic
+from .shutdown import Shutdown
 from .slots import Counters, Slots
 from .sources import Strategy
 from .status import ALLOWED_IN, STATUS, Call, Mode, Status, refusal
@@ -27,7 +29,7 @@ class Worker:
     """Runs `handler(payload)` for each job of its queues and subscriptions, at most `concurrency` at a time.
 
     Any thread may call any method. A call that the status does not allow raises `Refused`. A wait that outlasts its
-    `timeout`, in real seconds, raises `TimeoutError`.
+    `timeout`, in real seconds, raises `TimeoutError`. A wait by one of the worker's own handlers raises `Deadlock`.
     """
 
     def __init__(
@@ -41,9 +43,9 @@ class Worker:
         store: Store[Any] | None = None,
         clock: Clock | None = None,
         context: Context | None = None,
+        finish_at_exit: bool = True,
     ) -> None:
-        if not callable(handler) or inspect.iscoroutinefunction(handler):
-            raise TypeError(f"the handler must be a plain function of one payload, not {handler!r}")
+        check_handler(handler)
         if store and clock:
             raise ValueError("a worker uses its store's clock: give the clock to the store")
         check_whole("prefetch", prefetch, 1, MAX_BATCH)
@@ -55,8 +57,12 @@ class Worker:
         self._mode: Mode = "new"
         self._waiters: dict[Wait, Callable[[], bool]] = {}
         self._subscriptions: dict[str, str] = {}
-        self._slots = Slots(handler, self.store, strategy, prefetch, on_idle=self._check_waiters)
+        self._slots = Slots(handler, self.store, strategy, prefetch, self._check_waiters, self._fail_waiters)
         self._slots.limit = _limit(concurrency)
+        self._shutdown = Shutdown(self, self._slots, self._wait_at_exit) if finish_at_exit else None
+        if self._shutdown:
+            on_exit(self._shutdown)
+        on_fork(self, Worker._after_fork)
         self._parent.on_cancel(self._stop_if_cancelled)
         if auto_run:
             self.start()
@@ -74,14 +80,14 @@ class Worker:
         return queue
 
     def subscribe(self, topic: Topic, name: str | None = None) -> None:
-        """Get a job for each payload published from now on. A subscription with a `name` can outlive its worker."""
+        """Get a job for each payload published from now on. Only a subscription with a `name` outlives its process."""
         if topic.store is not self.store:
             raise ValueError("a worker and its topic must share a store: give both the same one")
         queue = f"{topic.address}/{name or os.urandom(8).hex()}"
         with self._lock:
             if topic.address in self._subscriptions:
                 raise Refused("subscribe", "subscribed")
-            self.store.subscribe(topic.address, queue)
+            self.store.subscribe(topic.address, queue, is_durable=bool(name))
             self._subscriptions[topic.address] = queue
             self._slots.sources.add(queue, None, topic.address)
 
@@ -125,8 +131,8 @@ class Worker:
     def start(self) -> None:
         with self._lock:
             self._check("start")
-            self.context = Context()
             self._enter("work")
+            self.context = Context()  # No job can start before this, because the lock is held.
             self._stop_if_cancelled()
 
     def pause(self) -> None:
@@ -145,6 +151,7 @@ class Worker:
             self._enter("stop")
 
     def restart(self, timeout: float | None = None) -> None:
+        refuse_in_own_handler(self._slots, "restart")
         self.stop_and_wait(timeout)
         self.start()
 
@@ -164,14 +171,14 @@ class Worker:
             self._slots.abandon()
             self._enter("stop")
 
-    # Waits. Each looks at the status as it is now, not as it was at the call.
+    # Waits. Each uses the current status, not the status at the time of the call.
 
     def wait(self, timeout: float | None = None) -> None:
-        """Block until no job runs and none will without a call: a halted worker's backlog does not hold this up."""
-        self._until(lambda: self._is_drained() if self._mode == "work" else not self._slots.running, timeout)
+        """Block until no job is running and, unless the worker is paused or stopped, none is pending."""
+        self._until(self._is_done, timeout)
 
     def wait_until_idle(self, timeout: float | None = None) -> None:
-        """Block until the worker is at work and has nothing to do."""
+        """Block until the worker has the status `idle` and no pending job."""
         self._until(lambda: self._mode == "work" and self._is_drained(), timeout)
 
     def wait_until_paused(self, timeout: float | None = None) -> None:
@@ -180,13 +187,14 @@ class Worker:
     def wait_until_stopped(self, timeout: float | None = None) -> None:
         self._until(lambda: self.status == "stopped", timeout)
 
-    # One, then the other. Another thread's call may come between the two.
+    # Two calls in a row. Another thread's call may come between the two.
 
     def wait_and_pause(self, timeout: float | None = None) -> None:
         self.wait(timeout)
         self.pause()
 
     def pause_and_wait(self, timeout: float | None = None) -> None:
+        refuse_in_own_handler(self._slots, "pause_and_wait")
         self.pause()
         self.wait_until_paused(timeout)
 
@@ -195,6 +203,7 @@ class Worker:
         self.stop()
 
     def stop_and_wait(self, timeout: float | None = None) -> None:
+        refuse_in_own_handler(self._slots, "stop_and_wait")
         self.stop()
         self.wait_until_stopped(timeout)
 
@@ -203,11 +212,12 @@ class Worker:
             raise Refused(call, refusal(self.status))
 
     def _enter(self, mode: Mode) -> None:
-        self._mode = mode
         if mode == "work":
-            self._slots.open()
+            self._slots.open()  # First, because it can fail.
         else:
             self._slots.close()
+        self._mode = mode
+        self._slots.is_stopping = mode == "stop"
         if mode == "stop":
             self.context.cancel()
         self._check_waiters()
@@ -220,21 +230,35 @@ class Worker:
     def _is_drained(self) -> bool:
         return not self._slots.running and not self._slots.pending()
 
+    def _is_done(self) -> bool:
+        return self._is_drained() if self._mode == "work" else not self._slots.running
+
     def _until(self, condition: Callable[[], bool], timeout: float | None) -> None:
-        wait = Wait()
-        with self._lock:
-            self._waiters[wait] = condition
-            self._check_waiters()
-        try:
+        refuse_in_own_handler(self._slots, "a wait")
+        with self._waiting(condition) as wait:
             self.store.block(wait, timeout)
+
+    def _wait_at_exit(self, timeout: float | None) -> None:
+        """As `wait`, but it also works on a closed store, whose jobs may still be running."""
+        with self._waiting(self._is_done) as wait:
+            wait.block(timeout)
+
+    @contextmanager
+    def _waiting(self, condition: Callable[[], bool]) -> Generator[Wait]:
+        wait = Wait()
+        try:
+            with self._lock:
+                self._waiters[wait] = condition
+                self._check_waiters()
+            yield wait
         finally:
             with self._lock:
                 self._waiters.pop(wait, None)
 
     def _check_waiters(self) -> None:
-        """Act on a change. Conditions are judged here, at the moment itself, so no waiter sleeps through its own."""
+        """End the waits whose conditions hold. This runs at each change, so none misses a condition that is brief."""
         if self._slots.running:
-            return  # Every wait needs a quiet worker.
+            return  # No wait ends while a job is running.
         if self._mode == "stop":
             self._slots.release_threads()
         try:
@@ -243,6 +267,24 @@ class Worker:
                     wait.end()
         except StoreError:
             self._slots.try_again()
+
+    def _fail_waiters(self, error: Exception) -> None:
+        for wait in self._waiters:
+            wait.end(error=error)
+
+    def _after_fork(self) -> None:
+        """In memory the child's copy goes on, with the jobs that the child adds. On Redis it is stopped."""
+        with self._lock:
+            self._waiters.clear()
+            if self.store.is_shared:
+                while self._subscriptions:
+                    self._slots.sources.remove(self._subscriptions.popitem()[1])
+            if self._mode != "new":
+                self.store.leave_jobs_to_parent()
+                self._slots.release_threads()
+                self._slots.reset()
+                self.context = Context()  # The old one's callbacks are the parent's.
+                self._enter("stop" if self.store.is_shared else self._mode)
 
 
 def _limit(concurrency: int) -> int:

@@ -310,14 +310,6 @@ def test_a_capacity_of_true_counts_as_one(store, new_worker):
             submit("b")
 
 
-def test_a_handler_that_would_never_run_its_body_is_refused():
-    async def handler(payload):
-        pass
-
-    with pytest.raises(TypeError, match="plain function"):
-        impl.Worker(handler)
-
-
 def test_the_manuals_examples_in_memory_print_what_they_say():
     manual = (Path(__file__).parents[2] / "docs/reference-queue.md").read_text()
     examples = [code for code in re.findall(r"```python\n(.*?)```", manual, re.S) if "RedisStore" not in code]

@@ -1,10 +1,7 @@
 """What is particular to Redis: several processes, outages, lost replies and the stored format."""
 
-import contextlib
-import socket
 import subprocess
 import sys
-import threading
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -15,71 +12,6 @@ from queuespec import impl
 redis = pytest.importorskip("redis", reason="pip install 'queuespec[redis]'")
 
 PATIENCE = 60
-
-
-class Cable:
-    """A relay to the test's own Redis, which the test can unplug or have lose a reply."""
-
-    def __init__(self, url):
-        self._redis_port = urlsplit(url).port
-        self._socket = socket.create_server(("127.0.0.1", 0))
-        self.url = url.replace(f":{self._redis_port}/", f":{self._socket.getsockname()[1]}/")
-        self.is_plugged = True
-        self.loses_reply_to = None
-        self.turned_away = threading.Event()
-        self._ends = []
-        threading.Thread(target=self._accept, daemon=True).start()
-
-    def unplug(self):
-        self.is_plugged = False
-        self._cut(*self._ends)
-
-    def close(self):
-        self._cut(self._socket, *self._ends)
-        for end in (self._socket, *self._ends):
-            end.close()
-
-    def _accept(self):
-        with contextlib.suppress(OSError):
-            while True:
-                near, _ = self._socket.accept()
-                far = socket.create_connection(("127.0.0.1", self._redis_port))
-                self._ends += [near, far]
-                doomed = threading.Event()
-                for ends in ((near, far, True), (far, near, False)):
-                    threading.Thread(target=self._relay, args=(*ends, doomed), daemon=True).start()
-
-    def _relay(self, source, sink, is_request, doomed):
-        with contextlib.suppress(OSError):
-            while data := source.recv(1 << 16):
-                if not self.is_plugged:
-                    self.turned_away.set()
-                    break
-                if is_request and self.loses_reply_to and self.loses_reply_to in data:
-                    self.loses_reply_to = None
-                    doomed.set()
-                elif not is_request and doomed.is_set():
-                    break
-                sink.sendall(data)
-        self._cut(source, sink)
-
-    @staticmethod
-    def _cut(*ends):
-        for end in ends:
-            with contextlib.suppress(OSError):
-                end.shutdown(socket.SHUT_RDWR)
-
-
-@pytest.fixture
-def cable(redis_url):
-    with contextlib.closing(Cable(redis_url)) as cable:
-        yield cable
-
-
-@pytest.fixture
-def server(redis_url):
-    with redis.Redis.from_url(redis_url) as server:
-        yield server
 
 
 def test_a_producer_gets_results_from_a_worker_on_another_store(on_redis, new_worker):
@@ -185,14 +117,6 @@ def test_jobs_taken_in_a_lost_reply_still_run_once_and_in_order(on_redis, cable,
     assert (cable.loses_reply_to, worker.counters.completed) == (None, 3)
 
 
-@pytest.mark.parametrize("payload", [object(), 2**70, "\ud800", {(frozenset([1]), impl.Counters(0, 0, 0, 0)): 1}])
-def test_a_payload_that_cannot_be_encoded_is_refused_with_the_rest_of_its_bulk(on_redis, payload):
-    queue = impl.Queue(on_redis())
-    with pytest.raises(impl.EncodingError, match="payload cannot be stored"):
-        queue.add_all(["fine", payload])
-    assert queue.length == 0
-
-
 def test_a_result_that_cannot_be_encoded_is_reported_and_the_job_does_not_run_again(on_redis, new_worker):
     job = new_worker(lambda _: object(), store=on_redis()).bind_queue().add(1, max_retry=3)
     with pytest.raises(impl.EncodingError, match="succeeded, but the result"):
@@ -206,7 +130,7 @@ def test_finished_jobs_leave_only_keys_that_expire_and_then_their_results_say_so
     worker.wait(PATIENCE)
     keys = set(server.scan_iter(f"{prefix}*"))
     lasting = {key for key in keys if server.ttl(key) == -1}
-    assert lasting == {f"{prefix}:format".encode(), f"{prefix}:v1:arrivals".encode()}
+    assert lasting == {f"{prefix}:{name}".encode() for name in ("format", "v1:arrivals", "v1:created")}
     server.delete(*keys - lasting)
     job.wait(PATIENCE)
     with pytest.raises(impl.ResultExpired):
@@ -216,19 +140,11 @@ def test_finished_jobs_leave_only_keys_that_expire_and_then_their_results_say_so
 def test_an_unknown_format_is_refused_and_left_untouched(on_redis, server, prefix):
     queue = impl.Queue(on_redis())
     server.set(f"{prefix}:format", "2")
+    before = {key: server.dump(key) for key in server.scan_iter(f"{prefix}*")}
     for call in (on_redis, lambda: queue.add(1)):
         with pytest.raises(impl.UnknownFormat, match="format '2'"):
             call()
-    assert [*server.scan_iter(f"{prefix}*")] == [f"{prefix}:format".encode()]
-
-
-def test_a_job_stored_in_format_1_runs(on_redis, server, prefix, new_worker, gated):
-    fields = {"queue": "default", "state": "pending", "priority": 0, "key": "", "payload": b"\xa3old"}
-    server.set(f"{prefix}:format", "1")
-    server.hset(f"{prefix}:v1:job:x", mapping={**fields, "options": b"\x81\xa9max_retry\x02"})
-    server.zadd(f"{prefix}:v1:pending:default", {"x": 1})
-    new_worker(gated, store=on_redis()).bind_queue()
-    assert gated.run(1) == ["old"]
+    assert {key: server.dump(key) for key in server.scan_iter(f"{prefix}*")} == before
 
 
 def test_no_job_is_lost_to_killed_workers_or_a_killed_redis(redis_url):

@@ -1,0 +1,55 @@
+"""What one worker does when the program exits."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from .errors import QueueError, Refused
+
+if TYPE_CHECKING:
+    from .slots import Slots
+    from .worker import Worker
+
+SILENT_SECONDS = 5
+"""After so long, the worker says why the program has not exited."""
+
+log = logging.getLogger(__package__)
+
+
+class Shutdown:
+    """In memory, finish the running and pending jobs. On Redis pending jobs are safe, so finish only those that run."""
+
+    def __init__(self, worker: "Worker", slots: "Slots", wait: Callable[[float | None], None]) -> None:
+        self._worker = worker
+        self._slots = slots
+        self._wait = wait
+
+    def finish(self, is_last_thread: bool) -> int:
+        worker = self._worker
+        if worker.store.is_shared:
+            if not is_last_thread:
+                return 0  # The program is still running, and the worker with it.
+            with suppress(Refused):
+                worker.stop()
+        with suppress(QueueError):  # The worker has logged it.
+            try:
+                self._wait(SILENT_SECONDS)
+            except TimeoutError:
+                log.warning("waiting for jobs to end before exiting (%d running). Ctrl-C quits", worker.processing)
+                self._wait(None)
+        with worker.store.lock, suppress(QueueError):
+            worker.store.release()
+        return worker.counters.completed
+
+    def unfinished(self) -> list[str]:
+        store, messages = self._slots.store, list[str]()
+        with store.lock:
+            for queue in () if store.is_shared else self._slots.sources.sort_keys:
+                counts: dict[str, int] = {
+                    state: len(store.jobs(queue, state)) for state in ("pending", "scheduled", "retry")
+                }
+                counts["active"] = sum(job.queue == queue for job in self._slots.running)
+                if listed := ", ".join(f"{count} {state}" for state, count in counts.items() if count):
+                    messages.append(f"the program is exiting, and drops these jobs of queue {queue!r}: {listed}")
+        return messages
