@@ -75,7 +75,9 @@ def open_target(
         else:
             module, *arguments = target.arguments
             command = Command([sys.executable, "-P", "-m", f"{__package__}.{module}", *arguments])
-        yield Command(command.argv, {**command.env, **env}, name=f"{name}@{version}" if version else name)
+        spelt = f"{name}@{version}" if version else name
+        release = None if isinstance(version, Path) else version or target.version
+        yield Command(command.argv, {**command.env, **env}, name=spelt, release=release)
 
 
 def parse_spelling(

@@ -1,7 +1,7 @@
 """How long each picture takes, as the wall time of the whole command, start-up included: the best of three runs.
 
 The histories are recorded from the model. In the one with a long backlog, every waiting job could claim a lane in every
-strip. All are verified as they are drawn. There is no peer: no other tool draws this model or reads these histories.
+row. All are verified as they are drawn. There is no peer: no other tool draws this model or reads these histories.
 """
 
 import subprocess

@@ -21,7 +21,7 @@ from .explore import explore
 from .histories import replay, verify
 from .init import init
 from .rules import rules
-from .terminal import EXIT_CODES, forgive_readers
+from .terminal import EXIT_CODES, ignore_broken_pipes
 from .timeline import timeline
 
 TIME_TO_EXIT = 3.0
@@ -79,7 +79,7 @@ for command in (init, check, replay, verify, compare, rules, audit, explore, dia
 
 
 def run() -> NoReturn:
-    forgive_readers()
+    ignore_broken_pipes()
     code = 0
     try:
         with seldom_collecting():

@@ -1,4 +1,4 @@
-"""`queuespec check`: hold a queue to the model."""
+"""`queuespec check`: check a queue against the model."""
 
 import os
 from pathlib import Path
@@ -11,7 +11,7 @@ from .outputs import HtmlOption, JsonOption, JunitOption, Outputs
 from .targets import RedisOption, StoreOption, TargetWords, opened, settings_for
 
 SeedOption = Annotated[int | None, Option(metavar="N", help="Repeat the random tests of an earlier run.")]
-BudgetOption = Annotated[float | None, Option(metavar="SECONDS", gt=0, help="Go on looking for this long.")]
+BudgetOption = Annotated[float | None, Option(metavar="SECONDS", gt=0, help="Keep testing for this long.")]
 
 
 def check(
@@ -37,7 +37,7 @@ def check(
     redis: RedisOption = None,
     stores: StoreOption = None,
 ) -> None:
-    """Hold a queue to the model.
+    """Check a queue against the model.
 
     Each broken rule is shown as a few calls that replay it. Ctrl-C ends the check and keeps what it has found.
     [tool.queuespec] in pyproject.toml can hold the target and the options.

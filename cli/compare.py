@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument
 
-from ..conformance.errors import InputError
+from ..conformance.errors import AdapterError, InputError
 from .check import BudgetOption, SeedOption, keep_hypothesis_out_of_the_project
 from .outputs import HtmlOption, JsonOption, MarkdownOption, Outputs, write, write_json
 from .targets import RedisOption, StoreOption, opened
@@ -32,22 +32,16 @@ def compare(
 ) -> None:
     """Tabulate queues' rules and choices side by side.
 
-    Each target is checked in turn. A report that --json saved is taken as it stands.
+    Each target is checked in turn, in a process of its own. A report that --json saved is taken as it stands.
     """
     from ..conformance import compare
-    from ..conformance.project.namesakes import Namesakes
 
     console = Outputs(json, html=html).vetted(*map(Path, filter(_is_saved, targets))).console()
     keep_hypothesis_out_of_the_project()
     with ExitStack() as stack:
         stack.callback(console.clear)
-        namesakes = Namesakes()
-        subjects: list[Target | Report] = []
-        for target in targets:
-            with namesakes.loading(target):
-                subjects += _subjects(target, redis, stores, stack)
+        subjects = [subject for target in targets for subject in _subjects(target, redis, stores, stack)]
         comparison = compare(subjects, seed=seed, budget=budget, on_progress=console.progress)
-        namesakes.refuse_any()
     console.say(comparison.markdown() if markdown else comparison.text())
     if json:
         write_json(json, comparison)
@@ -63,9 +57,10 @@ def _is_saved(target: str) -> bool:
 
 
 def _subjects(target: str, redis: str | None, stores: StoreOption, stack: ExitStack) -> "list[Target] | list[Report]":
-    """All are opened before any is checked, so that a mistake in the last costs no wait."""
-    from ..conformance import read_reports
+    """All are tried before any is checked, so that a mistake in the last costs no wait."""
+    from ..conformance import Command, read_reports
     from ..conformance.project.settings import Settings, name_or_command
+    from ..conformance.runner.link import Link
 
     if _is_saved(target):
         return read_reports(target)
@@ -73,4 +68,10 @@ def _subjects(target: str, redis: str | None, stores: StoreOption, stack: ExitSt
         settings = Settings(target=name_or_command(target), redis=redis).overridden(stores=stores)
     except ValueError as error:
         raise InputError(f"cannot read the command {target}: {error}") from None
-    return [stack.enter_context(opened(settings))]
+    command = stack.enter_context(opened(settings, in_own_process=True))
+    if isinstance(command, Command) and not command.name:
+        try:
+            Link(command).close()
+        except AdapterError as error:
+            raise AdapterError(f"{target}: {error}") from None
+    return [command]

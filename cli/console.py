@@ -19,6 +19,7 @@ from ..conformance.wording import (
     paragraph,
     rules_by_reason,
     rules_that_apply,
+    target_title,
 )
 
 if TYPE_CHECKING:
@@ -105,7 +106,7 @@ class Console:
         seed = "" if report.seed is None else f", seed {report.seed}"
         known = f", {len(accepted)} known to fail" if accepted else ""
         run = f"{report.steps:,} steps in {report.seconds:.1f} s{seed}"
-        headline = f"{report.target}   {rules_that_apply(report)}{known}   {run}"
+        headline = f"{target_title(report)}   {rules_that_apply(report)}{known}   {run}"
         self._announce(report.verdict, paragraph(headline, (f"{name:<8}  {fact}" for name, fact in facts if fact)))
 
     def say(self, text: str) -> None:

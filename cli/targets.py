@@ -72,13 +72,13 @@ def _one_name(words: list[str]) -> str:
 
 
 @contextmanager
-def opened(settings: "Settings") -> "Generator[Target]":
+def opened(settings: "Settings", *, in_own_process: bool = False) -> "Generator[Target]":
     from ..adapters import open_target
     from ..conformance.project.loading import is_own, own_target
 
     with redirect_stdout(sys.stderr):  # What a queue in this process prints is no part of the report.
         if is_own(settings.target):
-            opening = own_target(settings)
+            opening = own_target(settings, in_own_process=in_own_process)
         else:
             opening = open_target(str(settings.target), redis_url=settings.redis, folder=settings.target_folder)
         with opening as target:

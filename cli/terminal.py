@@ -26,7 +26,7 @@ class _Output(io.FileIO):
             return super().write(data)
 
 
-def forgive_readers() -> None:
+def ignore_broken_pipes() -> None:
     """A reader that leaves early, such as `head`, or that lacks a character, changes no verdict and loses no report."""
     for name, number in (("stdout", 1), ("stderr", 2)):
         if stream := getattr(sys, name):

@@ -130,8 +130,8 @@ def _conclude(checked: dict[str, Case] | str, rule: str) -> None:
     if isinstance(checked, str):
         pytest.fail(f"the check could not be made: {checked}", pytrace=False)
     case = checked[rule]
-    for warning in case.warnings:
-        warnings.warn(f"queuespec: {warning}", stacklevel=1)
+    if case.warnings and case.result != "inconclusive":  # Otherwise the failure's text has them.
+        warnings.warn("\n".join(case.warnings), stacklevel=1)
     match case.result:
         case "failed":
             pytest.fail(case.details, pytrace=False)
@@ -142,4 +142,4 @@ def _conclude(checked: dict[str, Case] | str, rule: str) -> None:
         case "skipped":
             pytest.skip(case.summary)
         case "passed":
-            print(case.summary, case.details, sep="\n")
+            print(f"{case.summary}\n{case.details}".strip(), end="")

@@ -93,6 +93,8 @@ class Report(Struct, kw_only=True):
     """Why the verdict is inconclusive, and anything else that a reader should know."""
     outdated: dict[str, str] = {}
     """The rules with a known failure that now passes, each with what to do. Any such fails the check."""
+    release: str | None = None
+    """For a bundled target, the release that was checked."""
     not_applicable: dict[str, str] = {}
     """The rules that do not apply, each with the reason."""
     additions: list[Addition] = []

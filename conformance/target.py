@@ -16,3 +16,5 @@ class Command:
     """What users type to name this target, where that is shorter than `-- ARGV`."""
     folder: Path | None = None
     """Where it runs, if not in the checker's own folder."""
+    release: str | None = None
+    """The release of the queue that it runs, for reports to name."""

@@ -95,6 +95,11 @@ def missed_texts(missed: Iterable["MissedTransition"]) -> list[str]:
     return texts
 
 
+def target_title(report: "Report") -> str:
+    is_named = not report.release or report.target.endswith(f"@{report.release}")
+    return report.target if is_named else f"{report.target}@{report.release}"
+
+
 def rules_that_apply(report: "Report") -> str:
     count = sum(verdict != "not_applicable" for verdict in report.rules.values())
     return f"{count} of {len(report.rules)} rules apply"
@@ -103,6 +108,11 @@ def rules_that_apply(report: "Report") -> str:
 def known_rules(report: "Report") -> set[str]:
     """The rules that only known failures break."""
     return {each.rule for each in report.failures} - {each.rule for each in report.failures if not each.known}
+
+
+def rule_outcomes(report: "Report") -> dict[str, str]:
+    """Each rule's verdict, or `known` where only known failures break it."""
+    return {**report.rules, **dict.fromkeys(known_rules(report), "known")}
 
 
 def rules_by_reason(report: "Report") -> dict[str, list[str]]:

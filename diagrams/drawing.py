@@ -14,6 +14,7 @@ class Mark(Enum):
 
     BROKEN = ("✗", "red", 3.0, "diamond")
     MISSED = ("○", "amber", 1.2, "empty")
+    ASSUMED = ("?", "blue", 0.9, "odot")
     COVERED = ("✓", "green", 1.8, "normal")
     UNSUPPORTED = ("⊘", "faint", 0.5, "vee")
 

@@ -9,26 +9,26 @@ from ..conformance.protocol.history import History, bad_line, read_history
 from ..conformance.protocol.line_validation import validate_line
 from ..conformance.protocol.wire import ProtocolError
 from ..conformance.report import Report
-from .lanes import Strip
-from .strips import history_strips
+from .lanes import TimelineRow
 from .templating import filled
+from .timeline_layout import history_rows
 
 MOST_LINES = 200_000
 
 
 def history_page(history: History) -> str:
     """An HTML page of a history, given as a file or as lines. Each line that breaks a rule is marked."""
-    report, strips = _judged_and_drawn(history)
-    return filled("history.html.jinja", report=report, strips=strips)
+    report, rows = _judged_and_drawn(history)
+    return filled("history.html.jinja", report=report, rows=rows)
 
 
 def history_svg(history: History) -> str:
     """The same timeline as one static picture."""
-    report, strips = _judged_and_drawn(history)
-    return filled("history.svg.jinja", report=report, strips=strips)
+    report, rows = _judged_and_drawn(history)
+    return filled("history.svg.jinja", report=report, rows=rows)
 
 
-def _judged_and_drawn(history: History) -> tuple[Report, list[Strip]]:
+def _judged_and_drawn(history: History) -> tuple[Report, list[TimelineRow]]:
     from ..conformance.oracle.verification import verify
 
     lines = list(islice(read_history(history), MOST_LINES + 1))
@@ -44,4 +44,4 @@ def _judged_and_drawn(history: History) -> tuple[Report, list[Strip]]:
             validate_line(line)
         except ProtocolError as error:
             raise bad_line(history, number, error) from None
-    return report, history_strips(lines, {failure.line: failure for failure in report.failures if failure.line})
+    return report, history_rows(lines, {failure.line: failure for failure in report.failures if failure.line})

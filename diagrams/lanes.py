@@ -23,7 +23,7 @@ class Bar:
 
 
 @dataclass(frozen=True, slots=True)
-class Pin:
+class Marker:
     """Something that took no time."""
 
     at: float
@@ -35,7 +35,7 @@ class Pin:
 class Lane:
     name: str
     bars: list[Bar] = field(default_factory=list[Bar])
-    pins: list[Pin] = field(default_factory=list[Pin])
+    markers: list[Marker] = field(default_factory=list[Marker])
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,13 +46,13 @@ class Tick:
 
 
 @dataclass(frozen=True, slots=True)
-class Strip:
-    """A stretch of the axis. A long timeline is several, one below another."""
+class TimelineRow:
+    """A part of the axis. A long timeline has several, one below another."""
 
     caption: str
     ticks: list[Tick]
     lanes: list[Lane]
-    fault: Pin | None = None
+    fault: Marker | None = None
     footnote: str = ""
 
     @property

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from ..conformance.errors import InputError
 from ..conformance.report import Report
+from ..conformance.wording import target_title
 from ..model import (
     CHOICES,
     JOB_STATES,
@@ -42,7 +43,7 @@ def model_drawing(which: Lifecycle, profile_name: str | None = None, detail: Det
     choices = profile(profile_name or "reference")
     rows = [row for row in edges(which) if exists_under(row, choices) and _is_shown(row, detail)]
     title = f"The life of a {which}" + (f": the {profile_name} profile" if profile_name else "")
-    arrows = _arrows(rows, lambda row, fellows: Label((row.trigger,), _guard(row, fellows, choices)))
+    arrows = _arrows(rows, lambda row, alongside: Label((row.trigger,), _guard(row, alongside, choices)))
     return Drawing(which, title, _boxes(which), tuple(arrows))
 
 
@@ -51,6 +52,7 @@ def report_drawing(which: Lifecycle, report: Report) -> Drawing:
     marks = {
         **dict.fromkeys(report.coverage.missed, Mark.MISSED),
         **dict.fromkeys(report.coverage.taken, Mark.COVERED),
+        **dict.fromkeys(report.coverage.assumed, Mark.ASSUMED),
         **{failure.row: Mark.BROKEN for failure in report.failures},
     }
     choices, states = profile("common", report.choices).likeliest, _STATES[which]
@@ -60,19 +62,22 @@ def report_drawing(which: Lifecycle, report: Report) -> Drawing:
         for row in TRANSITIONS
         if row.source == row.target and row.source in states and marks.get(row.id) is Mark.BROKEN
     )
-    reached = {state for row in rows if row.id in marks for state in (row.source, row.target)}
+    shown = [row for row in rows if row.id in marks and marks[row.id] is not Mark.ASSUMED]
+    reached = {state for row in shown for state in (row.source, row.target)}
+    key = [Mark.COVERED, Mark.MISSED, Mark.UNSUPPORTED, Mark.BROKEN]
+    key += [Mark.ASSUMED] * any(marks.get(row.id) is Mark.ASSUMED for row in rows)
 
-    def label(row: Transition, fellows: Sequence[Transition]) -> Label:
+    def label(row: Transition, alongside: Sequence[Transition]) -> Label:
         if row.id not in marks:
             return Label((row.trigger,), mark=Mark.UNSUPPORTED)
         return Label((f"{row.trigger} refused" if row.errors else row.trigger,), row.guard, marks[row.id])
 
     return Drawing(
         which,
-        f"The life of a {which} in {report.target}",
+        f"The life of a {which} in {target_title(report)}",
         tuple(replace(box, reached=box.state in reached) for box in _boxes(which)),
         tuple(_arrows(rows, label)),
-        key=tuple((mark, mark.name.lower()) for mark in (Mark.COVERED, Mark.MISSED, Mark.UNSUPPORTED, Mark.BROKEN)),
+        key=tuple((mark, mark.name.lower()) for mark in key),
     )
 
 
@@ -133,19 +138,19 @@ def _arrows(
     parallel = defaultdict[tuple[str, str, bool], list[Transition]](list)
     for row in rows:
         parallel[row.source, row.target, row in STEPS].append(row)
-    for (source, target, unprompted), fellows in parallel.items():
+    for (source, target, unprompted), alongside in parallel.items():
         alike = defaultdict[tuple[str, Mark | None], dict[str, None]](dict)
-        for label in (label_of(row, fellows) for row in fellows):
+        for label in (label_of(row, alongside) for row in alongside):
             alike[label.guard, label.mark] |= dict.fromkeys(label.triggers)
         labels = (Label(tuple(triggers), guard, mark) for (guard, mark), triggers in alike.items())
         yield Arrow(source, target, unprompted, tuple(sorted(labels, key=lambda each: each.mark is Mark.UNSUPPORTED)))
 
 
-def _guard(row: Transition, fellows: Sequence[Transition], choices: Choices) -> str:
+def _guard(row: Transition, alongside: Sequence[Transition], choices: Choices) -> str:
     """A row's guard, and the open choices that it depends on. One that leads here whatever its value is left out."""
 
     def values(name: str) -> list[str]:
-        leading_here = {other.choices.get(name) for other in fellows if other.trigger == row.trigger}
+        leading_here = {other.choices.get(name) for other in alongside if other.trigger == row.trigger}
         return [value for value in CHOICES[name].values if value in leading_here]
 
     deciding = (name for name in row.choices if not set(choices.domains[name]) <= set(values(name)))

@@ -5,25 +5,43 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..conformance.report import Report
-from ..model import CHOICES, FEATURES, job_moves
-from .cases import EXAMPLES, WAITS
+from ..conformance.reporting.side_by_side import Row, choice_rows, rule_rows, titles
+from ..model import CHOICES, FEATURES, RULES, job_moves
 from .lifecycles import audit_drawing
 from .templating import filled
-from .traces import JOB_SECONDS
-from .variants import takes_of
+from .wait_cases import EXAMPLES, WAITS
+from .wait_traces import JOB_SECONDS
+from .wait_variants import variants_of
+from .wording import distinct_ends
 
 if TYPE_CHECKING:
     from ..conformance.audit import AuditReport, Violation
 
 
+class _Table:
+    """The rules and the choices, with a column for each report."""
+
+    def __init__(self, reports: Sequence[Report]) -> None:
+        self.reports, self.titles = reports, titles(reports)
+        self.short_titles = distinct_ends(self.titles)
+        self.rules, self.choices = rule_rows(reports), choice_rows(reports)
+        self.sentences = {name: rule.text for name, rule in RULES.items()}
+        self.sentences |= {name: choice.question for name, choice in CHOICES.items()}
+        feature_of = {rule.id: feature.title for feature in FEATURES for rule in feature.rules}
+        self.rules_by_feature = defaultdict[str, list[Row]](list)
+        for row in self.rules:
+            if row.says_something:
+                self.rules_by_feature[feature_of.get(row.name, "Other rules")].append(row)
+
+
 def report_page(report: Report) -> str:
     """The verdict of a check, a replay or a verification, then its failures, coverage, rules and choices."""
-    return filled("report.html.jinja", report=report, concerns=FEATURES, choices=CHOICES.values())
+    return filled("report.html.jinja", report=report, table=_Table([report]))
 
 
 def comparison_page(reports: Sequence[Report]) -> str:
     """Several reports, with their rules and choices side by side."""
-    return filled("comparison.html.jinja", reports=reports, concerns=FEATURES, choices=CHOICES.values())
+    return filled("comparison.html.jinja", reports=reports, table=_Table(reports))
 
 
 def audit_page(report: "AuditReport") -> str:
@@ -37,5 +55,5 @@ def audit_page(report: "AuditReport") -> str:
 
 def waits_page() -> str:
     """The worked examples and the eight waits, as the model runs them, with a player."""
-    groups = {"Worked examples": list(map(takes_of, EXAMPLES)), "The eight waits": list(map(takes_of, WAITS))}
+    groups = {"Worked examples": list(map(variants_of, EXAMPLES)), "The eight waits": list(map(variants_of, WAITS))}
     return filled("waits.html.jinja", groups=groups, job_seconds=JOB_SECONDS)

@@ -7,7 +7,7 @@ import msgspec
 
 from ..conformance.errors import InputError
 from ..conformance.report import Report
-from ..conformance.reporting.saved_reports import saved_report
+from ..conformance.reporting.saved_reports import completed, saved_report
 from ..model import JOB_STATES, Lifecycle
 from .drawing import Drawing
 from .lifecycles import audit_drawing, report_drawing
@@ -18,7 +18,7 @@ def saved_report_drawing(which: Lifecycle, path: str | PathLike[str]) -> Drawing
     with saved_report(path) as fields:
         if "transitions" in fields:
             return _of_an_audit(which, fields)
-        return report_drawing(which, msgspec.convert(fields, Report))
+        return report_drawing(which, completed(msgspec.convert(fields, Report)))
 
 
 def _of_an_audit(which: Lifecycle, fields: dict[str, Any]) -> Drawing:

@@ -4,7 +4,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import lanes, palette, strips, wording
+from ..conformance import wording as shared
+from . import lanes, palette, timeline_layout, wording
 from .drawing import Drawing
 from .formats import render
 from .lifecycles import report_drawing
@@ -33,14 +34,22 @@ def _environment() -> "Environment":
         "palette": palette,
         "LANE_HEIGHT": lanes.LANE_HEIGHT,
         "TEXT_HEIGHT": lanes.TEXT_HEIGHT,
-        "AXIS_WIDTH": strips.AXIS_WIDTH,
+        "AXIS_WIDTH": timeline_layout.AXIS_WIDTH,
     }
     environment.filters |= {
-        "counted": wording.counted,
+        "counted": shared.counted,
+        "additions_text": shared.additions_text,
+        "coverage_text": shared.coverage_text,
+        "known_rules": shared.known_rules,
+        "rarity": shared.rarity,
+        "rule_outcomes": shared.rule_outcomes,
+        "rules_by_reason": shared.rules_by_reason,
+        "rules_that_apply": shared.rules_that_apply,
+        "target_title": shared.target_title,
         "duration": wording.duration,
         "shortened": wording.shortened,
-        "failure_strips": strips.failure_strips,
-        "witness_strips": strips.witness_strips,
+        "failure_rows": timeline_layout.failure_rows,
+        "witness_rows": timeline_layout.witness_rows,
         "report_drawing": report_drawing,
         "svg": _svg,
         "number": "{:,}".format,

@@ -23,7 +23,7 @@ class Step:
     line_number: int
     words: str
     number: int = 0
-    """As a failure's words count it. One that they do not count has none above 0."""
+    """Its number among a failure's steps. At most 0 if it is not one of them."""
     error: str = ""
     heard: int = 0
 
@@ -42,7 +42,7 @@ class LaneKey(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Stretch:
+class Interval:
     lane: LaneKey
     look: Look
     label: str
@@ -56,7 +56,7 @@ class Instance:
     """All from one `reset` to the next."""
 
     steps: list[Step] = field(default_factory=list[Step])
-    stretches: list[Stretch] = field(default_factory=list[Stretch])
+    intervals: list[Interval] = field(default_factory=list[Interval])
     readings: dict[tuple[LaneKey, Step], tuple[Place, str]] = field(default_factory=dict[Any, Any])
     """The last of each lane in each step."""
     fault: Place | None = None
@@ -82,8 +82,8 @@ class _Reader:
         self.added = set[str]()
         self._instance = Instance()
         self._counted = 0
-        self._open: dict[str, tuple[Line, Stretch | None]] = {}
-        self._jobs: dict[str, Stretch] = {}
+        self._open: dict[str, tuple[Line, Interval | None]] = {}
+        self._jobs: dict[str, Interval] = {}
         """The bar that each job is in now."""
         self._waiting: dict[str, dict[str, None]] = {}
         """By queue, the jobs that were added to it since it was last purged."""
@@ -91,9 +91,9 @@ class _Reader:
 
     def read(self, number: int, line: Line, failure: Failure | None) -> None:
         steps, before = self._instance.steps, self._place
-        if told := tell([line])[0]:
+        if described := tell([line])[0]:
             self._counted += 1
-            steps.append(Step(number, told[0].call, self._counted))
+            steps.append(Step(number, described[0].call, self._counted))
             if "op" in line:
                 self._called(line, Place(steps[-1], 0))
         elif "op" in line:
@@ -112,7 +112,7 @@ class _Reader:
 
     def finished(self) -> Iterator[Instance]:
         if self._instance.steps:
-            self._instance.stretches = [each for each in self._instance.stretches if each.start != each.end]
+            self._instance.intervals = [each for each in self._instance.intervals if each.start != each.end]
             yield self._instance
 
     @property
@@ -126,7 +126,7 @@ class _Reader:
         return Place(step, step.heard)
 
     def _broke(self, failure: Failure, place: Place | None) -> None:
-        """A failure tells only its last steps, from 1, so the numbers begin where its words begin."""
+        """A failure lists only its last steps, from 1, so the numbering starts at the first of those."""
         self._instance.fault, self._instance.broken_rule = place, failure.rule
         for step in self._instance.steps:
             step.number -= max(0, self._counted - len(failure.steps))
@@ -137,9 +137,9 @@ class _Reader:
         if op in OPS_MAKING_A_JOB:
             self.added.add(payload_of(job))
         lane = LaneKey("call", f"{op} {job}".rstrip(), str(call.get("id")))
-        stretch = Stretch(lane, "blocked", "blocked" if op in BLOCKING_OPS else "open", place)
-        self._instance.stretches.append(stretch)
-        self._open[lane.call_id] = call, stretch
+        interval = Interval(lane, "blocked", "blocked" if op in BLOCKING_OPS else "open", place)
+        self._instance.intervals.append(interval)
+        self._open[lane.call_id] = call, interval
         if op == "add":
             self._move(job, place, "waiting")
             self._waiting.setdefault(str(call.get("queue", "")), {})[job] = None
@@ -149,17 +149,17 @@ class _Reader:
             for job in [job for job, bar in self._jobs.items() if bar.look == "running"]:
                 self._move(job, place, None)
 
-    def _returned(self, call: Line, stretch: Stretch | None, answer: Line, offending: bool) -> None:
-        if stretch is None:
+    def _returned(self, call: Line, interval: Interval | None, answer: Line, offending: bool) -> None:
+        if interval is None:
             if call["op"] == "observe":
                 self._observed(call, answer, offending)
             return
-        step, error = stretch.start.step, str(answer.get("error") or "")
+        step, error = interval.start.step, str(answer.get("error") or "")
         at_once = step is self._instance.steps[-1]
-        stretch.end = place = stretch.start if at_once and call["op"] not in BLOCKING_OPS else self._next_place()
+        interval.end = place = interval.start if at_once and call["op"] not in BLOCKING_OPS else self._next_place()
         if at_once:
-            stretch.label = ""
-        stretch.cap, step.error = error or "returned", error
+            interval.label = ""
+        interval.cap, step.error = error or "returned", error
         takes_jobs_away = call["op"] == "add" if error else str(call["op"]) in _REMOVING_OPS
         if takes_jobs_away:
             for job in self._subjects(call):
@@ -176,8 +176,8 @@ class _Reader:
         if job in self._jobs:
             self._jobs.pop(job).end = place
         if look:
-            self._jobs[job] = Stretch(LaneKey("job", f"job {job}"), look, look, place)
-            self._instance.stretches.append(self._jobs[job])
+            self._jobs[job] = Interval(LaneKey("job", f"job {job}"), look, look, place)
+            self._instance.intervals.append(self._jobs[job])
 
     def _observed(self, call: Line, answer: Line, offending: bool) -> None:
         place, readings = self._next_place(), self._instance.readings
@@ -185,12 +185,12 @@ class _Reader:
         for name, value in answer.items():
             if name == "jobs" and isinstance(value, dict):
                 for job, state in cast(dict[str, object], value).items():
-                    if self._is_news(job, str(state)):
+                    if self._is_new(job, str(state)):
                         readings[LaneKey("job", f"job {job}"), place.step] = place, str(state)
             elif value is not None and (name in _USUAL_READINGS or (offending and name not in _ENVELOPE)):
                 readings[LaneKey("reading", name + worker), place.step] = place, str(value)
 
-    def _is_news(self, job: str, state: str) -> bool:
+    def _is_new(self, job: str, state: str) -> bool:
         """Whether a job's state is neither what was last read nor what its bar shows."""
         last, self._job_states[job] = self._job_states.get(job), state
         look = self._jobs[job].look if job in self._jobs else None

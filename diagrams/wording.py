@@ -1,6 +1,8 @@
 """Numbers and users' text, made fit to stand in a picture."""
 
 import re
+from collections.abc import Sequence
+from os.path import commonprefix
 
 _UNDRAWABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -14,8 +16,13 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def distinct_ends(names: Sequence[str], most: int = 24) -> list[str]:
+    """Long names less the whole words that they all begin with, so that what tells them apart is kept."""
+    if len(names) < 2 or max(map(len, names)) <= most:
+        return list(names)
+    prefix = commonprefix([name[:-1] for name in names])  # noqa: RUF071 (these are not paths)
+    shared = len(re.sub(r"[^\W_]*$", "", prefix))
+    return [f"…{name[shared:]}" if shared > 1 else name for name in names]
 
 
 def duration(seconds: float) -> str:

@@ -14,6 +14,7 @@ from ..report import Failure, Report
 from ..runner.connection import Target
 from ..runner.driver import Driver, RunOptions, run
 from ..runner.link import Link
+from ..target import Command
 from .findings import failure_of
 
 TIME_TO_TRY = 1.5
@@ -59,6 +60,7 @@ def replay(history: History, target: Target) -> Report:
         choices=dict(choices),
         failures=list(failures.values()),
         notes=notes,
+        release=target.release if isinstance(target, Command) else None,
     )
     return add_details(report, link.opening[1], link.hello, choices.likeliest, observed_keys, kept)
 

@@ -27,6 +27,7 @@ from ..report import INTERRUPTED, Failure, MissedTransition, Report
 from ..runner.adapter_pool import AdapterPool
 from ..runner.connection import Target, spelling, title
 from ..runner.preflight import preflight
+from ..target import Command
 from ..wording import counted
 from .campaign import Campaign, Progress
 from .machine_session import MachineSession
@@ -94,6 +95,7 @@ def check(
                 raise
             findings.doubts.append(f"the check ended early: {error}")
         report = checker.report(title(target, pool.first.hello), time.monotonic() - began)
+        report.release = target.release if isinstance(target, Command) else None
         report.notes += [*(saved.notes if saved else ()), *known_failures.save()]
         return report
 

@@ -27,7 +27,7 @@ def is_own(target: str | list[str] | None) -> bool:
 
 
 @contextmanager
-def own_target(settings: Settings) -> Generator[Command | type[Adapter]]:
+def own_target(settings: Settings, *, in_own_process: bool = False) -> Generator[Command | type[Adapter]]:
     """The command or the adapter class that the settings name. Its private stores run until the block ends."""
     private: list[Store] = [store for store in settings.stores if not (store == "redis" and settings.redis)]
     with store_environment(private) as env:
@@ -35,9 +35,16 @@ def own_target(settings: Settings) -> Generator[Command | type[Adapter]]:
             env["QUEUESPEC_REDIS_URL"] = settings.redis
         if isinstance(settings.target, list):
             yield Command(settings.target, env, folder=settings.target_folder)
+        elif in_own_process:
+            argv = [sys.executable, "-P", "-m", f"{__package__}.serve_class", str(settings.target)]
+            yield Command(argv, env, folder=settings.target_folder)
         else:
             os.environ.update(env)
-            yield _load(str(settings.target), Adapter, settings.target_folder)
+            yield load_adapter(str(settings.target), settings.target_folder)
+
+
+def load_adapter(spelling: str, folder: Path) -> type[Adapter]:
+    return _load(spelling, Adapter, folder)
 
 
 def load_machine(spelling: str, folder: Path) -> "type[QueueMachine]":

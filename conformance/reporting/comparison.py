@@ -12,11 +12,17 @@ from ..phases.check import check
 from ..report import INTERRUPTED, Report, RuleVerdict, Verdict
 from ..runner.connection import Target
 from ..target import Command
-from .saved_reports import check_histories, saved_report
+from ..wording import known_rules, rules_that_apply
+from .saved_reports import check_histories, completed, saved_report
+from .side_by_side import choice_rows, rule_rows, titles
 from .tables import Cells, escaped, markdown_table, text_table
 
-_MARKS = {"pass": "pass", "fail": "FAIL", "not_exercised": "?", "not_applicable": "-", None: "-"}
-_LEGEND = "A dash is a rule that does not apply, or a choice that nothing showed. ? is a rule that was not exercised."
+_MARKS = {"pass": "pass", "fail": "FAIL", "known": "known", "not_exercised": "?", "not_applicable": "-", None: "-"}
+_DIFFERS = "<- differs"
+_LEGEND = (
+    "A dash is a rule that does not apply, or a choice that nothing showed. ? is a rule that was not exercised.\n"
+    "A choice was observed, unless it is marked as declared by the adapter or as assumed by the checker."
+)
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 
 
@@ -29,42 +35,58 @@ class Comparison(msgspec.Struct, kw_only=True):
     rules: dict[str, list[RuleVerdict | None]]
     choices: dict[str, list[str | None]]
     reports: list[Report]
+    differing: list[str] = []
+    """The rules and choices on which they are not all alike."""
 
     def text(self) -> str:
-        lines = [*self._summary(), *self._section("RULE", self._rules()), *self._section("CHOICE", self._choices())]
-        return f"{text_table(['', *self.targets], lines)}\n\n{_LEGEND}"
+        heads = [*titles(self.reports), ""]
+        lines = [*self._summary()]
+        for section, rows in (("RULE", self._rules()), ("CHOICE", self._choices())):
+            lines += [["", *("" for _ in heads)], [section, *heads], *rows] if rows else []
+        return f"{text_table(['', *heads], lines)}\n\n{_LEGEND}"
 
     def markdown(self) -> str:
-        targets = list(map(escaped, self.targets))
-        rules = [[f"`{rule}`" if rule in RULES else escaped(rule), *marks] for rule, *marks in self._rules()]
-        choices = [[f"{CHOICES[name].question} (`{name}`)", *map(escaped, values)] for name, *values in self._choices()]
+        heads = [*map(escaped, titles(self.reports)), ""]
+
+        def table(first: str, rows: list[Cells], name: Callable[[str], str]) -> str:
+            styled = {"FAIL": "**FAIL**", _DIFFERS: "**differs**"}
+            body = [[name(row), *(styled.get(cell) or escaped(cell) for cell in cells)] for row, *cells in rows]
+            width = len(heads) + any(row[-1] for row in rows)
+            return markdown_table([first, *heads][:width], [row[:width] for row in body])
+
         tables = (
-            markdown_table(["", *targets], self._summary()),
-            markdown_table(["rule", *targets], [["**FAIL**" if c == "FAIL" else c for c in line] for line in rules]),
-            markdown_table(["choice", *targets], choices),
+            table("", self._summary(), str),
+            table("rule", self._rules(), lambda rule: f"`{rule}`" if rule in RULES else escaped(rule)),
+            table("choice", self._choices(), lambda name: f"{CHOICES[name].question} (`{name}`)"),
         )
         return "\n\n".join((*tables, _LEGEND))
 
     def _summary(self) -> list[Cells]:
+        def verdict(report: Report) -> str:
+            return f"{report.verdict}, {len(known)} known" if (known := known_rules(report)) else report.verdict
+
         return [
-            ["verdict", *(report.verdict for report in self.reports)],
-            ["transitions", *(f"{report.coverage.covered} of {report.coverage.total}" for report in self.reports)],
+            ["verdict", *map(verdict, self.reports), ""],
+            ["rules that apply", *(rules_that_apply(each).removesuffix(" rules apply") for each in self.reports), ""],
+            ["transitions", *(f"{each.coverage.covered} of {each.coverage.total}" for each in self.reports), ""],
         ]
 
-    def _section(self, title: str, lines: list[Cells]) -> list[Cells]:
-        return [[""] * (1 + len(self.targets)), [title, *self.targets], *lines] if lines else []
-
     def _rules(self) -> list[Cells]:
-        """A rule that applies to none of them says nothing."""
-        told = {rule: each for rule, each in self.rules.items() if set(each) - {"not_applicable", None}}
-        return [[rule, *(_MARKS[verdict] for verdict in verdicts)] for rule, verdicts in told.items()]
+        return [
+            [row.name, *(_MARKS[cell] for cell in row.cells), _DIFFERS * row.differs]
+            for row in rule_rows(self.reports)
+            if row.says_something
+        ]
 
     def _choices(self) -> list[Cells]:
-        """One that is never learnt says nothing unless some target declares another value."""
+        def cell(report: Report, name: str) -> str:
+            basis = report.choice_basis.get(name, "observed")
+            return "-" if name not in report.choices else report.choices[name] + f" ({basis})" * (basis != "observed")
+
         return [
-            [name, *(value or "-" for value in values)]
-            for name, values in self.choices.items()
-            if set(values) - {None, None if CHOICES[name].learnt else CHOICES[name].values[0]}
+            [row.name, *(cell(report, row.name) for report in self.reports), _DIFFERS * row.differs]
+            for row in choice_rows(self.reports)
+            if row.says_something
         ]
 
 
@@ -97,17 +119,18 @@ def read_reports(path: str | PathLike[str]) -> list[Report]:
         reports = msgspec.convert(fields, Comparison).reports if is_comparison else [msgspec.convert(fields, Report)]
         for report in reports:
             check_histories(report)
-        return reports
+        return list(map(completed, reports))
 
 
 def _side_by_side(reports: Sequence[Report]) -> Comparison:
     if not reports:
         raise InputError("there is nothing to compare")
-    rules = dict.fromkeys((*RULES, *(rule for report in reports for rule in report.rules)))
+    rules, choices = rule_rows(reports), choice_rows(reports)
     return Comparison(
         verdict=next(worst for worst in _WORST_FIRST if any(report.verdict == worst for report in reports)),
         targets=[report.target for report in reports],
-        rules={rule: [report.rules.get(rule) for report in reports] for rule in rules},
-        choices={name: [report.choices.get(name) for report in reports] for name in CHOICES},
+        rules={row.name: [report.rules.get(row.name) for report in reports] for row in rules},
+        choices={row.name: row.cells for row in choices},
+        differing=[row.name for row in (*rules, *choices) if row.differs],
         reports=list(reports),
     )

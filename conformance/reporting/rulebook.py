@@ -11,6 +11,7 @@ class ListedRule(Struct):
     id: str
     text: str
     concern: str
+    """The title of its feature."""
     source: str
     transitions: list[str]
     """The ids of the transitions that carry it, as a report's coverage names them."""
@@ -33,13 +34,15 @@ class Rulebook(Struct):
 
 
 def rulebook(about: str = "") -> Rulebook:
-    """Every rule and choice, or those that mention `about` in their name, their sentence or their concern."""
+    """Every rule and choice, or those that mention `about` in their name, their sentence or their feature."""
     word = about.strip().lower()
     rules = [
-        ListedRule(rule.id, rule.text, concern.title, rule.source, [transition.id for transition in _rows_of(rule)])
-        for concern in FEATURES
-        for rule in concern.rules
-        if word in f"{rule.id} {rule.text} {concern.title}".lower()
+        ListedRule(
+            rule.id, rule.text, feature.title, rule.source, [transition.id for transition in _transitions_of(rule)]
+        )
+        for feature in FEATURES
+        for rule in feature.rules
+        if word in f"{rule.id} {rule.text} {feature.title}".lower()
     ]
     choices = [
         ListedChoice(name, choice.question, list(choice.values), choice.learnt, _fixed_by_profiles(name))
@@ -52,7 +55,7 @@ def rulebook(about: str = "") -> Rulebook:
     return Rulebook(rules, choices)
 
 
-def _rows_of(rule: Rule) -> list[Transition]:
+def _transitions_of(rule: Rule) -> list[Transition]:
     return [transition for transition in TRANSITIONS if transition.rule is rule]
 
 

@@ -30,8 +30,8 @@ happen. `quiet` means that no job is running, and `drained` that none is running
 def rules_text(book: Rulebook) -> str:
     width = max(map(len, (*(rule.id for rule in book.rules), *(choice.name for choice in book.choices))))
     parts = [
-        "\n".join([concern, *(f"  {rule.id:{width}}  {rule.text}" for rule in rules)])
-        for concern, rules in _by_concern(book)
+        "\n".join([feature, *(f"  {rule.id:{width}}  {rule.text}" for rule in rules)])
+        for feature, rules in _by_feature(book)
     ]
     choices = [
         f"  {c.name:{width}}  {c.question}  {' | '.join(c.values)}" + "  (declared, never learnt)" * (not c.learnt)
@@ -47,8 +47,8 @@ def rules_markdown(book: Rulebook) -> str:
 
 def _markdown_parts(book: Rulebook) -> Iterator[str]:
     yield _PREFACE
-    for concern, rules in _by_concern(book):
-        yield f"## {concern}"
+    for feature, rules in _by_feature(book):
+        yield f"## {feature}"
         lines = [(f"`{rule.id}`", escaped(rule.text), rule.source) for rule in rules]
         yield markdown_table(("rule", "says", "source"), lines)
     listed = {transition for rule in book.rules for transition in rule.transitions}
@@ -57,7 +57,7 @@ def _markdown_parts(book: Rulebook) -> Iterator[str]:
         yield from _choices(book)
 
 
-def _by_concern(book: Rulebook) -> Iterator[tuple[str, Iterator[ListedRule]]]:
+def _by_feature(book: Rulebook) -> Iterator[tuple[str, Iterator[ListedRule]]]:
     return groupby(book.rules, lambda rule: rule.concern)
 
 

@@ -8,7 +8,9 @@ from typing import Any
 
 import msgspec
 
+from ...model import CHOICES
 from ..errors import InputError
+from ..oracle.report_details import assumed_transitions
 from ..protocol.line_validation import validate_line
 from ..protocol.wire import ProtocolError
 from ..report import Report
@@ -23,6 +25,17 @@ def saved_report(path: str | PathLike[str]) -> Generator[dict[str, Any]]:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not a report as --json writes it: {error}") from None
+
+
+def completed(report: Report) -> Report:
+    """A report that does not say what was assumed gets as much of that as follows from its choices."""
+    if not report.choice_basis:
+        defaults = {
+            name for name, each in CHOICES.items() if not each.learnt and report.choices.get(name) == each.values[0]
+        }
+        report.choice_basis = {name: "assumed" for name in CHOICES if name in defaults or name not in report.choices}
+        report.coverage.assumed = assumed_transitions(report)
+    return report
 
 
 def check_histories(report: Report) -> None:

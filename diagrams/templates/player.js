@@ -1,30 +1,30 @@
-// Plays the takes that Python drew from the model. It knows nothing of queues: it only picks a take and uncovers it.
+// Plays what Python drew from the model. It knows nothing of queues: it only picks a variant and uncovers it.
 const [picker, story, play, release, clock, scrub, picture, future, narration] =
   "case story play release clock scrub picture future narration".split(" ").map((id) => document.getElementById(id));
 const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
-let takes; // Of the case picked: first the one without a release, then one for each moment of release.
-let take;
+let variants; // Of the case picked: first the one without a release, then one for each moment of release.
+let variant;
 let now = 0;
 let frame = null;
 
-const end = () => Number(take.dataset.end);
-const canRelease = () => takes.length > 1 && take === takes[0];
+const end = () => Number(variant.dataset.end);
+const canRelease = () => variants.length > 1 && variant === variants[0];
 
 function pick() {
   const chosen = picker.selectedOptions[0].dataset;
-  takes = [...document.querySelectorAll(`template[data-case="${picker.value}"]`)];
+  variants = [...document.querySelectorAll(`template[data-case="${picker.value}"]`)];
   story.textContent = chosen.story;
   release.textContent = `Call ${chosen.release}`;
   release.hidden = !chosen.release;
   scrub.max = chosen.axis;
-  load(takes[0]);
+  load(variants[0]);
   goOnFrom(0);
 }
 
 function load(template) {
-  take = template;
-  const content = take.content.cloneNode(true);
+  variant = template;
+  const content = variant.content.cloneNode(true);
   narration.replaceChildren(...content.querySelectorAll("li"));
   picture.replaceChildren(content);
   release.setAttribute("aria-disabled", !canRelease());
@@ -74,17 +74,20 @@ picker.addEventListener("change", () => {
   history.replaceState(null, "", `#${picker.value}`);
   pick();
 });
-scrub.addEventListener("input", () => halt(scrub.valueAsNumber));
+scrub.addEventListener("input", () => {
+  if (scrub.valueAsNumber < Number(variant.dataset.releasedAt)) load(variants[0]); // Rewinding undoes the release.
+  halt(scrub.valueAsNumber);
+});
 play.addEventListener("click", () => {
   if (frame !== null) return halt(now);
   if (now < end()) return playFrom(now);
-  load(takes[0]);
+  load(variants[0]);
   playFrom(0);
 });
 release.addEventListener("click", () => {
   if (!canRelease()) return;
-  load(takes.slice(1).find((each) => Number(each.dataset.releasedAt) >= now));
-  goOnFrom(Number(take.dataset.releasedAt));
+  load(variants.slice(1).find((each) => Number(each.dataset.releasedAt) >= now));
+  goOnFrom(Number(variant.dataset.releasedAt));
 });
 
 pickFromAddress();

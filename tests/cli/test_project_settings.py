@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from queuespec.conformance import InputError
-from queuespec.conformance.project.settings import read_settings
+from queuespec.conformance.project.settings import Settings, read_settings
 
 TABLE = '[project]\nname = "mine"\nseed = 0\n\n[tool.queuespec]\ntarget = "tiny_queue:Tiny"\nseed = 5\n'
 
@@ -53,6 +53,7 @@ def test_a_table_outside_the_repository_is_not_used(tmp_path):
         ('"tiny_queue:Tiny"', "[]", "line 6: target: "),
         ('"tiny_queue:Tiny"', '""', "line 6: target: "),
         ("tiny_queue:Tiny", "node 'a", "line 6: target: No closing quotation"),
+        ("tiny_queue:Tiny", "a\\u0000", "line 6: target: it holds a NUL"),
         ("tool.queuespec", "tool.queuspec", r"line 5: did you mean \[tool.queuespec\]"),
         ("tool.queuespec", "tools.queuespec", r"line 5: did you mean \[tool.queuespec\]"),
         ("seed = 5", "seed =", "line 7"),
@@ -62,3 +63,8 @@ def test_a_mistake_in_the_table_is_named_with_its_line(tmp_path, old, new, messa
     (tmp_path / "pyproject.toml").write_text(TABLE.replace(old, new))
     with pytest.raises(InputError, match=message):
         read_settings(tmp_path)
+
+
+def test_the_replay_command_repeats_the_stores_and_hides_a_password_in_a_query():
+    settings = Settings(stores=("postgres",), redis="unix:///unused.sock?password=secret&db=1")
+    assert settings.replay_options() == ["--store", "postgres", "--redis", "unix:///unused.sock?password=PASSWORD&db=1"]

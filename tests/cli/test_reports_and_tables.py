@@ -9,6 +9,7 @@ from tiny_queue import CountsOne, Tiny
 from queuespec.conformance import check, compare, junit_xml, rulebook
 from queuespec.model import CHOICES, RULES, TRANSITIONS
 
+DIFFERS = ["<-", "differs"]
 HOSTILE = "<b>a|b</b> & `c` \x1b[2J\n"
 
 
@@ -54,16 +55,37 @@ def test_a_target_s_name_stays_text_in_junit_text_and_markdown(failed):
 
 
 def test_compare_sets_a_saved_report_beside_a_live_target_and_reads_its_own_json(queuespec, project, failed):
-    (project / "saved.json").write_bytes(msgspec.json.encode(replace(failed, choices={"exhausted": "dropped"})))
+    (project / "saved.json").write_bytes(
+        msgspec.json.encode(replace(failed, choices={"exhausted": "dropped"}, choice_basis={"exhausted": "declared"}))
+    )
     done = queuespec("compare", "saved.json", "tiny_queue:Purging", "--json", "both.json", "--html", "both.html")
     rows = {line.split()[0]: line.split()[1:] for line in done.stdout.splitlines() if line}
     assert done.returncode == 1
-    assert (rows["count.pending"], rows["purge.deletes-waiting-jobs"]) == (["FAIL", "pass"], ["-", "pass"])
-    assert rows["exhausted"] == ["dropped", "-"]
+    assert (rows["count.pending"], rows["purge.deletes-waiting-jobs"]) == (
+        ["FAIL", "pass", *DIFFERS],
+        ["-", "pass", *DIFFERS],
+    )
+    assert rows["order.fifo"] == ["pass", "pass"]
+    assert rows["exhausted"] == ["dropped", "(declared)", "-"]
     assert "pause.by-status" not in rows
     assert json.loads((project / "both.json").read_text())["rules"]["count.pending"] == ["fail", "pass"]
     assert "2 queues compared" in (project / "both.html").read_text()
     assert "| `count.pending` | **FAIL** | pass |" in queuespec("compare", "both.json", "--markdown").stdout
+
+
+def verdicts_in(done):
+    return done.stdout.splitlines()[1].split()[1:]
+
+
+def test_compare_names_a_class_that_cannot_be_loaded_before_it_checks_any(queuespec, project):
+    done = queuespec("compare", "tiny_queue:Counted", "tiny_queue:tiny")
+    assert (done.returncode, "Did you mean Tiny?" in done.stderr) == (2, True)
+    assert not (project / "processes.txt").exists()
+
+
+def test_compare_names_the_release_of_a_bundled_target_and_numbers_targets_of_one_name(failed):
+    reports = [replace(failed, target=name, release=release) for name, release in (("q@1", "1"), ("q", "2"))]
+    assert compare([*reports, failed, failed]).text().split()[:6] == ["q@1", "q@2", "tiny", "(3)", "tiny", "(4)"]
 
 
 def test_compare_never_takes_one_adapter_for_another_whose_file_has_the_same_name(queuespec, project):
@@ -71,8 +93,7 @@ def test_compare_never_takes_one_adapter_for_another_whose_file_has_the_same_nam
         (project / folder).mkdir()
         (project / folder / "adapter.py").write_text(f"from tiny_queue import {adapter} as Mine")
     done = queuespec("compare", "sound/adapter.py:Mine", "broken/adapter.py:Mine")
-    assert done.returncode == 2
-    assert "Rename broken/adapter.py" in done.stderr
+    assert (done.returncode, verdicts_in(done)) == (1, ["pass", "fail"])
 
 
 IMPORTS_AT_ONCE = "from myqueue import Queue as Mine"
@@ -97,12 +118,7 @@ def write_two_adapters(project, source):
 @pytest.mark.parametrize("source", [IMPORTS_AT_ONCE, IMPORTS_LATE], ids=["at once", "late"])
 def test_compare_never_takes_one_adapter_s_module_for_another_s_of_the_same_name(queuespec, project, source):
     done = queuespec("compare", *write_two_adapters(project, source))
-    assert (done.returncode, done.stdout) == (2, "")
-    assert all(part in done.stderr for part in ("sound/myqueue.py", "broken/myqueue.py", "--json"))
-
-
-def test_compare_allows_a_module_that_adapters_share_and_namesakes_that_none_imports(queuespec, project):
-    assert queuespec("compare", *write_two_adapters(project, "from tiny_queue import Tiny as Mine")).returncode == 0
+    assert (done.returncode, verdicts_in(done)) == (1, ["pass", "fail"])
 
 
 @pytest.mark.parametrize("history", ["history", "contradicts"])

@@ -3,9 +3,9 @@
 import pytest
 
 from queuespec.diagrams import waits_page
-from queuespec.diagrams.cases import EXAMPLES, WAITS
-from queuespec.diagrams.traces import trace
-from queuespec.diagrams.variants import takes_of
+from queuespec.diagrams.wait_cases import EXAMPLES, WAITS
+from queuespec.diagrams.wait_traces import trace
+from queuespec.diagrams.wait_variants import variants_of
 from queuespec.model import BLOCKING_OPS
 
 CASES = {case.id: case for case in (*EXAMPLES, *WAITS)}
@@ -32,7 +32,7 @@ def html():
     return waits_page()
 
 
-def told(page):
+def narration(page):
     return [" ".join(text.split()) for text in page.locator("#narration li:visible").all_inner_texts()]
 
 
@@ -57,11 +57,11 @@ def test_the_model_does_what_a_case_says(case):
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_case_has_a_release_just_if_a_call_would_stay_blocked(case):
-    unreleased, *released = takes_of(CASES[case]).takes
+    unreleased, *released = variants_of(CASES[case]).variants
     assert bool(released) == any(trace(script)[-1].blocked for script in CASES[case].scripts)
     assert not released or released[-1].released_at == unreleased.end
-    for take in released:
-        assert all(bar.cap for lane in take.strips[-1].lanes for bar in lane.bars if bar.look == "blocked")
+    for variant in released:
+        assert all(bar.cap for lane in variant.rows[-1].lanes for bar in lane.bars if bar.look == "blocked")
 
 
 def test_picking_each_case_shows_its_workers_and_lanes(visit, html):
@@ -79,16 +79,18 @@ def test_a_released_wait_ends_at_the_models_time(visit, html):
     page = visit(html, fake_clock=True)
     page.select_option("#case", "idle-after-resume")
     page.clock.fast_forward(3500)
-    assert told(page)[-1] == "2.8 s wait_until_idle is called"
+    assert narration(page)[-1] == "2.8 s wait_until_idle is called"
     assert page.locator("#picture .cap").count() == 1
     page.click("#release")
     due = trace({**CASES["idle-after-resume"].scripts[0], 3.6: "resume"})[-1].at
     assert due == 8.4
     page.clock.fast_forward(4700)
-    assert "wait_until_idle returns" not in told(page)[-1]
+    assert "wait_until_idle returns" not in narration(page)[-1]
     assert seconds_at(page, "#future") < due
     page.clock.fast_forward(200)
-    assert told(page)[-1].startswith("8.4 s") and told(page)[-1].endswith("wait_until_idle returns with 0 pending")
+    assert narration(page)[-1].startswith("8.4 s") and narration(page)[-1].endswith(
+        "wait_until_idle returns with 0 pending"
+    )
     assert seconds_at(page, "#picture .cap path") == pytest.approx(due, abs=0.15)
     assert seconds_at(page, "#future") > due
 
@@ -116,7 +118,7 @@ def test_it_can_be_worked_by_keyboard_alone(visit, html):
     for key in ("End", "Shift+Tab", "Enter"):
         page.keyboard.press(key)
     page.clock.fast_forward(60_000)
-    assert "wait_until_idle returns" in told(page)[-1]
+    assert "wait_until_idle returns" in narration(page)[-1]
 
 
 def test_with_reduced_motion_nothing_moves_unasked(visit, html):
@@ -124,12 +126,32 @@ def test_with_reduced_motion_nothing_moves_unasked(visit, html):
     assert page.inner_text("#play") == "Replay"
     page.click("#release")
     assert page.inner_text("#play") == "Replay"
-    assert "wait_until_stopped returns" in told(page)[-1]
+    assert "wait_until_stopped returns" in narration(page)[-1]
 
 
 def test_at_phone_width_the_whole_picture_is_on_the_screen(visit, html):
     page = visit(html, viewport={"width": 360, "height": 700}, reduced_motion="reduce")
     for case in CASES:
         page.select_option("#case", case)
-        boxes = page.locator("#picture .strip, button").evaluate_all("all => all.map(e => e.getBoundingClientRect())")
+        boxes = page.locator("#picture .row, button").evaluate_all("all => all.map(e => e.getBoundingClientRect())")
         assert all(box["left"] >= 0 and box["right"] <= 360 for box in boxes), case
+
+
+def test_the_player_says_when_a_call_is_blocked_for_ever(visit, html):
+    page = visit(html, reduced_motion="reduce")
+    for case in CASES.values():
+        page.select_option("#case", case.id)
+        assert narration(page)[-1].endswith(f"blocked for ever, unless {case.release} is called") == bool(case.release)
+
+
+def test_rewinding_to_before_a_release_undoes_it(visit, html):
+    page = visit(html, fragment="#idle-after-resume", fake_clock=True)
+    page.clock.fast_forward(3500)
+    page.click("#release")
+    page.fill("#scrub", "3.6")
+    assert page.is_disabled("#release") and "resume is called" in narration(page)[-1]
+    page.fill("#scrub", "3.5")
+    assert page.is_enabled("#release")
+    page.click("#play")
+    page.clock.fast_forward(60_000)
+    assert "blocked for ever" in narration(page)[-1] and page.locator("#picture .cap").count() == 1

@@ -107,3 +107,10 @@ test = rule_tests(Tiny, machine=Machine, seed=1)
 
 def test_other_test_runs_import_nothing_of_queuespec():
     assert [point.group for point in distribution("queuespec").entry_points] == ["console_scripts"]
+
+
+def test_a_skip_gives_its_reason_and_a_misspelt_op_is_a_warning(run_pytest):
+    results = run_pytest("class Typo(Tiny):\n    def pasue(self): pass\ntest = rule_tests(Typo)")
+    assert "the target lacks pause" in results["test[pause.by-status]"][1]
+    assert having("failure", results) == ["coverage"], "warnings are errors here"
+    assert "Did you mean pause?" in results["test[coverage]"][1]

@@ -5,14 +5,14 @@ from heapq import heappop, heappush
 from itertools import count
 
 from ..model import BLOCKING_OPS, OPS, Call, Hello, initial, profile, react
-from .cases import Script
+from .wait_cases import Script
 
 JOBS = ("job 1", "job 2", "job 3")
 JOB_SECONDS = 2.4
 
 
 @dataclass(frozen=True)
-class Moment:
+class TraceStep:
     """A call or the end of a job, and the worker once it has done all that follows."""
 
     at: float
@@ -25,7 +25,7 @@ class Moment:
     blocked: int
 
 
-def trace(script: Script) -> list[Moment]:
+def trace(script: Script) -> list[TraceStep]:
     """What a worker with one slot and three jobs does under these calls, until nothing more can happen."""
     state = initial(Hello("timeline", tuple(OPS)), Call("reset", concurrency=1), profile("reference"))
     ids = count()
@@ -39,7 +39,7 @@ def trace(script: Script) -> list[Moment]:
         plan(0, "add", job)
     for at, op in script.items():
         plan(at, op)
-    moments: list[Moment] = []
+    moments: list[TraceStep] = []
     while agenda:
         call = heappop(agenda)[-1]
         state, _, started, returned = react(state, call)
@@ -48,6 +48,6 @@ def trace(script: Script) -> list[Moment]:
         running = "".join(slot.name for slot in state.slots)
         waits = tuple(each for each in returned if each[0].op in BLOCKING_OPS)
         moments.append(
-            Moment(call.t, call, started, waits, state.status, running, len(state.pending), len(state.calls))
+            TraceStep(call.t, call, started, waits, state.status, running, len(state.pending), len(state.calls))
         )
     return moments

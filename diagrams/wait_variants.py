@@ -1,4 +1,4 @@
-"""All that the wait timeline can play of a case: one take without the release, and one for each moment of release."""
+"""The variants of a case of the wait timeline: one without the release, and one for each moment of release."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from itertools import groupby
 from math import ceil
 
 from ..model import BLOCKING_OPS
-from .cases import Case
-from .lanes import Bar, Lane, Look, Pin, Strip, Tick
-from .traces import JOB_SECONDS, Moment, trace
+from .lanes import Bar, Lane, Look, Marker, Tick, TimelineRow
+from .wait_cases import Case
+from .wait_traces import JOB_SECONDS, TraceStep, trace
 
 _RELEASE_STEP = 0.4
 _LINGER = 2.0
@@ -16,32 +16,32 @@ _LINGER = 2.0
 _ROOM_FOR_A_LABEL = 1.5
 _STATUS_LOOKS: dict[str, Look] = {"running": "running", "pausing": "halting", "stopping": "halting"}
 
-Traces = Sequence[list[Moment]]
+Traces = Sequence[list[TraceStep]]
 """One for each worker."""
 
 
 @dataclass(frozen=True)
-class Take:
+class Variant:
     released_at: float | None
     end: float
-    strips: list[Strip]
+    rows: list[TimelineRow]
     narration: list[tuple[float, str]]
 
 
 @dataclass(frozen=True)
-class Takes:
+class CaseVariants:
     case: Case
     axis: float
-    """The seconds that the picture spans, in every take."""
-    takes: list[Take]
+    """The seconds that the picture spans, in every variant."""
+    variants: list[Variant]
 
 
-def takes_of(case: Case) -> Takes:
+def variants_of(case: Case) -> CaseVariants:
     alone = [trace(script) for script in case.scripts]
     released = dict(_releases(case, alone))
     axis = max(map(_end, (alone, *released.values())))
-    first = _take(None, alone, max(released, default=axis), axis)
-    return Takes(case, axis, [first, *(_take(at, traces, axis, axis) for at, traces in released.items())])
+    first = _variant(None, alone, max(released, default=axis), axis, case.release)
+    return CaseVariants(case, axis, [first, *(_variant(at, traces, axis, axis) for at, traces in released.items())])
 
 
 def _end(traces: Traces) -> float:
@@ -59,21 +59,36 @@ def _releases(case: Case, alone: Traces) -> Iterator[tuple[float, Traces]]:
                 yield at, [*alone[:-1], moments]
 
 
-def _take(released_at: float | None, traces: Traces, end: float, axis: float) -> Take:
+def _variant(released_at: float | None, traces: Traces, end: float, axis: float, release: str | None = None) -> Variant:
     marks = (round(index * JOB_SECONDS, 1) for index in range(ceil((axis - _ROOM_FOR_A_LABEL) / JOB_SECONDS)))
     ticks = [Tick(at / axis, f"{at:g} s") for at in marks]
     names = [f"worker {number}" for number in range(1, len(traces) + 1)] if len(traces) > 1 else [""]
-    strips = [Strip(name, ticks, list(_lanes(moments, end, axis))) for name, moments in zip(names, traces, strict=True)]
+    rows = [
+        TimelineRow(name, ticks, list(_lanes(moments, end, axis))) for name, moments in zip(names, traces, strict=True)
+    ]
     narration = [
         (at, f"{name}{': ' if name else ''}{words}")
         for name, moments in zip(names, traces, strict=True)
-        for at, words in _narrated(moments)
+        for at, words in _narration(moments)
     ]
-    return Take(released_at, end, strips, sorted(narration, key=lambda entry: entry[0]))
+    if released_at is None:
+        narration += [(end, _never_returns(op, release)) for moments in traces for op in _left_blocked(moments)]
+    return Variant(released_at, end, rows, sorted(narration, key=lambda entry: entry[0]))
 
 
-def _lanes(moments: list[Moment], end: float, axis: float) -> Iterator[Lane]:
-    def bars(value_of: Callable[[Moment], str], look_of: Callable[[str], Look]) -> list[Bar]:
+def _left_blocked(moments: list[TraceStep]) -> list[str]:
+    returned = {call for moment in moments for call, _ in moment.returned}
+    return [each.call.op for each in moments if each.call.op in BLOCKING_OPS and each.call not in returned]
+
+
+def _never_returns(op: str, release: str | None) -> str:
+    return f"nothing more will happen, so {op} stays blocked for ever" + (
+        f", unless {release} is called" if release else ""
+    )
+
+
+def _lanes(moments: list[TraceStep], end: float, axis: float) -> Iterator[Lane]:
+    def bars(value_of: Callable[[TraceStep], str], look_of: Callable[[str], Look]) -> list[Bar]:
         changes = [(next(same).at, value) for value, same in groupby(moments, value_of)]
         ends = [*(at for at, _ in changes[1:]), end]
         spans = ((at, until, value) for (at, value), until in zip(changes, ends, strict=True))
@@ -85,8 +100,8 @@ def _lanes(moments: list[Moment], end: float, axis: float) -> Iterator[Lane]:
     yield Lane("running job", bars(lambda moment: moment.running, lambda job: "running"))
     yield Lane("pending", bars(lambda moment: str(moment.pending), lambda count: "waiting"))
     calls = [moment.call for moment in moments if not moment.call.job]
-    if pins := [Pin(call.t / axis, call.op) for call in calls if call.op not in BLOCKING_OPS]:
-        yield Lane("other calls", pins=pins)
+    if markers := [Marker(call.t / axis, call.op) for call in calls if call.op not in BLOCKING_OPS]:
+        yield Lane("other calls", markers=markers)
     returns = {call: moment.at for moment in moments for call, _ in moment.returned}
     for call in calls:
         if call.op in BLOCKING_OPS:
@@ -94,7 +109,7 @@ def _lanes(moments: list[Moment], end: float, axis: float) -> Iterator[Lane]:
             yield Lane(call.op, [Bar(call.t / axis, returns.get(call, end) / axis, "blocked", "blocked", cap)])
 
 
-def _narrated(moments: list[Moment]) -> Iterator[tuple[float, str]]:
+def _narration(moments: list[TraceStep]) -> Iterator[tuple[float, str]]:
     for before, moment in zip([moments[0], *moments], moments, strict=False):
         call = moment.call
         words = [] if call.op == "add" else [f"{call.job} ends" if call.job else f"{call.op} is called"]
