@@ -27,7 +27,7 @@ def explore(
     slots: Annotated[int, Option(ge=1, le=100, help="The highest limit.")] = 2,
     blocked: Annotated[int, Option(ge=0, le=100, help="Blocking calls open at once.")] = 1,
     retries: Annotated[int, Option(ge=0, help="Retries of each job.")] = 1,
-    max_states: Annotated[int, Option(ge=1, help="Give up on an exploration past so many states.")] = 1_000_000,
+    max_states: Annotated[int, Option(ge=1, help="Give up on an exploration past this many states.")] = 1_000_000,
     json: JsonOption = None,
 ) -> None:
     """Prove the model's own properties.

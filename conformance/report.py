@@ -39,7 +39,7 @@ class Failure(Struct, kw_only=True):
     """For a history that was read from a file, the number of the offending line."""
     reproduced: int = 0
     replays: int = 0
-    """Of so many replays, `reproduced` broke the rule again."""
+    """How often the calls were made again. `reproduced` of those runs broke the rule."""
     contradicts: list[Line] | None = None
     """Where another value of a choice would explain `history`, the history that ruled that value out."""
     file: str | None = None

@@ -16,7 +16,7 @@ _FONT = "Helvetica,Arial,sans-serif"
 
 
 class _Plan(NamedTuple):
-    """All that the layout is told. The states and arrows themselves come from the drawing."""
+    """Hints for the layout. The states and arrows themselves come from the drawing."""
 
     order: tuple[str, ...]
     """From left to right."""

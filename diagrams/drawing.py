@@ -10,7 +10,7 @@ BEGINNING = "new"
 
 
 class Mark(Enum):
-    """What became of a transition, gravest first. Sign, weight and arrowhead each say it without the colour."""
+    """What became of a transition, most serious first. Sign, weight and arrowhead each say it without the colour."""
 
     BROKEN = ("✗", "red", 3.0, "diamond")
     MISSED = ("○", "amber", 1.2, "empty")

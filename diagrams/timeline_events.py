@@ -18,21 +18,21 @@ _REMOVING_OPS = frozenset(row.trigger for row in edges("job") if row.source == "
 
 @dataclass(eq=False, slots=True)
 class Step:
-    """A call, a sleep or a silence, with all that was heard before the next."""
+    """A call, a sleep or a silence, with the returns and events that came before the next."""
 
     line_number: int
     words: str
     number: int = 0
     """Its number among a failure's steps. At most 0 if it is not one of them."""
     error: str = ""
-    heard: int = 0
+    events: int = 0
 
 
 class Place(NamedTuple):
-    """The call of a step, at 0, or one of the things heard after it."""
+    """The call of a step, at 0, or one of the events after it."""
 
     step: Step
-    heard: int
+    events: int
 
 
 class LaneKey(NamedTuple):
@@ -118,12 +118,12 @@ class _Reader:
     @property
     def _place(self) -> Place | None:
         steps = self._instance.steps
-        return Place(steps[-1], steps[-1].heard) if steps else None
+        return Place(steps[-1], steps[-1].events) if steps else None
 
     def _next_place(self) -> Place:
         step = self._instance.steps[-1]
-        step.heard += 1
-        return Place(step, step.heard)
+        step.events += 1
+        return Place(step, step.events)
 
     def _broke(self, failure: Failure, place: Place | None) -> None:
         """A failure lists only its last steps, from 1, so the numbering starts at the first of those."""

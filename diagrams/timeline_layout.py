@@ -94,9 +94,9 @@ class _Layout:
         return self._columns[place.step][0]
 
     def _at(self, place: Place) -> float:
-        """What is heard is spread over the step, up to a little before the next."""
+        """A step's events are spread over its width, up to a little before the next."""
         _, left, width = self._columns[place.step]
-        return left + width * place.heard / (place.step.heard + 0.5)
+        return left + width * place.events / (place.step.events + 0.5)
 
     def _lanes(self, index: int, intervals: list[Interval], markers: list[tuple[LaneKey, Marker]]) -> list[Lane]:
         keys = dict.fromkeys([*(interval.lane for interval in intervals), *(key for key, _ in markers)])
@@ -121,4 +121,4 @@ def _heading(step: Step) -> tuple[str, tuple[str, ...]]:
 
 
 def _width(step: Step, label: str, details: tuple[str, ...]) -> int:
-    return max(76, _LETTER_WIDTH * max(map(len, (label, *details))) + 12, min(step.heard * 24, 240))
+    return max(76, _LETTER_WIDTH * max(map(len, (label, *details))) + 12, min(step.events * 24, 240))

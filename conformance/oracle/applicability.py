@@ -22,8 +22,8 @@ Needs = tuple[str, ...]
 _IN_WORDS = {
     "a halt": "pause or stop",
     "prefetch": "the choice prefetch=on",
-    "a back-off that ends": "a short retry_delay (or advance)",
-    "a lease that ends": "a short lease (or advance)",
+    "a back-off that ends": "a retry_delay of a few seconds",
+    "a lease that ends": "a lease of a few seconds",
     "a way to see a completed job": "observe",
 }
 
@@ -97,6 +97,7 @@ def best_additions(rules: Iterable[str], hello: Hello, choices: Choices) -> list
         applying = _applying(hello, choices)
         if gained := [rule.id for rule in wanted if rule.id in applying - before]:
             additions.append(Addition(list(best), gained))
+            wanted = [rule for rule in wanted if rule.id not in gained]
     return additions
 
 

@@ -23,7 +23,7 @@ SLOW = 8
 SLOW_DELAY = 1.5
 """And to how many seconds its real delays are."""
 MOST_PATIENT_TOURS = 4
-"""For so many transitions that even that left uncertain, the long deadline is waited out."""
+"""How many transitions that are still uncertain after that get a tour which waits out the long deadline."""
 
 _HALTS_SHOWN = (Call("wait_until_paused"), Call("wait_until_stopped"))
 """Where nothing else shows it, the return of one of these proves that the worker has come to a halt."""
