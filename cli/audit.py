@@ -1,7 +1,8 @@
-"""`queuespec audit`: hold a production log to the job lifecycle."""
+"""`queuespec audit`: check a production log against the job lifecycle."""
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from heapq import nsmallest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,7 +21,10 @@ _SHOWN = 20
 
 
 def audit(
-    log: Annotated[Path, Argument(metavar="LOG", help="A CSV or JSON Lines file, or - for stdin.")] = Path("-"),
+    log: Annotated[Path, Argument(metavar="LOG", help="CSV or JSON Lines, plain or gzipped; - is stdin.")] = Path("-"),
+    queue: Annotated[
+        str | None, Option(metavar="NAME", help="The queue that wrote the log, or generic. By default it is detected.")
+    ] = None,
     time_column: Annotated[list[str] | None, Option(metavar="NAME", help="Repeat it to join date and time.")] = None,
     job_column: Annotated[list[str] | None, Option(metavar="NAME", help="Repeat it to join queue and id.")] = None,
     state_column: Annotated[list[str] | None, Option(metavar="NAME", help="The column with the state.")] = None,
@@ -39,9 +43,10 @@ def audit(
     json: JsonOption = None,
     html: HtmlOption = None,
 ) -> None:
-    """Hold a log of job states to the job lifecycle.
+    """Check a log of job states against the job lifecycle.
 
-    Each row has a time, a job and a state. Reports illegal moves, unfinished jobs, counts and time in each state.
+    Each row has a time, a job and a state. The logs of common queues need no options.
+    Reports illegal moves, what became of the jobs, and the time in each state.
     """
     import msgspec
 
@@ -53,6 +58,7 @@ def audit(
     console = Outputs(json, html=html).vetted(None if from_stdin else log).console()
     report = audit(
         sys.stdin.buffer if from_stdin else log,
+        queue=queue,
         time_column=time_column or (),
         job_column=job_column or (),
         state_column=state_column or (),
@@ -85,21 +91,39 @@ def _describe(report: "AuditReport") -> Iterator[str]:
     outcome = {
         "pass": "no illegal move",
         "fail": f"{len(report.violations):,} illegal",
-        "inconclusive": "no job changes state, so there is nothing to judge",
+        "inconclusive": report.reason,
     }[report.verdict]
     yield f"{report.verdict.upper()}  {outcome}"
+    columns = (f"{role}={' + '.join(map(_cell, names))}" for role, names in report.columns.items())
+    yield f"queue {report.queue}, columns {', '.join(columns)}"
     yield (
         f"rows {report.rows:,}, jobs {report.jobs:,}, moves {report.moves:,}, "
         f"repeated rows {report.repeats:,}, ignored rows {report.ignored:,}"
     )
+    if jobs := report.account:
+        yield (
+            f"succeeded {jobs.succeeded:,}, failed {jobs.failed:,}, removed {jobs.removed:,}, "
+            f"in progress {jobs.in_progress:,}, stuck {jobs.stuck:,}"
+        )
+        yield (
+            f"run more than once {jobs.run_more_than_once:,}, "
+            f"succeeded more than once {jobs.succeeded_more_than_once:,}"
+        )
+    yield from report.notes()
     yield from _table(
-        ("illegal move", "job", "row", "after row", "time"),
-        [(f"{v.source} -> {v.target}", v.job, v.row, v.previous_row, v.time) for v in report.violations[:_SHOWN]],
+        ("illegal move", "job", "row", "after row", "time", ""),
+        [
+            (f"{v.source} -> {v.target}", v.job, v.row, v.previous_row, v.time, "clock skew?" if v.skew else "")
+            for v in nsmallest(_SHOWN, report.violations, key=lambda v: v.skew is not None)
+        ],
         len(report.violations),
     )
     yield from _table(
-        ("unfinished job", "state", "row", "since"),
-        [(job.job, job.state, job.row, job.time) for job in report.unfinished[:_SHOWN]],
+        ("unfinished job", "state", "row", "since", ""),
+        [
+            (job.job, job.state, job.row, job.time, "stuck" if job.stuck else "")
+            for job in nsmallest(_SHOWN, report.unfinished, key=lambda job: not job.stuck)
+        ],
         len(report.unfinished),
     )
     yield from _table(

@@ -1,6 +1,6 @@
-"""Holding a production log of job states to the job lifecycle, with no adapter."""
+"""Checking a production log of job states against the job lifecycle, with no adapter."""
 
-from .report import AuditReport, TimeInState, TransitionCount, UnfinishedJob, Violation
+from .report import AuditReport, JobAccount, TimeInState, TransitionCount, UnfinishedJob, Violation
 from .run import audit
 
-__all__ = ["AuditReport", "TimeInState", "TransitionCount", "UnfinishedJob", "Violation", "audit"]
+__all__ = ["AuditReport", "JobAccount", "TimeInState", "TransitionCount", "UnfinishedJob", "Violation", "audit"]

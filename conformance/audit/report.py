@@ -5,7 +5,7 @@ A row is numbered as a spreadsheet would number it, from the top of the file. Ti
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 
 class Violation(Struct, frozen=True, gc=False):
@@ -17,6 +17,8 @@ class Violation(Struct, frozen=True, gc=False):
     previous_row: int
     row: int
     time: str
+    skew: float | None = None
+    """A small clock skew, in seconds, that would explain every illegal move of this job."""
 
 
 class UnfinishedJob(Struct, frozen=True, gc=False):
@@ -26,6 +28,21 @@ class UnfinishedJob(Struct, frozen=True, gc=False):
     state: str
     row: int
     time: str
+    stuck: bool = False
+    """It has been in that state far longer than is normal in this log."""
+
+
+class JobAccount(Struct, frozen=True):
+    """What became of the jobs. The first four add up to all of them."""
+
+    succeeded: int
+    failed: int
+    removed: int
+    """Cancelled or deleted, with no row that says it succeeded or failed."""
+    in_progress: int
+    stuck: int
+    run_more_than_once: int
+    succeeded_more_than_once: int
 
 
 class TransitionCount(Struct, frozen=True):
@@ -51,9 +68,9 @@ class AuditReport(Struct, frozen=True):
     rows: int
     """Rows that were judged: all but the empty and the ignored ones."""
     ignored: int
-    """Rows whose state word is mapped to `ignore`."""
+    """Rows whose word says nothing about a job's state, such as a worker's heartbeat."""
     repeats: int
-    """Rows that only restate their job's state."""
+    """Rows that do not change their job's state."""
     jobs: int
     moves: int
     violations: list[Violation]
@@ -63,3 +80,25 @@ class AuditReport(Struct, frozen=True):
     """How many jobs were first seen in each state. A log may begin mid-life, so these are not counted as moves."""
     time_in_state: dict[str, TimeInState]
     seconds: float
+    # Reports of release 0.1.0 lack the rest.
+    queue: str = "generic"
+    """The queue whose words the log was read with."""
+    columns: dict[str, list[str]] = field(default_factory=dict[str, list[str]])
+    """The columns that were used for `time`, `job` and `state`."""
+    account: JobAccount | None = None
+    reason: str | None = None
+    """Why the verdict is inconclusive."""
+    truncated_row: int | None = None
+    """The last row, if it was cut off in mid-write and skipped."""
+
+    def notes(self) -> list[str]:
+        """What a reader should know besides the verdict, as sentences."""
+        notes: list[str] = []
+        if self.truncated_row:
+            notes.append(f"Row {self.truncated_row:,}, the last, was cut off in mid-write and is skipped.")
+        if skews := [violation.skew for violation in self.violations if violation.skew]:
+            notes.append(
+                f"A clock skew of up to {max(skews) * 1000:g} ms would explain {len(skews):,} of the illegal moves. "
+                f"If several machines write the log, use --skew {max(skews):g}."
+            )
+        return notes

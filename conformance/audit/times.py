@@ -10,6 +10,9 @@ from ..errors import InputError
 
 DateOrder = Literal["day-first", "month-first"]
 
+STREAM_ID = r"^\d{13}-\d+$"
+"""The id of an entry in a Redis stream: milliseconds, and a counter that orders the entries of one millisecond."""
+
 _MICROSECONDS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}
 _RECENT = (5e14, 4e15)  # 1985 to 2096: narrow enough that a number is in it in at most one unit.
 _WRITABLE = (-2e15, 2e17)
@@ -35,6 +38,8 @@ def read_times(rows: pl.DataFrame, form: str | None, order: DateOrder | None, zo
         cells = cells.with_columns(pl.col("text").str.replace(r"(:\d\d|^\d+),(\d)", "$1.$2").str.replace_all(",", " "))
     if form and "%" in form:
         times = _parse(cells, form)
+    elif form is None and cells["text"][:1].str.contains(STREAM_ID).any():
+        times = _read_stream_ids(cells)
     else:
         cells = cells.with_columns(number=pl.col("text").cast(pl.Float64, strict=False))
         numbers = _read_numbers(cells.drop_nulls(), form)
@@ -44,6 +49,14 @@ def read_times(rows: pl.DataFrame, form: str | None, order: DateOrder | None, zo
         remedy = "Give its form with --time-format, or name its columns with a --time-column for each"
         _refuse(unread, f"is not a date with a time. {remedy}")
     return _in_utc(times, zone).sort("row")["time"]
+
+
+def _read_stream_ids(cells: pl.DataFrame) -> pl.DataFrame:
+    """The counter becomes microseconds, which keeps the order."""
+    text = pl.col("text").str
+    milliseconds, minus_counter = (part.cast(pl.Int64, strict=False) for part in (text.head(13), text.slice(13)))
+    time = pl.when(minus_counter <= 0).then(milliseconds * 1000 - minus_counter.clip(-999))
+    return cells.with_columns(time=time, zoned=True)
 
 
 def _read_numbers(cells: pl.DataFrame, unit: str | None) -> pl.DataFrame:

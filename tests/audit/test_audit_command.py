@@ -2,11 +2,13 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import msgspec
 import pytest
 
 from queuespec.conformance.audit import AuditReport
+from queuespec.diagrams import saved_report_drawing
 
 HEADER = "time,job,state\n"
 
@@ -21,7 +23,9 @@ def run(*arguments, stdin=""):
     [
         ("1,a,pending\n2,a,taken\n", 0, "PASS"),
         ("1,a,scheduled\n2,a,taken\n", 1, "scheduled -> active  a      3"),
-        ("1,a,lost\n", 2, "error: row 2: unknown state 'lost'"),
+        ("1,a,pending\n2,a,taken\n3,a,comp", 0, "Row 4, the last, was cut off"),
+        ("1,a,waiting\n2,a,active\n", 0, "queue BullMQ, columns time=time, job=job, state=state"),
+        ("1,a,lost\n", 2, "error: unknown state: 'lost' (row 2)"),
         ("1,a,pending\n2,b,taken\n", 3, "nothing to judge"),
     ],
 )
@@ -60,3 +64,7 @@ def test_a_report_on_stdout_has_it_to_itself():
 
 def test_a_missing_log_is_named(tmp_path):
     assert "cannot read" in run(tmp_path / "absent.csv").stderr
+
+
+def test_a_report_of_the_first_release_is_still_drawn():
+    assert saved_report_drawing("job", Path(__file__).with_name("report-0.1.0.json")).title.endswith("88 rows")

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from queuespec.conformance.audit import TimeInState, UnfinishedJob, Violation, audit
+from queuespec.conformance.audit import JobAccount, TimeInState, UnfinishedJob, Violation, audit
 from queuespec.conformance.errors import InputError
 from queuespec.model import JOB_STATES, job_moves
 
 # Every signal of Huey 3.6.1, as three worker threads ran 16 tasks that failed up to three times, with two retries.
-HUEY = Path(__file__).with_name("huey.csv").read_text().splitlines()
+HUEY = (Path(__file__).with_name("logs") / "huey-milliseconds.csv").read_text().splitlines()
 
 
 def audit_lines(lines, **options):
@@ -60,15 +60,24 @@ def test_the_report_names_the_job_the_rows_the_unfinished_and_the_times():
         ("queued started succeeded", "pass"),
         ("queued started succeeded deleted", "pass"),
         ("queued started failed queued started failed", "pass"),
-        ("pending pending active+active completed completed", "pass"),
-        ("completed+active+pending", "pass"),
+        ("pending pending active+active completed", "pass"),
+        ("pending+pending active+active completed+completed", "pass"),
+        ("pending active failed pending active completed completed", "pass"),
+        ("scheduled completed+active+pending", "pass"),
+        ("pending active+active completed completed", "fail"),
+        ("pending active+active completed+completed", "fail"),
+        ("pending+active+active+completed+completed", "fail"),
+        ("queued started+started finished finished", "fail"),
+        ("pending active pending active completed completed", "fail"),
+        ("pending active failed pending active+active completed completed", "fail"),
+        ("completed+active+pending", "inconclusive"),
         ("pending+pending+active+active+retry completed", "pass"),
         ("scheduled active+pending+retry active+pending deleted", "pass"),
         ("queued succeeded", "fail"),
         ("queued started started succeeded", "fail"),
         ("started failed started", "fail"),
         ("pending cancelled active", "fail"),
-        ("pending+completed", "pass"),
+        ("pending+completed", "inconclusive"),
         ("scheduled pending+completed", "fail"),
         ("scheduled+active", "fail"),
         ("pending", "inconclusive"),
@@ -121,6 +130,8 @@ def test_equal_times_fail_only_if_no_order_is_legal(instants):
         ("active retry active completed", {"unlogged": ["pending"]}),
         ("scheduled active pending completed", {"skew": 1}),
         ("pending active scheduled pending", {"states": {"scheduled": "scheduled|retry"}}),
+        ("queued started scheduled queued succeeded", {"states": {"succeeded": "ignore"}, "queue": "rq"}),
+        ("active cancelled queued active", {"states": {"cancelled": "deleted|archived"}}),
         ("pending active running done", {"states": {"Running": "ignore"}}),
     ],
 )
@@ -149,3 +160,52 @@ def test_a_real_queues_log_fails_with_one_row_changed():
     assert [(v.job, v.source, v.target) for v in report.violations] == [
         (HUEY[row].split(",")[3], "pending", "completed")
     ]
+
+
+def test_exact_copies_of_a_workers_rows_are_no_second_run_where_times_are_precise():
+    rows = ["0.001,a,queued", *["1.234,a,started", "1.345,a,succeeded"] * 2]
+    assert audit_lines(["time,job,state", *rows]).verdict == "pass"
+
+
+def test_a_log_in_which_almost_no_job_moves_is_inconclusive_unless_a_move_is_illegal():
+    rows = ["time,job,state", *(f"{number},{number},queued" for number in range(1001))]
+    report = audit_lines([*rows, "2000,7,started"])
+    assert (report.verdict, report.reason[:20]) == ("inconclusive", "only 1 of 1,001 jobs")
+    assert audit_lines([*rows, "2000,7,succeeded"]).verdict == "fail"
+    assert audit_lines([*rows, *(f"2000,{number},started" for number in range(100))]).verdict == "pass"
+
+
+def test_the_account_says_what_became_of_each_job():
+    jobs = [
+        "queued started succeeded",
+        "queued started succeeded deleted",
+        "queued started failed queued started succeeded",
+        "queued started succeeded queued started succeeded",
+        "queued started failed",
+        "queued cancelled",
+        "queued started",
+    ]
+    rows = [f"{time},{job},{word}" for job, words in enumerate(jobs) for time, word in enumerate(words.split())]
+    report = audit_lines(["time,job,state", *rows, "95,recent,started", "100,last,queued"])
+    assert report.account == JobAccount(
+        succeeded=4, failed=1, removed=1, in_progress=3, stuck=1, run_more_than_once=2, succeeded_more_than_once=1
+    )
+    assert [(job.job, job.stuck) for job in report.unfinished] == [("6", True), ("recent", False), ("last", False)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "skew"),
+    [
+        ("10.003,queued 10.000,started 11,succeeded", 0.005),
+        ("9,queued 10.001,started 10.000,succeeded", 0.002),
+        ("10.3,queued 10.0,started 11,succeeded", None),
+        ("10.000,queued 10.001,succeeded", None),
+        ("9,queued 10.000,started 10.001,started 11,succeeded", None),
+    ],
+)
+def test_an_illegal_move_says_if_a_small_clock_skew_would_explain_it(rows, skew):
+    lines = ["job,time,state", *(f"a,{row}" for row in rows.split())]
+    report = audit_lines(lines)
+    assert {violation.skew for violation in report.violations} == {skew}
+    assert (f"--skew {skew}" in "".join(report.notes())) == bool(skew)
+    assert not skew or audit_lines(lines, skew=skew).verdict == "pass"

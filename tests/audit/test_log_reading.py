@@ -1,5 +1,6 @@
 """A log as people save it gives the clean log's result, or a message that names the row and the remedy."""
 
+import gzip
 import io
 import json
 from contextlib import suppress
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from queuespec.conformance.audit import audit, reading
+from queuespec.conformance.audit import audit, log_reader
 from queuespec.conformance.errors import InputError
 
 START = datetime(2024, 3, 14, 12, 59, tzinfo=UTC)
@@ -35,7 +36,8 @@ def result(log, **options):
     """The report, less what depends on where the rows are."""
     report = run(log, **options)
     violations = [replace(violation, row=0, previous_row=0) for violation in report.violations]
-    return replace(report, seconds=0, violations=violations, unfinished=[replace(j, row=0) for j in report.unfinished])
+    unfinished = [replace(job, row=0) for job in report.unfinished]
+    return replace(report, seconds=0, columns={}, violations=violations, unfinished=unfinished)
 
 
 CLEAN = as_csv()
@@ -58,6 +60,9 @@ SAVED = {
     "repeated header": CLEAN + "time,job,state\n",
     "joined files with byte-order marks": "\ufeff" + CLEAN.replace("active\n", "active\n\ufefftime,job,state\n"),
     "Latin-1": as_csv(form="{},{},{},café").encode("latin-1"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "no last line ending": CLEAN.strip(),
+    "date and time of day": as_csv(lambda t: f"{t:%F,%T}", header=("date,time_of_day", "job", "state")),
     "JSON Lines": as_json(),
     "JSON Lines from Windows": "\ufeff" + as_json().replace("\n", "\r\n\r\n"),
     "JSON numbers": as_json(datetime.timestamp).replace('"7"', "7", 1),
@@ -98,7 +103,7 @@ def test_times_spelt_another_way_read_as_the_clean_ones(name):
     ("log", "options"),
     [
         (as_csv(header="abc"), {"time_column": "a", "job_column": "B", "state_column": "c"}),
-        (as_csv(lambda t: f"{t:%F,%T}", header=("date,time", "job", "state")), {"time_column": ["date", "time"]}),
+        (as_csv(lambda t: f"{t:%F,%T}", header=("day,hour", "job", "state")), {"time_column": ["day", "hour"]}),
         (as_csv(lambda t: f"{t:%Y%m%d-%H%M%S}"), {"time_format": "%Y%m%d-%H%M%S"}),
         (CLEAN.replace("12:59:00+00:00", "13:59:00"), {"timezone": "Europe/Berlin"}),
         (CLEAN.replace("active", "Zoë"), {"states": {"zoë": "active"}}),
@@ -127,7 +132,7 @@ def test_rows_keep_their_numbers_across_chunks_and_empty_lines(log, monkeypatch)
     whole = run("\n\n" + log)
     assert whole.violations[0].row == (6 if log.startswith("{") else 7)
     for size in range(100, 140):
-        monkeypatch.setattr(reading, "MAX_LINE", size)
+        monkeypatch.setattr(log_reader, "MAX_LINE", size)
         assert run("\n\n" + log).violations == whole.violations
 
 
@@ -137,17 +142,20 @@ REFUSED = {
     "one JSON array": '[\n  {"time": 1}\n]',
     "row 1: no column for the state among 'time', 'job'.*--state-column": "time,job\n1,a\n",
     "row 1: the job could be any of 'job_id', 'task_id'": "time,job_id,task_id,state\n",
-    "row 4: unknown state 'activ'.*--map 'activ=active'": CLEAN.replace("active", "activ"),
-    "row 7: there is no state": CLEAN + "2024-03-14T1",
+    r"unknown states: 'activ' \(row 4\), 'deletd' \(row 6\). Say what each means with --map WORD=STATE,": (
+        CLEAN.replace("active", "activ").replace("deleted", "deletd")
+    ),
+    "gzip data is damaged": gzip.compress(CLEAN.encode())[:-12],
+    "row 7: there is no state": CLEAN + "2024-03-14T1\n",
     "row 7: there is no job": CLEAN + "1,,active",
     "row 7: the time 'nan' is not": CLEAN + "nan,a,active",
     "row 7: the time '2024-02-30' is not": CLEAN + "2024-02-30,a,active",
     "row 3: the time '1/13/2024' is not": "time,job,state\n13/1/2024,a,pending\n1/13/2024,a,active",
     "row 2 has a quote": CLEAN.replace("007", '"007', 1),
     "row 1: a key for the time, job or state is unusable": as_json().replace("jobId", r"job\\id"),
-    "row 5 is not one JSON object.*truncated": as_json()[:-5],
+    "row 5 is not one JSON object.*truncated": as_json()[:-5] + "\n",
     "row 6 is (nested too deeply|not one JSON object)": as_json() + '{"x":' + "[" * 100_000,
-    "row 7 is longer than": CLEAN + "x" * 3 * reading.MAX_LINE,
+    "row 7 is longer than": CLEAN + "x" * 3 * log_reader.MAX_LINE,
 }
 
 
@@ -165,6 +173,7 @@ def test_an_unusable_log_is_refused_with_its_cause(message):
         ({"time_format": "fortnights"}, "--time-format is"),
         ({"time_format": "%H"}, "--time-format"),
         ({"states": {"x": "busy"}}, "'busy' is not a state"),
+        ({"queue": "selery"}, "Did you mean Celery"),
         ({"skew": -1}, "--skew"),
     ],
 )
@@ -174,7 +183,7 @@ def test_an_unusable_option_is_refused_with_its_cause(options, message):
 
 
 def test_too_many_rows_are_refused(monkeypatch):
-    monkeypatch.setattr(reading, "MAX_ROWS", 5)
+    monkeypatch.setattr(log_reader, "MAX_ROWS", 5)
     with pytest.raises(InputError, match="more than 5 rows"):
         run(CLEAN)
 
@@ -197,3 +206,15 @@ def test_any_name_for_a_job_comes_back_unchanged(name):
     quoted = name.replace('"', '""')
     for log in f'time,job,state\n1,"{quoted}",active', json.dumps({"time": 1, "job": name, "state": "active"}):
         assert [job.job for job in run(log).unfinished] == [name]
+
+
+@pytest.mark.parametrize(
+    "log",
+    [CLEAN, as_csv(form='"{}","{}","{}"'), as_csv(lambda t: f"{t:%F %T}.{t.minute}+00", "{2},{1},{0}"), as_json()],
+    ids=range(4),
+)
+def test_a_last_line_cut_off_anywhere_is_reported_and_skipped(log):
+    *lines, last = log.splitlines(keepends=True)
+    shorter = "".join(lines)
+    for length in range(1, len(last) - 1):
+        assert result(shorter + last[:length]) == replace(result(shorter), truncated_row=len(lines) + 1), last[:length]
