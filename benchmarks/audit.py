@@ -4,15 +4,19 @@ The log is seeded: 50 jobs a second with UUIDs, some delayed, a fifth of attempt
 two columns that the audit does not need. Each figure is a whole process, start-up included, and the best of three
 runs taken in turn with the peer's. The peer, audit_by_hand.py, uses the standard library and does less: it trusts
 the file's form, and takes rows with equal times in the order written. Memory is the peak resident size.
+
+The logs of real queues are those in tests/audit/logs, repeated with new ids and later times up to a million lines.
+They have no peer, since a plain script would need each queue's rules.
 """
 
 import csv
 import json
 import random
+import re
 import tempfile
 import uuid
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from itertools import count, islice
 from pathlib import Path
 
@@ -21,6 +25,8 @@ from .processes import run_module
 
 ROWS = 1_000_000
 COLUMNS = ("time", "job", "state", "queue", "host")
+REAL_LOGS = Path(__file__).parents[1] / "tests" / "audit" / "logs"
+_JOB_ID = re.compile(r'(?m)[0-9a-f-]{36}|(?<="jid":")\w+|(?<="jobId":")\w+|(?<=,)\d+(?=,)')
 
 
 def measure() -> Iterator[Figure]:
@@ -35,6 +41,24 @@ def measure() -> Iterator[Figure]:
             ours, peer = map(min, zip(*runs, strict=True))
             yield Figure(f"audit, {rows:,} rows of {suffix}", ours[0], "s", "plain script", peer[0])
             yield Figure(f"audit, {rows:,} rows of {suffix}, memory", ours[1], "MiB", "plain script", peer[1])
+        for real in sorted(REAL_LOGS.iterdir()):
+            log = Path(folder, "real")
+            repeat_log(real, log, ROWS)
+            seconds, memory = min(run_module("queuespec", "audit", str(log)) for _ in range(3))
+            yield Figure(f"audit, {ROWS:,} rows of {real.name}, {log.stat().st_size / 1e6:.0f} MB", seconds, "s")
+            yield Figure(f"audit, {ROWS:,} rows of {real.name}, memory", memory, "MiB")
+
+
+def repeat_log(source: Path, path: Path, size: int) -> None:
+    lines = source.read_text().splitlines(keepends=True)
+    header = lines.pop(0) if source.suffix == ".csv" else ""
+    text = _JOB_ID.sub(r"\g<0>-COPY", "".join(lines))
+    with path.open("w") as file:
+        file.write(header)
+        for copy in range(-(-size // len(lines))):
+            # Every time in those logs begins in one of these two ways.
+            later = text.replace("2027-01-02", str(date(2027, 1, 2) + timedelta(copy)))
+            file.write(later.replace("1798899", str(1798899 + copy)).replace("COPY", str(copy)))
 
 
 def write_log(path: Path, size: int) -> None:

@@ -1,5 +1,6 @@
 """`queuespec timeline`: draw the waits, or a history, along a time axis."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -18,8 +19,12 @@ def timeline(
 
     as_svg = format_of(output, ("html", "htm", "svg")) == "svg"
     if history:
-        write_whole(output, history_svg(history) if as_svg else history_page(history))
+        write_whole(output, (history_svg if as_svg else history_page)(history, _warn))
     elif as_svg:
         raise InputError("the page of waits is interactive, so it must be .html. Name a history to draw an .svg")
     else:
         write_whole(output, waits_page())
+
+
+def _warn(note: str) -> None:
+    print(f"note: {note}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """The timeline of a whole history, with its verdict."""
 
+from collections.abc import Callable
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -15,23 +16,29 @@ from .timeline_layout import history_rows
 
 MOST_LINES = 200_000
 
+Warn = Callable[[str], object]
+"""It is told if the last line was cut off and skipped."""
 
-def history_page(history: History) -> str:
+
+def history_page(history: History, warn: Warn | None = None) -> str:
     """An HTML page of a history, given as a file or as lines. Each line that breaks a rule is marked."""
-    report, rows = _judged_and_drawn(history)
+    report, rows = _judged_and_drawn(history, warn)
     return filled("history.html.jinja", report=report, rows=rows)
 
 
-def history_svg(history: History) -> str:
+def history_svg(history: History, warn: Warn | None = None) -> str:
     """The same timeline as one static picture."""
-    report, rows = _judged_and_drawn(history)
+    report, rows = _judged_and_drawn(history, warn)
     return filled("history.svg.jinja", report=report, rows=rows)
 
 
-def _judged_and_drawn(history: History) -> tuple[Report, list[TimelineRow]]:
+def _judged_and_drawn(history: History, warn: Warn | None) -> tuple[Report, list[TimelineRow]]:
     from ..conformance.oracle.verification import verify
 
-    lines = list(islice(read_history(history), MOST_LINES + 1))
+    skipped: list[str] = []
+    lines = list(islice(read_history(history, skipped.append), MOST_LINES + 1))
+    if warn and skipped:
+        warn(skipped[0])
     if len(lines) > MOST_LINES:
         raise InputError(f"the history has more than {MOST_LINES:,} lines, which is too many to draw: take its start")
     if isinstance(history, str | PathLike) and Path(str(history)).is_file():
@@ -39,6 +46,7 @@ def _judged_and_drawn(history: History) -> tuple[Report, list[TimelineRow]]:
     else:  # A pipe or an iterator cannot be read twice.
         lines = [(number, line) for number, (_, line) in enumerate(lines, 1)]
         report = verify([line for _, line in lines])
+        report.notes += skipped
     for number, line in lines:  # Those between a failure and the next reset were not judged.
         try:
             validate_line(line)

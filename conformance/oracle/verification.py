@@ -34,7 +34,8 @@ _MOST_NOTES = 10
 def verify(history: History) -> Report:
     """Judge a history, as a file or as lines. It passes if one setting of its unrecorded choices explains it all."""
     began = time.monotonic()
-    lines = read_history(history)
+    skipped: list[str] = []
+    lines = read_history(history, skipped.append)
     opening, hello, choices = read_opening(history, lines)
     reader = _Reader(opening, hello, choices)
     number, observed_keys = 2, dict[str, None]()
@@ -57,7 +58,7 @@ def verify(history: History) -> Report:
         rules=reader.tracker.verdicts(likeliest, reader.failures),
         choices=dict(either_of(reader.choices)),
         failures=failures,
-        notes=reader.notes[:_MOST_NOTES],
+        notes=reader.notes[:_MOST_NOTES] + skipped,
     )
     return add_details(report, opening[1], hello, likeliest, observed_keys)
 

@@ -1,36 +1,47 @@
 """Histories on disk: reading one line by line, and writing one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
+
+from msgspec import DecodeError
 
 from ...model import Choices, Hello
 from ..errors import InputError
 from ..report import Line
+from ..text_files import open_text
 from .wire import LONGEST_LINE, ProtocolError, as_hello, decode, encode
 
 History = str | PathLike[str] | Iterable[Line]
 """A history's file, or its lines."""
 Numbered = Iterator[tuple[int, Line]]
 
+_TRUNCATED = "line {}, the last, was cut off in mid-write and is skipped"
 
-def read_history(history: History) -> Numbered:
-    """Each line with its number. The file is streamed; a byte-order mark, CRLF and blank lines make no difference."""
+
+def read_history(history: History, warn: Callable[[str], object] | None = None) -> Numbered:
+    """Each line with its number. The file is streamed; gzip, a byte-order mark, CRLF and blank lines change nothing.
+
+    With `warn`, a last line that was cut off in mid-write is reported to it and skipped. Without, it is an error.
+    """
     if not isinstance(history, str | PathLike):
         yield from enumerate(history, 1)
         return
-    number = 0
+    number, text = 0, ""
     try:
-        with open(history, encoding="utf-8-sig") as file:  # pyright: ignore[reportUnknownArgumentType]
+        with open_text(history, str(history)) as file:
             while text := file.readline(LONGEST_LINE + 1):
                 number += 1
                 if not text.isspace():
                     yield number, decode(text)
     except ProtocolError as error:
-        raise bad_line(history, number, error) from None  # pyright: ignore[reportUnknownArgumentType]
-    except UnicodeDecodeError:
-        raise InputError(f"{history} is not UTF-8 text, at or after line {number + 1}") from None
-    except OSError as error:
-        raise InputError(f"cannot read {history}: {error.strerror}") from None
+        is_unended = text.startswith("{") and not text.endswith("\n")
+        if not (warn and number > 1 and is_unended and isinstance(error.__context__, DecodeError)):
+            raise bad_line(history, number, error) from None
+        warn(_TRUNCATED.format(number))
+    except UnicodeDecodeError as error:
+        if not (warn and number and error.reason == "unexpected end of data"):  # The cut is inside a character.
+            raise InputError(f"{history} is not UTF-8 text, at or after line {number + 1}") from None
+        warn(_TRUNCATED.format(number + 1))
 
 
 def bad_line(history: History, number: int, problem: object) -> InputError:

@@ -39,7 +39,7 @@ BROKEN = {
     "line 1: hello must be followed by its return": TEXT.split("\n", 1)[0],
     "line 1: protocol 2 is unknown": TEXT.replace('"protocol": 1', '"protocol": 2'),
     "line 2: 'refrence' is no profile. Did you mean reference": TEXT.replace('"reference"', '"refrence"'),
-    f"line {LAST}: not a JSON object": TEXT + '{"id": 99, "op": "pa',
+    f"line {LAST}: not a JSON object": TEXT + '{"id": 99, "op": "pa\n',
     f"line {LAST}: a return for id 99, but no such call is open": TEXT + '{"id": 99}',
     f"line {LAST}: finish names 'a', whose handler is not running": TEXT
     + '{"id": 99, "op": "finish", "job": "a", "outcome": "ok"}',
