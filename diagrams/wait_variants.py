@@ -72,7 +72,11 @@ def _variant(released_at: float | None, traces: Traces, end: float, axis: float,
         for at, words in _narration(moments)
     ]
     if released_at is None:
-        narration += [(end, _never_returns(op, release)) for moments in traces for op in _left_blocked(moments)]
+        narration += [
+            (end, f"{name}{': ' if name else ''}{_never_returns(op, release)}")
+            for name, moments in zip(names, traces, strict=True)
+            for op in _left_blocked(moments)
+        ]
     return Variant(released_at, end, rows, sorted(narration, key=lambda entry: entry[0]))
 
 
