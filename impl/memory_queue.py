@@ -36,11 +36,12 @@ class MemoryQueue:
 
     def push(self, job: MemoryJob) -> None:
         options = job.options
-        if options.priority not in self._buckets:
-            self._buckets[options.priority] = Bucket()
+        bucket = self._buckets.get(options.priority)
+        if bucket is None:
+            bucket = self._buckets[options.priority] = Bucket()
             insort(self._priorities, options.priority)
             self.is_fifo &= options.priority == 0
-        self._buckets[options.priority][job] = None
+        bucket[job] = None
         self.length += 1
         if options.key:
             self.keys[options.key] += 1
@@ -60,9 +61,11 @@ class MemoryQueue:
     def pop(self, count: int) -> list[MemoryJob]:
         """Remove up to `count` jobs from the front."""
         jobs: list[MemoryJob] = []
-        while self._priorities and len(jobs) < count:
+        while count > 0 and self._priorities:
             bucket = self._buckets[self._priorities[0]]
-            jobs.append(bucket.popitem(False)[0])
+            while count and bucket:
+                jobs.append(bucket.popitem(False)[0])
+                count -= 1
             if not bucket:
                 self._drop_bucket(self._priorities[0])
         self.length -= len(jobs)

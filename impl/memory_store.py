@@ -71,6 +71,9 @@ class MemoryStore(Store[MemoryJob]):
         for job, outcome in ended:
             if job.phase != "active":
                 continue  # An exchange that failed halfway has recorded it.
+            if outcome[1] is None and not job.options.retention and job.id not in self._job_waits:
+                job.phase, job.outcome = "deleted", outcome  # The usual case, which needs none of the work below.
+                continue
             state, delay = job.next_state(outcome[1])
             if state == "retry":
                 job.retried += 1

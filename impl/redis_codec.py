@@ -12,7 +12,10 @@ from .redis_values import pack_value, unpack_value
 pack = msgspec.msgpack.Encoder().encode
 unpack = msgspec.msgpack.Decoder().decode
 
+_RETURNED_NONE = b"R" + pack_value(None)
 
+
+@lru_cache(maxsize=256)
 def pack_options(options: Options) -> bytes:
     """In Python a bool passes for a number, but msgpack would not give it back as one."""
     fields: dict[str, object] = msgspec.to_builtins(options)
@@ -27,6 +30,8 @@ def unpack_options(packed: bytes) -> Options:
 def pack_outcome(outcome: Outcome) -> bytes:
     """A letter for the kind, then the result or the text of the error. A job that was cancelled has no bytes at all."""
     result, error = outcome
+    if result is None and error is None:
+        return _RETURNED_NONE
     if is_failure(error):
         return b"F" + describe(error).encode(errors="backslashreplace")
     try:

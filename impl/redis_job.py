@@ -39,10 +39,8 @@ class DataVersion:
         self._arrivals = 0
         self._kept: list[int] = []
         """For each loss, how many arrivals survived it."""
-
-    @property
-    def current(self) -> tuple[int, int]:
-        return len(self._kept), self._arrivals
+        self.current = 0, 0
+        """The losses and the arrivals so far."""
 
     def update(self, created: bytes | None, arrivals_before: int, arrivals_after: int) -> bool:
         """Return whether this reply shows a loss."""
@@ -51,6 +49,7 @@ class DataVersion:
         if is_loss:
             self._kept.append(0 if is_new else arrivals_before)
         self._created, self._arrivals = created, arrivals_after
+        self.current = len(self._kept), arrivals_after
         return is_loss
 
     def was_lost(self, version: tuple[int, int]) -> bool:

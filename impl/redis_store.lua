@@ -3,13 +3,15 @@
 -- KEYS: the key that holds the format. Every other key is derived from it, because a job's key is known only once the
 -- script has read its ID. That is why Redis Cluster is not supported.
 -- ARGV: how many replies the client has lost, the request (msgpack), then any opaque values.
+-- Redis is slow to format a number, so those that are used for each job are passed to it as strings.
 -- Times are microseconds. docs/reference-queue.md lists the keys.
 
 local FORMAT = "1"
 local TIMERS_PER_SWEEP = 1000
 local JOBS_PER_PURGE = 5000
-local REQUEST_MEMORY_MS = 10 * 60 * 1000 -- Longer than a client takes to send a request again.
-local EXCHANGE_MEMORY_MS = 24 * 3600 * 1000 -- A worker sends its exchange again only when an outage is over.
+local VALUES_PER_CALL = 1000 -- Lua cannot unpack more than about 8,000.
+local REQUEST_MEMORY_MS = "600000" -- Ten minutes: longer than a client takes to send a request again.
+local EXCHANGE_MEMORY_MS = "86400000" -- A day: a worker sends its exchange again only when an outage is over.
 local PRIORITY_STEP = 2 ^ 43 -- A pending job's score is its priority times this, plus its number in order of arrival.
 local FIRST_VALUE = 3
 
@@ -18,7 +20,9 @@ local prefix = KEYS[1]:sub(1, -#"format" - 1) .. "v" .. FORMAT .. ":"
 local lost_replies = tonumber(ARGV[1])
 local client, lease, grace, keep_results_ms, journal, clock, step, arguments = unpack(cmsgpack.unpack(ARGV[2]))
 
-local format, created, arrivals = unpack(call("MGET", KEYS[1], prefix .. "created", prefix .. "arrivals"))
+local last_request_key = prefix .. (step == "exchange" and "trip:" or "reply:") .. client
+local format, created, arrivals, last_request =
+  unpack(call("MGET", KEYS[1], prefix .. "created", prefix .. "arrivals", last_request_key))
 if format and format ~= FORMAT then
   return redis.error_reply("FORMAT " .. format)
 end
@@ -26,7 +30,7 @@ local arrivals_before = tonumber(arrivals or 0)
 arrivals = arrivals_before
 
 -- A full Redis refuses a script's first write if that needs memory, and no later write. Only new jobs should be
--- refused, so every other step that writes begins with this, which needs no memory and changes nothing.
+-- refused, so every other step begins its writes with a removal. This one removes nothing.
 local function allow_when_full()
   call("DEL", prefix .. "no-such-key")
 end
@@ -44,6 +48,14 @@ local function now()
     clock = time[1] * 1e6 + time[2]
   end
   return clock
+end
+
+-- Run a command on a list of any length, which follows the key if there is one.
+local function call_on_all(values, command, key)
+  for first = 1, #values, VALUES_PER_CALL do
+    local last = math.min(first + VALUES_PER_CALL - 1, #values)
+    if key then call(command, key, unpack(values, first, last)) else call(command, unpack(values, first, last)) end
+  end
 end
 
 -- What other clients are told: queues that are no longer empty, awaited jobs that closed, and the shortest new timer.
@@ -126,19 +138,23 @@ end
 
 -- A lease has two parts. When the first has passed, a sweep starts the second, the job's `grace`. No sweep runs during
 -- an outage, so after one a living worker still has time to renew.
-local function start_lease(id, token)
-  call("HSET", prefix .. "job:" .. id, "state", "active", "lease", token, "grace", grace)
-  call("ZADD", prefix .. "timers", now() + lease - grace, id)
+local function start_leases(ids)
+  local deadline, timers = string.format("%.0f", now() + lease - grace), {}
+  for i, id in ipairs(ids) do
+    timers[2 * i - 1], timers[2 * i] = deadline, id
+  end
+  call_on_all(timers, "ZADD", prefix .. "timers")
 end
 
 local function take(queue, count, token, rows)
   local popped, missing = call("ZPOPMIN", index(queue, "pending"), count), 0
   for i = 1, #popped, 2 do
     local id = popped[i]
-    local f = call("HMGET", prefix .. "job:" .. id, "payload", "options", "retried", "key")
+    local key = prefix .. "job:" .. id
+    local f = call("HMGET", key, "payload", "options", "retried", "key")
     if f[4] then
       release_key(queue, f[4])
-      start_lease(id, token)
+      call("HSET", key, "state", "active", "lease", token, "grace", grace)
       log_move(id, "active")
       rows[#rows + 1] = { id, queue, f[1], f[2], f[3], token }
     else -- Evicted, or removed by hand.
@@ -217,25 +233,23 @@ end
 
 -- A client that loses a reply sends its request again, and Redis may run the two copies in either order. So each
 -- client's last request is recorded. Returns the record's ID and value, and the client's count of lost replies then.
-local function recall(key)
-  local record = call("GET", key)
-  if not record then return false, false, 0 end
-  return unpack(cmsgpack.unpack(record))
+local function recall()
+  if not last_request then return false, false, 0 end
+  return cmsgpack.unpack(last_request)
 end
 
-local function remember(key, id, value, milliseconds)
-  call("SET", key, cmsgpack.pack({ id, value, lost_replies }), "PX", milliseconds)
+local function remember(id, value, milliseconds)
+  call("SET", last_request_key, cmsgpack.pack(id, value, lost_replies), "PX", milliseconds)
 end
 
 -- Makes a step take effect once for each request ID, and give a repeat the same result.
 local function once(action)
   return function(request, ...)
-    local key = prefix .. "reply:" .. client
-    local last_request, result, last_lost = recall(key)
-    if request ~= last_request and lost_replies >= last_lost then
+    local last_id, result, last_lost = recall()
+    if request ~= last_id and lost_replies >= last_lost then
       result = action(request, ...) or false
-      allow_when_full()
-      remember(key, request, result, REQUEST_MEMORY_MS)
+      if arrivals == arrivals_before then allow_when_full() end
+      remember(request, result, REQUEST_MEMORY_MS)
     end
     return result
   end
@@ -277,22 +291,33 @@ end
 
 -- Values: an outcome for each ended attempt. A worker whose lease has expired records nothing.
 local function record(ended, condition)
+  local ids, keys, outcomes = {}, {}, {}
   for i, attempt in ipairs(ended) do
-    local id, token, state, delay = unpack(attempt)
-    local job = load(id)
-    if job and job.lease == token and (not condition or condition(id)) then
-      move(job, state, delay, ARGV[FIRST_VALUE + i - 1])
+    local id, state, outcome = attempt[1], attempt[3], ARGV[FIRST_VALUE + i - 1]
+    local key = prefix .. "job:" .. id
+    local f = call("HMGET", key, "lease", "awaited")
+    if f[1] == attempt[2] and (not condition or condition(id)) then
+      if state == "deleted" and not f[2] then -- The usual case: as `move`, in fewer commands.
+        local n = #ids + 1
+        ids[n], keys[n], outcomes[n] = id, key, outcome
+      else
+        move(load(id), state, attempt[4], outcome)
+      end
     end
+  end
+  call_on_all(ids, "ZREM", prefix .. "timers")
+  call_on_all(keys, "DEL")
+  for i, id in ipairs(ids) do
+    call("SET", prefix .. "ended:" .. id, outcomes[i], "PX", keep_results_ms)
+    log_move(id, "deleted")
   end
 end
 
 -- The jobs taken are leased under `token`. A client uses a new token once it has had a reply. So a token seen twice
 -- means that the client never learnt of the jobs taken under it, and those go back to the queue first.
 function steps.exchange(token, ended, wanted)
-  local key = prefix .. "trip:" .. client
-  local last_token, last_taken, last_lost = recall(key)
+  local last_token, last_taken, last_lost = recall()
   if lost_replies < last_lost then return end
-  allow_when_full()
   for i = last_token == token and #last_taken or 0, 1, -1 do
     local job = load(last_taken[i])
     if job and job.lease == token then
@@ -307,15 +332,16 @@ function steps.exchange(token, ended, wanted)
   for i, taken_row in ipairs(rows) do
     taken[i] = taken_row[1]
   end
+  start_leases(taken)
   if #rows > 0 or lost_replies > last_lost then
-    remember(key, token, taken, EXCHANGE_MEMORY_MS)
+    if #rows == 0 then allow_when_full() end
+    remember(token, taken, EXCHANGE_MEMORY_MS)
   end
   return rows
 end
 
 -- Fail the attempts whose leases a sweep found expired, unless they have been renewed since.
 function steps.expire(ended)
-  allow_when_full()
   record(ended, function(id) return tonumber(call("ZSCORE", prefix .. "timers", id) or 0) <= now() end)
 end
 
@@ -356,11 +382,15 @@ local OPEN = { scheduled = true, pending = true, active = true, retry = true }
 -- of its awaited jobs are closed, and which of its subscriptions had ended.
 function steps.sweep(held, subscriptions, queues, awaited, when_due)
   allow_when_full()
+  local renewed = {}
   for _, attempt in ipairs(held) do
-    if call("HGET", prefix .. "job:" .. attempt[1], "lease") == attempt[2] then
-      start_lease(attempt[1], attempt[2])
+    local key = prefix .. "job:" .. attempt[1]
+    if call("HGET", key, "lease") == attempt[2] then
+      call("HSET", key, "grace", grace)
+      renewed[#renewed + 1] = attempt[1]
     end
   end
+  start_leases(renewed)
   local lapsed = {}
   for _, subscription in ipairs(subscriptions) do
     if subscribe(subscription[1], subscription[2]) == 1 then lapsed[#lapsed + 1] = subscription[2] end

@@ -55,7 +55,7 @@ class RedisStore(Store[RedisJob]):
         self._channel = f"{prefix}:v1:news"
         self._has_own_time = clock is not None
         grace = 0 if self._has_own_time else _micro(lease * GRACE)  # A test's clock jumps, just as an outage does.
-        self._settings = _micro(lease), grace, math.ceil(keep_results * 1000), journal
+        self._settings = _micro(lease), str(grace), str(math.ceil(keep_results * 1000)), journal
         self._renewal_interval = lease / RENEWALS_PER_LEASE
         self._data = DataVersion()
         self._become_new_client()

@@ -1,9 +1,9 @@
 """Keeping a worker's slots filled."""
 
 import logging
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from .attempt import Attempt, Handler, attempt, with_timeout
@@ -80,6 +80,7 @@ class Slots:
         self._threads = ThreadPool()
         self._clock_keeper: Timer | None = None
         self._ended: list[tuple[Job, Outcome]] = []
+        self._starting = deque[tuple[Attempt, Job, list[tuple[Job, Outcome]]]]()
         self._is_open = False
         self._is_dispatch_queued = False
         self._is_retrying = False
@@ -203,19 +204,21 @@ class Slots:
     def _free(self, ended: list[tuple[Job, Outcome]]) -> None:
         del self._ended[: len(ended)]
         self._completed += len(ended)
-        for job, (_, error) in ended:
+        for job, outcome in ended:
             self.running.remove(job)
-            if error is not None:
-                self._failed += is_failure(error)
+            if outcome[1] is not None:
+                self._failed += is_failure(outcome[1])
 
     def _fill(self, taken: list[Job]) -> None:
         self.running.update(taken)
         if self._threads.size <= len(self.running):
             self._grow_pool()
+        run_next, submit = self._run_next, self._threads.run
         for job in taken:
             timeout = job.options.timeout
             run = with_timeout(self.store.clock, timeout) if timeout else attempt
-            self._threads.run(partial(self._run, run, job, self._ended))
+            self._starting.append((run, job, self._ended))
+            submit(run_next)
 
     def _grow_pool(self) -> None:
         """One thread for each job, and one more, so that a dispatch never waits for a handler."""
@@ -228,8 +231,9 @@ class Slots:
             self._is_short_of_threads = True
             self.try_again()
 
-    def _run(self, run: Attempt, job: Job, ended: list[tuple[Job, Outcome]]) -> None:
+    def _run_next(self) -> None:
         """`ended` is bound when the job is taken: after `abandon` it is a list that nobody reads."""
+        run, job, ended = self._starting.popleft()
         token = calling_handler.set((self, job))
         try:
             outcome = run(self._handler, job)
