@@ -33,12 +33,8 @@ def attempt(handler: Handler, job: Job) -> Outcome:
     except Revoke as revoke:
         return revoke.result, revoke
     except BaseException as error:  # Even SystemExit fails only the job.
-        return failure(job, error)
-
-
-def failure(job: Job, error: BaseException) -> Outcome:
-    log.warning("job %s of queue %r failed", job.id, job.queue, exc_info=error)
-    return None, error
+        log.warning("job %s of queue %r failed", job.id, job.queue, exc_info=error)
+        return None, error
 
 
 def with_timeout(clock: Clock, timeout: float) -> Attempt:
@@ -53,15 +49,15 @@ def with_timeout(clock: Clock, timeout: float) -> Attempt:
         def run() -> None:
             outcomes.put(attempt(handler, job))
 
+        context = contextvars.copy_context()
         try:
-            threading.Thread(
-                target=contextvars.copy_context().run, args=(run,), name="queue-timed", daemon=True
-            ).start()
-            return outcomes.get()
-        except RuntimeError as no_thread:
-            return failure(job, no_thread)
-        finally:
-            clock.cancel(timer)
+            threading.Thread(target=context.run, args=(run,), name="queue-timed", daemon=True).start()
+        except RuntimeError as error:
+            log.warning("job %s has no thread of its own, so a timeout will not free its slot: %s", job.id, error)
+            run()
+        first = outcomes.get()
+        clock.cancel(timer)
+        return first
 
     return timed_attempt
 

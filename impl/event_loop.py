@@ -20,7 +20,8 @@ _loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 
 def run_to_completion(awaitable: Awaitable[Any]) -> Any:
-    result, error = asyncio.run_coroutine_threadsafe(_outcome(awaitable), _loop()).result()
+    outcome, loop = _outcome(awaitable), _loop()
+    result, error = asyncio.run_coroutine_threadsafe(outcome, loop).result() if loop else asyncio.run(outcome)
     if error is not None:
         raise error
     return result
@@ -35,11 +36,16 @@ async def _outcome(result: Any) -> Outcome:
     return result, None
 
 
-def _loop() -> asyncio.AbstractEventLoop:
+def _loop() -> asyncio.AbstractEventLoop | None:
     with _lock:
         if os.getpid() not in _loops:
             loop = asyncio.new_event_loop()
-            threading.Thread(target=_run_forever, args=(loop,), name=EVENT_LOOP_THREAD, daemon=True).start()
+            try:
+                threading.Thread(target=_run_forever, args=(loop,), name=EVENT_LOOP_THREAD, daemon=True).start()
+            except RuntimeError as error:
+                log.warning("the shared event loop has no thread, so this job gets a loop of its own: %s", error)
+                loop.close()
+                return None
             _loops[os.getpid()] = loop
         return _loops[os.getpid()]
 

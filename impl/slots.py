@@ -227,7 +227,7 @@ class Slots:
             self._is_short_of_threads = False
         except (RuntimeError, MemoryError) as error:
             if not self._is_short_of_threads:
-                log.warning("the worker has only %d threads, so its jobs take turns: %s", self._threads.size, error)
+                log.warning("the worker cannot start a thread, so fewer jobs run at once: %s", error)
             self._is_short_of_threads = True
             self.try_again()
 

@@ -80,7 +80,7 @@ def test_a_handler_that_waits_for_its_own_worker_gets_an_error_and_changes_nothi
 
     worker = new_worker(handler)
     with pytest.raises(impl.JobFailed, match="Deadlock"):
-        worker.bind_queue().add(1, timeout=500 if route == "with a timeout" else None).result(5)
+        worker.bind_queue().add(1, timeout=500 if route == "with a timeout" else None).result(PATIENCE)
     assert worker.status == "idle"
 
 
@@ -96,14 +96,14 @@ def test_a_handler_that_waits_for_its_own_job_gets_an_error(store, new_worker):
     job = worker.bind_queue().add(1)
     worker.start()
     with pytest.raises(impl.JobFailed, match="its own job"):
-        job.result(5)
+        job.result(PATIENCE)
 
 
 def test_a_handler_can_wait_for_a_new_job_only_while_a_slot_is_left_to_run_it(new_worker):
     queue = new_worker(lambda depth: depth and 1 + queue.add(depth - 1).result(), 3).bind_queue()
     assert queue.add(2).result(PATIENCE) == 2
     with pytest.raises(impl.JobFailed, match="every slot"):
-        queue.add(3).result(5)
+        queue.add(3).result(PATIENCE)
 
 
 def test_an_async_handler_cannot_block_the_event_loop_on_a_job(new_worker):
@@ -112,7 +112,7 @@ def test_an_async_handler_cannot_block_the_event_loop_on_a_job(new_worker):
 
     inner = new_worker(double).bind_queue()
     with pytest.raises(impl.JobFailed, match="to_thread"):
-        new_worker(handler).bind_queue().add(1).result(5)
+        new_worker(handler).bind_queue().add(1).result(PATIENCE)
 
 
 @pytest.fixture
@@ -128,10 +128,21 @@ def test_when_no_thread_can_start_every_job_still_ends(new_worker, refuse_thread
     queue = new_worker(str, 4).bind_queue()
     refuse_threads()
     jobs = [*queue.add_all(range(8)), queue.add(8, delay=0.01)]
-    assert [job.result(5) for job in jobs] == [*"012345678"]
+    assert [job.result(PATIENCE) for job in jobs] == [*"012345678"]
     assert "can't start new thread" in caplog.text
-    with pytest.raises(impl.JobFailed, match="can't start new thread"):
-        queue.add(9, timeout=500).result(5)
+    assert queue.add(9, timeout=500).result(PATIENCE) == "9"
+
+
+def test_an_async_handler_runs_even_if_the_event_loop_gets_no_thread(run_program):
+    done = run_program("""
+import asyncio
+queue = impl.Worker(lambda n: asyncio.sleep(0, n)).bind_queue()
+def refuse(thread):
+    raise RuntimeError("can't start new thread")
+threading.Thread.start = refuse
+print(queue.add(1).result())
+""")
+    assert done.stdout == "1\n"
 
 
 def test_a_start_or_an_add_that_gets_no_thread_changes_nothing(new_worker, refuse_threads, monkeypatch):
@@ -144,21 +155,21 @@ def test_a_start_or_an_add_that_gets_no_thread_changes_nothing(new_worker, refus
     assert (worker.status, queue.jobs("scheduled")) == ("initiated", [])
     monkeypatch.undo()
     worker.start()
-    assert queue.add(2, delay=0.01).result(5) == "2"
+    assert queue.add(2, delay=0.01).result(PATIENCE) == "2"
 
 
 def test_a_log_filter_that_raises_does_not_leave_the_job_active(new_worker, monkeypatch, caplog):
     caplog.set_level("WARNING", "queuespec.impl")
     monkeypatch.setattr(logging.getLogger("queuespec.impl"), "filters", [lambda record: 1 / 0])
     with pytest.raises(impl.JobFailed):
-        new_worker(int).bind_queue().add("x").result(5)
+        new_worker(int).bind_queue().add("x").result(PATIENCE)
 
 
 def test_a_context_callback_that_raises_does_not_break_the_stop(new_worker):
     worker, called = new_worker(str), []
     worker.context.on_cancel(lambda: 1 / 0)
     worker.context.on_cancel(lambda: called.append(True))
-    worker.stop_and_wait(5)
+    worker.stop_and_wait(PATIENCE)
     assert called
 
 
@@ -175,7 +186,7 @@ class FlakyStore(impl.MemoryStore):
 def test_an_unexpected_error_in_a_dispatch_is_tried_again(new_worker):
     store = FlakyStore()
     store.failures = 1
-    assert new_worker(str, store=store).bind_queue().add(1).result(5) == "1"
+    assert new_worker(str, store=store).bind_queue().add(1).result(PATIENCE) == "1"
 
 
 def test_an_unexpected_error_that_lasts_fails_the_job_and_the_waits(new_worker):
@@ -187,4 +198,4 @@ def test_an_unexpected_error_that_lasts_fails_the_job_and_the_waits(new_worker):
         worker.wait(10)
     assert worker.processing == 0
     with pytest.raises(impl.JobFailed):
-        job.result(5)
+        job.result(PATIENCE)

@@ -136,7 +136,7 @@ def test_options_in_the_url_do_not_stop_notifications(on_redis, redis_url, new_w
     url = f"{redis_url}?{options}"
     new_worker(str.upper, store=on_redis(url, lease=6000)).bind_queue()
     queue = impl.Queue(on_redis(url, lease=6000))
-    assert [queue.add(payload).result(5) for payload in "ab"] == ["A", "B"]
+    assert [queue.add(payload).result(PATIENCE) for payload in "ab"] == ["A", "B"]
 
 
 def test_a_worker_takes_jobs_after_hundreds_of_failed_reconnections(on_redis, cable, new_worker, monkeypatch):
@@ -148,10 +148,10 @@ def test_a_worker_takes_jobs_after_hundreds_of_failed_reconnections(on_redis, ca
     cable.unplug()
     for _ in range(250):
         cable.turned_away.clear()
-        assert cable.turned_away.wait(5)
+        assert cable.turned_away.wait(PATIENCE)
     cable.is_plugged = True
     queue = impl.Queue(on_redis(lease=6000))
-    assert [queue.add(payload).result(5) for payload in "ab"] == ["A", "B"]
+    assert [queue.add(payload).result(PATIENCE) for payload in "ab"] == ["A", "B"]
 
 
 def test_an_outage_longer_than_the_lease_does_not_fail_a_running_job(on_redis, cable, new_worker, gated):
@@ -174,7 +174,7 @@ def test_a_worker_stops_during_an_outage_and_its_unrecorded_job_runs_again(on_re
     gated.next_started()
     cable.unplug()
     gated.finish("a")
-    worker.stop_and_wait(5)
+    worker.stop_and_wait(PATIENCE)
     new_worker(gated, store=on_redis()).bind_queue()
     assert gated.run(1) == ["a"]
 

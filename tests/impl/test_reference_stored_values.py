@@ -89,7 +89,7 @@ def test_a_value_that_would_come_back_changed_is_refused(on_redis, new_worker, n
         queue.add_all(["fine", REFUSED[name]], delay=500)
     assert queue.jobs("scheduled") == []
     with pytest.raises(impl.EncodingError, match="succeeded, but the result"):
-        queue.add(1).result(5)
+        queue.add(1).result(PATIENCE)
 
 
 def test_a_damaged_or_evicted_job_does_not_take_others_with_it(on_redis, server, prefix, new_worker):
@@ -99,9 +99,9 @@ def test_a_damaged_or_evicted_job_does_not_take_others_with_it(on_redis, server,
     server.hset(f"{prefix}:v1:job:{damaged.id}", "payload", b"\xc1")
     server.delete(*(f"{prefix}:v1:job:{job.id}" for job in [*evicted, queue.add("e", delay=500)]))
     worker.start()
-    assert sound.result(5) == "D"
+    assert sound.result(PATIENCE) == "D"
     with pytest.raises(impl.JobFailed, match="cannot be read"):
-        damaged.result(5)
+        damaged.result(PATIENCE)
     queue.purge()
     assert [job.id for job in queue.jobs("archived")] == [damaged.id]
 
