@@ -16,6 +16,7 @@ from ..conformance.wording import plain
 from .audit import audit
 from .check import check
 from .compare import compare
+from .crashtest import crashtest
 from .diagram import diagram
 from .explore import explore
 from .histories import replay, verify
@@ -74,7 +75,7 @@ def queuespec(
     """
 
 
-for command in (init, check, replay, verify, compare, rules, audit, explore, diagram, timeline):
+for command in (init, check, crashtest, replay, verify, compare, rules, audit, explore, diagram, timeline):
     app.command()(command)
 
 

@@ -59,6 +59,12 @@ def _not_applicable(report: "Report") -> str:
     return _wrapped((f"{', '.join(rules)} ({reason.removeprefix('the target ')})" for reason, rules in groups), "; ")
 
 
+def rule_counts(report: "Report") -> str:
+    accepted = known_rules(report)
+    rules = Counter("known to fail" if rule in accepted else verdict for rule, verdict in report.rules.items())
+    return ", ".join(f"{count} {verdict.replace('_', ' ')}" for verdict, count in rules.most_common())
+
+
 class Console:
     """Results go to `out`. Progress goes to stderr: one redrawn line on a terminal, a few plain ones elsewhere."""
 
@@ -71,10 +77,13 @@ class Console:
         self._drawn = 0
 
     def progress(self, progress: "Progress") -> None:
+        self._show_progress(f"{progress.phase}: {progress.steps:,} steps", progress.failures)
+
+    def _show_progress(self, done: str, failures: int) -> None:
         if time.monotonic() - self._last_shown < (0.1 if self._live else 10):
             return
         self._last_shown = time.monotonic()
-        line = f"{progress.phase}: {progress.steps:,} steps" + f", {progress.failures} failed" * bool(progress.failures)
+        line = done + f", {failures} failed" * bool(failures)
         if self._live:
             self._redraw(line)
         else:
@@ -94,10 +103,9 @@ class Console:
             if len(causes) > _CAUSES_SHOWN:
                 self.say(f"--json and --html explain all {len(report.missed)} missed transitions.\n")
         accepted = known_rules(report)
-        rules = Counter("known to fail" if rule in accepted else verdict for rule, verdict in report.rules.items())
         facts = [
             ("coverage", coverage_text(report.coverage)),
-            ("rules", ", ".join(f"{count} {verdict.replace('_', ' ')}" for verdict, count in rules.most_common())),
+            ("rules", rule_counts(report)),
             ("choices", _choices(report)),
             ("n/a", _not_applicable(report)),
             ("add next", additions_text(report)),

@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn, TextIO
 
 import typer
 from typer import Option
@@ -41,9 +41,13 @@ class Outputs:
                 refuse_unwritable(path)
         return self
 
-    def console(self) -> Console:
+    @property
+    def for_people(self) -> TextIO:
         """If a report takes stdout, the words for people go to stderr."""
-        return Console(sys.stderr if STDOUT in (self.json, self.junit, self.html) else sys.stdout)
+        return sys.stderr if STDOUT in (self.json, self.junit, self.html) else sys.stdout
+
+    def console(self) -> Console:
+        return Console(self.for_people)
 
     def conclude(self, report: "Report", console: Console) -> NoReturn:
         console.verdict(report)

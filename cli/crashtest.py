@@ -1,0 +1,107 @@
+"""`queuespec crashtest`: find the moment at which a deployment loses a job."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, get_args
+
+from typer import Argument, Option
+
+from ..conformance.errors import InputError
+from ..conformance.wording import paragraph
+from .console import Console, rule_counts
+from .outputs import HtmlOption, JsonOption, JunitOption, Outputs
+
+if TYPE_CHECKING:
+    from ..conformance import Report
+    from ..conformance.crashtest import CrashProgress
+
+AppOption = Annotated[
+    str | None, Option(metavar="module:attr", help="With celery: test the settings of this Celery app.")
+]
+
+
+def crashtest(
+    deployment: Annotated[
+        str, Argument(metavar="[DEPLOYMENT]", help="A deployment file, or NAME[@VERSION].", show_default=False)
+    ] = "deployment.toml",
+    app: AppOption = None,
+    fault: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KIND", help="Only this fault: kill, disconnect, terminate, freeze, outage or hold. Repeatable."
+        ),
+    ] = None,
+    scenario: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this scenario; a wrong name lists them. Repeatable.")
+    ] = None,
+    budget: Annotated[float | None, Option(metavar="SECONDS", gt=0, help="Run trials for at most this long.")] = None,
+    json: JsonOption = None,
+    junit: JunitOption = None,
+    html: HtmlOption = None,
+    witnesses: Annotated[Path, Option(metavar="FOLDER", help="Keep failures here.")] = Path(".queuespec"),
+) -> None:
+    """Find the moment at which a deployment loses a job.
+
+    It runs the real worker command behind a proxy, and injects each fault at each store request in turn.
+    Ctrl-C ends the test and keeps what it has found.
+
+    \b
+    queuespec crashtest celery            a bundled deployment; a wrong name lists them
+    queuespec crashtest deployment.toml   your own
+    """
+    from ..conformance.crashtest import crashtest
+
+    file, env = located(deployment, app)
+    outputs = Outputs(json, junit, html).vetted(file)
+    console = CrashConsole(outputs.for_people)
+    try:
+        report = crashtest(
+            file,
+            env=env,
+            faults=fault or (),
+            scenarios=scenario or (),
+            budget=budget,
+            witnesses=witnesses,
+            replay_with=[deployment, *(["--app", app] if app else [])],
+            on_progress=console.trials,
+            on_failure=console.failure,
+        )
+    finally:
+        console.clear()
+    outputs.conclude(report, console)
+
+
+def located(deployment: str, app: str | None) -> tuple[Path, dict[str, str]]:
+    """The file of a deployment, and what to add to the environment of its commands."""
+    from ..adapters.deployments import DEPLOYMENTS, bundled_deployment
+
+    path = Path(deployment)
+    is_path = path.suffix.lower() == ".toml" or "/" in deployment or path.exists()
+    if deployment.partition("@")[0] in DEPLOYMENTS or not is_path:
+        bundled = bundled_deployment(deployment, app=app)
+        return bundled.file, bundled.env
+    if app is not None:
+        raise InputError("--app goes with the bundled deployment celery, and not with a file")
+    return path / "deployment.toml" if path.is_dir() else path, {}
+
+
+class CrashConsole(Console):
+    def trials(self, progress: "CrashProgress") -> None:
+        self._show_progress(f"{progress.done} of {progress.planned} trials", progress.failures)
+
+    def verdict(self, report: "Report") -> None:
+        from ..conformance.crashtest import CrashReport
+        from ..conformance.crashtest.outcome import Effect
+        from ..conformance.crashtest.trial import FaultKind
+
+        effects = report.effects if isinstance(report, CrashReport) else {}
+        lines = [
+            f"{kind:<11} "
+            + ", ".join(f"{effect} at {counts[effect]}" for effect in reversed(get_args(Effect)) if effect in counts)
+            + f" of {sum(counts.values())} points"
+            for kind in get_args(FaultKind)
+            if (counts := effects.get(kind))
+        ]
+        lines += [f"rules       {rule_counts(report)}", *(f"note        {note}" for note in report.notes)]
+        coverage = report.coverage
+        headline = f"{report.target}   {coverage.covered} of {coverage.total} trials in {report.seconds:.1f} s"
+        self._announce(report.verdict, paragraph(headline, lines))

@@ -1,0 +1,239 @@
+"""Running one trial: its scenario, with each fault injected when its point comes."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .cluster import START_LIMIT, Cluster, CommandError, Node
+from .deployment import Deployment
+from .faults import Injector, Site
+from .gate import GateCall
+from .judge import Judge
+from .listener import Connection
+from .machine import Machine
+from .outcome import Outcome
+from .points import Sighting, Traffic, Trigger
+from .requests import Request
+from .store import Store, Stores
+from .timing import Timing
+from .trial import JOBS, Fault, Place, Side, Trial
+from .workload import Attempt, Workload
+
+_PLACES: dict[str, Place] = {"worker": "worker", "enqueue": "enqueue", "enqueue_delayed": "enqueue", "cancel": "cancel"}
+_QUIET = 0.3
+"""Seconds after the last attempt by which a worker has recorded it."""
+
+
+@dataclass
+class Lab:
+    """What the trials of one run share."""
+
+    deployment: Deployment
+    machine: Machine
+    stores: Stores
+    timing: Timing
+    proven: bool = False
+    """Whether any handler has reached the gate. Until then, what goes wrong is a mistake in the deployment."""
+    worker_memory: int = 0
+
+
+class Execution:
+    def __init__(self, lab: Lab, trial: Trial, *, watch: bool = True) -> None:
+        """Without `watch`, it ends as soon as its jobs have, and only serves to find fault points."""
+        self._lab, self.trial, self._watch = lab, trial, watch
+        self.outcome = Outcome(trial)
+        self.traffic: asyncio.Future[Traffic | None] = asyncio.get_running_loop().create_future()
+        """Its requests since the last fault, once its jobs have ended. None if they never do."""
+        self.on_suspicion: Callable[[], None] = lambda: None
+        """Called when something is overdue, some time before that counts as a failure."""
+        self._traffic = Traffic()
+        self._triggers = [Trigger(fault) for fault in trial.faults]
+        self._cluster: Cluster | None = None
+        self._under_way = False
+
+    @property
+    def cpu_demand(self) -> int:
+        """How many processes it is starting, or is about to."""
+        return max(len(self._cluster.starting), not self._under_way) if self._cluster else 1
+
+    @property
+    def at_risk_from_load(self) -> bool:
+        """Whether the part that depends on timing is yet to end."""
+        return bool(self.cpu_demand or (self._triggers and not self.traffic.done()))
+
+    async def run(self) -> Outcome:
+        try:
+            async with self._lab.stores.empty_store() as store:
+                await self._run_on(store)
+        except CommandError as error:
+            if not (self._lab.proven and self.trial.faults):
+                raise
+            self.outcome.doubt = str(error)
+        finally:
+            if not self.traffic.done():
+                self.traffic.set_result(None)
+        return self.outcome
+
+    async def _run_on(self, store: Store) -> None:
+        lab = self._lab
+        cluster = self._cluster = self.cluster = Cluster(lab.deployment, lab.machine, store, self)
+        self.outcome.events = cluster.events
+        self._workload = Workload(cluster, self.trial.scenario)
+        self._injector = Injector(cluster, self._workload, lab.timing, self.outcome, lambda: self.on_suspicion())
+        self._judge = Judge(cluster, self._workload, self._injector, lab.timing, self.outcome)
+        try:
+            if not store.is_set_up:
+                await cluster.set_up()
+            await self._begin()
+            self._under_way = True
+            await self._prove()
+            if await self._judge.await_jobs(lambda: self.on_suspicion()):
+                await self._settle()
+                if self._watch:
+                    await self._judge.watch(lambda: self.on_suspicion(), lambda: bool(self._triggers))
+            self.outcome.reached = not self._triggers
+            self._judge.conclude()
+        finally:
+            await cluster.close()
+
+    async def _begin(self) -> None:
+        cluster, scenario, fault = self.cluster, self.trial.scenario, self._next_fault
+        place = fault.point.place if fault else None
+        if workers := max(self.trial.standby, place == "idle"):
+            for _ in range(workers):
+                await cluster.start_worker()
+            await self._until_ready()
+        if fault and place == "idle" and cluster.workers:
+            await self._inject(fault, Site(cluster.workers[0], moment="while idle"))
+        for job in JOBS[: scenario.jobs]:
+            await self._workload.enqueue(job, lambda: place == "enqueue" and fault is not self._next_fault)
+            await cluster.until(lambda: cluster.store_is_up or place != "enqueue")
+        if scenario.cancel == "waiting":
+            cancelling = self._injector.cancelling = cluster.spawn(self._workload.cancel(JOBS[0]))
+            races_worker = fault and fault.kind == "hold" and place == "worker"
+            await cluster.until(lambda: cancelling.done() or (races_worker and cluster.nodes[-1].connected_at))
+        if fault and place == "start":
+            await self._inject(fault, Site(None, moment="before the worker starts"))
+        elif not any(node.command == "worker" for node in cluster.nodes):
+            await cluster.start_worker()
+
+    async def _until_ready(self) -> None:
+        await self.cluster.until(lambda: not self.cluster.starting)
+        await self.cluster.pause(self._lab.timing.warm_up)
+        await self.cluster.until_calm(self._lab.timing.brief_watch)
+
+    async def _prove(self) -> None:
+        """The first run of all must show that the worker starts, and that its handler calls the gate."""
+        cluster, lab = self.cluster, self._lab
+        if lab.proven:
+            return
+        await cluster.until(lambda: self._workload.attempts or not cluster.starting)
+        reached_store = any(worker.connected_at for worker in cluster.workers)
+        await cluster.until(lambda: self._workload.attempts, lab.timing.longest_backoff * reached_store)
+        await cluster.until_calm(0 if self._workload.attempts else START_LIMIT / 2)
+        if not self._workload.attempts:
+            what = (
+                f"never called the gate for the job {JOBS[0]}. Its handler must POST to $QUEUESPEC_GATE_URL/JOB"
+                if reached_store
+                else "sent nothing to the store. It must connect to $QUEUESPEC_STORE_URL"
+            )
+            raise cluster.blame("worker", what, cluster.nodes[-1].process)
+
+    async def _settle(self) -> None:
+        """The jobs have ended. Publish the traffic, and learn what a run with no fault has to teach."""
+        lab, cluster = self._lab, self.cluster
+        if not self._workload.jobs and not self.trial.faults:
+            await self._until_ready()
+            await cluster.pause(min(lab.timing.recovery / 2, 2))
+        await cluster.pause(_QUIET)
+        if not self.trial.faults:
+            await cluster.until_calm(1)
+            lab.timing.backoff = max(lab.timing.backoff, self._workload.longest_gap)
+            if not lab.worker_memory and cluster.workers:
+                worker = cluster.workers[0]
+                connections = len(worker.proxy.connections)
+                lab.worker_memory = worker.process.memory() + connections * lab.stores.memory_per_connection
+        self.traffic.set_result(None if self._triggers else self._traffic.copy())
+
+    @property
+    def _next_fault(self) -> Fault | None:
+        return self._triggers[0].fault if self._triggers else None
+
+    async def _inject(self, fault: Fault, site: Site) -> None:
+        del self._triggers[0]
+        self._workload.phase, self._traffic = 0, Traffic()
+        await self._injector.inject(fault, site)
+
+    async def on_request(self, node: Node, connection: Connection, request: Request, side: Side) -> None:
+        if not (place := _PLACES.get(node.command)):
+            return
+        workload, fault = self._workload, self._next_fault
+        if side == "after":
+            self._traffic.add(Sighting(place, workload.phase, bool(workload.running_on(node)), request))
+            if request.is_fault_point:
+                detail = f"the store returns {request.returned}" if request.returned else ""
+                self.cluster.log(node.name, "request", request.label, detail, request.job)
+        if not fault:
+            return
+        if self._triggers[0].fires(place, workload.phase, request, side):
+            moment = (
+                f"before the store gets {request.label}" if side == "before" else f"before the reply to {request.label}"
+            )
+            await self._inject(fault, Site(node, connection, moment))
+        elif place == "cancel" and fault.kind == "hold" and fault.point.place == "worker":
+            # It has paid for its start, and waits so that it runs just while the worker is held.
+            await self.cluster.until(lambda: self._injector.cancel_may_go or workload.attempts, START_LIMIT / 4)
+
+    def on_call(self, node: Node, call: GateCall) -> Callable[[], None]:
+        if call.job not in self._workload.jobs:
+            call.answer("no such job", 404)
+            self.cluster.spawn(self._refuse_call(node, call))
+            return lambda: None
+        lab = self._lab
+        if not lab.proven and node.connected_at:
+            lab.timing.warm_up = min(lab.machine.now() - node.connected_at, 5)
+        if not any(each.connected_at for each in self.cluster.nodes):
+            self.cluster.spawn(self._refuse_call(node, None))
+        lab.proven = True
+        attempt = self._workload.start(node, call)
+        self.cluster.spawn(self._attend(attempt))
+        return lambda: self._workload.notice_death(attempt)
+
+    async def _refuse_call(self, node: Node, call: GateCall | None) -> None:
+        what = (
+            f"called the gate for {call.job[:80]!r}, but the jobs are {', '.join(self._workload.jobs) or 'none'}"
+            if call
+            else "ran a job that never passed through the store. It must connect to $QUEUESPEC_STORE_URL"
+        )
+        raise self.cluster.blame(node.command, what, node.process)
+
+    def on_exit(self, node: Node, code: int) -> None:
+        if not self._lab.proven:
+            raise self.cluster.blame("worker", f"exited with code {code} before it ran a job", node.process)
+
+    async def _attend(self, attempt: Attempt) -> None:
+        """Keep an attempt running for as long as the scenario and the faults need, and then end it."""
+        cluster, workload, injector, timing = self.cluster, self._workload, self._injector, self._lab.timing
+        scenario, is_first = self.trial.scenario, attempt is workload.attempts[0]
+        await cluster.pause(timing.handler * scenario.jobs)
+        if is_first and scenario.cancel == "running":
+            injector.cancelling = cluster.spawn(workload.cancel(attempt.job))
+        if injector.cancelling and (self._lab.deployment.renews_leases or scenario.cancel == "running"):
+            await cluster.until(injector.cancelling.done)
+        if is_first and scenario.long:
+            await cluster.start_worker()
+            await self._until_ready()
+            await cluster.until(
+                lambda: not attempt.running or self._judge.is_broken(), timing.recovery + timing.margin / 3
+            )
+        if (fault := self._next_fault) and attempt.running and workload.phase >= fault.point.phase:
+            if fault.point.place == "handler":
+                await self._inject(fault, Site(attempt.worker, moment=f"while it runs {attempt.job}"))
+                await cluster.pause(timing.handler)
+            elif fault.point.during_handler:
+                limit = timing.recovery if self._lab.deployment.renews_leases else timing.hold
+                await cluster.until(lambda: fault is not self._next_fault, limit)
+        await cluster.until(
+            lambda: not attempt.running or not (injector.withholds_all or attempt.worker in injector.withheld)
+        )
+        workload.answer(attempt)

@@ -1,0 +1,40 @@
+"""A trial's events as the few steps that a reader needs."""
+
+from collections.abc import Sequence
+
+from ..report import FailureStep
+from .outcome import Event
+
+_MOST_STEPS = 40
+
+
+def relevant(events: Sequence[Event]) -> list[Event]:
+    """Leaves out a worker's start-up and its heartbeats, and a command's own requests, unless a fault struck there."""
+    kept: list[Event] = []
+    busy: set[str] = set()
+    seen: set[tuple[str, str]] = set()
+    for event, following in zip(events, [*events[1:], None], strict=True):
+        if event.kind in ("attempt", "answer") or (event.job and event.kind == "request"):
+            busy.add(event.who)
+        if event.kind == "request":
+            struck = following is not None and following.kind == "fault" and following.detail.endswith(event.text)
+            is_news = (event.who, event.text) not in seen or bool(event.detail)
+            if not (struck or (is_news and event.who in busy and event.who.startswith("worker"))):
+                if event.who not in busy:
+                    seen.add((event.who, event.text))
+                continue
+            seen.add((event.who, event.text))
+        kept.append(event)
+    return kept
+
+
+def sentence(event: Event) -> str:
+    return f"{event.who}: {event.text}" if event.kind == "request" else f"{event.who} {event.text}"
+
+
+def steps(events: Sequence[Event]) -> list[FailureStep]:
+    told = [FailureStep(sentence(event), event.detail) for event in relevant(events)]
+    if len(told) > _MOST_STEPS:
+        half = _MOST_STEPS // 2
+        return [*told[:half], FailureStep("...", f"{len(told) - 2 * half} more steps"), *told[-half:]]
+    return told
