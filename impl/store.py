@@ -48,7 +48,7 @@ class Store(ABC, Generic[J]):
         self.close()
 
     def close(self) -> None:
-        """Stop its workers first. A call that is still blocked raises `StoreError`."""
+        """Close the store, once its workers are stopped. A call that is still blocked raises `StoreError`."""
         with self.lock:
             self.is_closed = True
             for wait in self._blocked:
@@ -70,7 +70,7 @@ class Store(ABC, Generic[J]):
                 self._blocked.remove(wait)
 
     def wait_for_outcome(self, job: J, timeout: float | None) -> Outcome | None:
-        """Block until the job is closed. Return the outcome of the attempt that closed it, or None if a call did."""
+        """Block until the job is closed. Return its last outcome, or None if it was cancelled or the like."""
         wait = Wait()
         try:
             with self.lock:

@@ -224,7 +224,7 @@ class Worker:
 
     def _stop_if_cancelled(self) -> None:
         if self._parent.cancelled:
-            with suppress(Refused):  # A worker that was never started is stopped when it is.
+            with suppress(Refused):  # If it has not started yet, `start` will stop it.
                 self.stop()
 
     def _is_drained(self) -> bool:

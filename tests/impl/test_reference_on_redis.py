@@ -195,3 +195,12 @@ else:
 def test_a_child_forked_beside_a_bound_worker_gets_results_through_a_store_of_its_own(redis_url, prefix):
     run = subprocess.run([sys.executable, "-c", FORKING_LATE, redis_url, prefix], capture_output=True, text=True)
     assert run.stdout.split() == ["A"], run.stderr
+
+
+def test_one_exchange_takes_and_records_as_many_jobs_as_a_worker_has_slots(on_redis, server, prefix):
+    store = on_redis()
+    impl.Queue(store).add_all(range(10_000))
+    taken = store.exchange((), [("default", 10_000)])
+    assert server.zcard(f"{prefix}:v1:timers") == 10_000
+    store.exchange([(job, (job.payload, None)) for job in taken], ())
+    assert (server.zcard(f"{prefix}:v1:timers"), taken[-1].result(PATIENCE)) == (0, 9_999)

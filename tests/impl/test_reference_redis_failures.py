@@ -1,6 +1,7 @@
 """A Redis that is full, restricted, slow, down for long, or back without its data."""
 
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -236,3 +237,50 @@ def test_the_unnamed_subscription_of_a_dead_worker_expires_and_a_living_one_does
             clock.advance(30)
     assert [len(jobs) for jobs in published] == [2, 2, 1, 1]
     assert {job.state for jobs in published for job in jobs} == {"deleted"}
+
+
+WORKER = """
+import signal, sys
+from queuespec import impl
+
+def handler(payload):
+    print(payload, flush=True)
+    return sys.stdin.readline()
+
+worker = impl.Worker(handler, store=impl.RedisStore(sys.argv[1], prefix=sys.argv[2], lease=0.6))
+signal.signal(signal.SIGTERM, lambda *_: worker.stop())
+worker.bind_queue()
+worker.wait_until_stopped()
+"""
+
+
+@pytest.fixture
+def busy_process(restartable, on_redis, prefix):
+    """A worker process, and the job that it runs until it is sent a line."""
+    job = impl.Queue(on_redis(restartable.url)).add("a", max_retry=1, retry_delay=0, retention=500)
+    argv = [sys.executable, "-c", WORKER, restartable.url, prefix]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == "a\n"
+            yield process, job
+        finally:
+            process.kill()
+
+
+def test_a_worker_exits_on_sigterm_while_redis_is_down(busy_process, restartable):
+    process, _ = busy_process
+    restartable.kill()
+    process.terminate()
+    process.communicate("done\n", PATIENCE)
+    assert process.returncode == 0
+
+
+def test_a_frozen_workers_late_outcome_does_not_replace_a_newer_one(busy_process, restartable, on_redis, new_worker):
+    process, job = busy_process
+    process.send_signal(signal.SIGSTOP)
+    new_worker(str.upper, store=on_redis(restartable.url, lease=1)).bind_queue()
+    assert job.result(PATIENCE) == "A"
+    process.send_signal(signal.SIGCONT)
+    process.terminate()
+    process.communicate("late\n", PATIENCE)
+    assert (process.returncode, job.state, job.result(PATIENCE)) == (0, "completed", "A")
