@@ -10,7 +10,7 @@ from typing import TextIO
 import polars as pl
 
 from ..errors import InputError
-from .header import Chosen, Header, find_header, normalised
+from .header import Chosen, Header, find_header
 
 MAX_COLUMNS = 10_000
 _SEPARATORS = ",;\t|"
@@ -83,6 +83,6 @@ def _possible_headers(lines: Sequence[str]) -> Iterator[Header]:
         raise InputError("the log is one JSON array. Write one object a line, as `jq -c '.[]'` does")
     for row, line in enumerate(lines, 1):
         for separator in _SEPARATORS:
-            if normalised(line) and line.count(separator) < MAX_COLUMNS:
+            if line.strip() and line.count(separator) < MAX_COLUMNS:
                 with suppress(csv.Error):
                     yield Header(row, next(csv.reader([line], delimiter=separator, skipinitialspace=True)), separator)

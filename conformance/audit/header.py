@@ -34,6 +34,8 @@ _NAMES = {
 }
 ROLES = tuple(_NAMES)
 _MAY_BE_A_TIME = re.compile(r"(?i:time|date|(\b|_)(at|ts)$)|[a-z]At$")
+_LONGEST_WORD = 40
+"""Longer text is a message, such as a traceback, and is left as it is."""
 
 Chosen = Mapping[str, Sequence[str]]
 """For each role, the columns that the user named. Several are joined, such as a date and a time of day."""
@@ -90,9 +92,11 @@ def find_candidates(header: Header, role: str, chosen: Chosen) -> dict[int, Matc
 
 def normalised(name: str) -> str:
     """A name or a word without its letter case and punctuation, so that `Job ID` is `job_id`."""
-    return re.sub(r"[\W_]", "", name.lower()) or name.strip()
+    return (len(name) <= _LONGEST_WORD and re.sub(r"[\W_]", "", name.lower())) or name.strip()
 
 
 def normalised_column(text: pl.Expr) -> pl.Expr:
-    letters = text.str.to_lowercase().str.replace_all(r"[^\p{L}\p{N}]", "")
+    """`normalised` for a column."""
+    word = pl.when(text.str.len_chars() <= _LONGEST_WORD).then(text)
+    letters = word.str.to_lowercase().str.replace_all(r"[^\p{L}\p{N}]", "")
     return pl.when(letters != "").then(letters).otherwise(text)

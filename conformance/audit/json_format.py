@@ -14,7 +14,13 @@ from .csv_format import MAX_COLUMNS
 from .header import Header
 
 _Path = tuple[str, ...]
-_CELL = str | int | float | None
+
+
+class _Object(msgspec.Struct, frozen=True, gc=False):
+    """An object where text is usual, such as a structured log message. It reads as an empty cell."""
+
+
+_CELL = str | int | float | _Object | None
 
 
 class JsonFormat:
@@ -76,7 +82,11 @@ def _cells(record: dict[str, Any], parent: _Path = ()) -> Iterator[tuple[_Path, 
 
 
 def _column(position: int, values: list[Any]) -> pl.Series:
-    return pl.Series(str(position), values, pl.String, strict=False)
+    try:
+        return pl.Series(str(position), values, pl.String, strict=False)
+    except ValueError:  # Objects are rare, so they are looked for only now.
+        values = [None if isinstance(value, _Object) else value for value in values]
+        return pl.Series(str(position), values, pl.String, strict=False)
 
 
 def _field(key: str) -> str:

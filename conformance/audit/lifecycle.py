@@ -116,20 +116,21 @@ class Lifecycle:
     def _ran_twice_at_once(self, rows: Sequence[Code]) -> bool:
         """Whether two successes have no start between them, and each has a start of its own that did not fail.
 
-        Neither is then a row that was written twice, and the second start is no redelivery after a crash. An exact copy
-        of a row does not count if times are precise, or if all the job's rows were written twice.
+        Neither is then a row that was written twice, and the second start is no redelivery after a crash. Exact copies
+        are excused if all the job's rows were written twice, and a copy of a success is if times are precise.
         """
         states = [self._meanings[row // PER_MEANING][0] for row in rows]
         if states.count("completed") < 2 or self._heartbeats:
             return False
         all_doubled = all((row | after) & COPY for row, after in pairwise([*rows, 0]))
-        skip_copies = self._precise or (all_doubled and not {"active", "completed"}.issuperset(states))
+        if all_doubled and not {"active", "completed"}.issuperset(states):
+            return False
         instants = accumulate(not row & TIED for row in rows)
         starts: list[int] = []
         successes: list[int] = []
         failures, running = 0, False
         for instant, state, row in zip(instants, states, rows, strict=True):
-            if state in ("active", "completed") and not (skip_copies and row & COPY):
+            if state == "active" or (state == "completed" and not (self._precise and row & COPY)):
                 running = state == "active"
                 (starts if running else successes).append(instant)
             elif state in ("retry", "archived") and running:

@@ -48,14 +48,15 @@ def audit(
     mapped = parse_mappings(states or {})
     named_queue = queue_named(queue) if queue else None
     named = {"time": time_column, "job": job_column, "state": state_column}
-    chosen = {role: [names] if isinstance(names, str) else names for role, names in named.items()}
+    chosen = {role: [given] if isinstance(given, str) else given for role, given in named.items()}
     # Bytes that are not UTF-8 are escaped, so that two jobs never come to share a name.
     with open_text(log, "the log", errors="backslashreplace") as text:
         rows, header, columns, truncated_row = read_log(text, chosen, every_known_word() | mapped.keys())
 
+    names = {role: [header.names[at].strip() for at in positions] for role, positions in columns.items()}
     words = find_words(rows)
     writer = named_queue or recognise(words, header.names, mapped)
-    indexes, meanings = translate(rows, words, writer, mapped)
+    indexes, meanings = translate(rows, words, writer, mapped, " + ".join(names["state"]))
     rows_read = rows.height
     rows = rows.with_columns(meaning=indexes).drop_nulls("meaning")
     if writer.has_free_text:
@@ -70,7 +71,7 @@ def audit(
         summarise(rows, entered, find_skews(rows, entered, lifecycle, skew)),
         ignored=rows_read - rows.height,
         queue=writer.name,
-        columns={role: [header.names[at].strip() for at in positions] for role, positions in columns.items()},
+        columns=names,
         truncated_row=truncated_row,
         seconds=round(time.perf_counter() - began, 3),
     )

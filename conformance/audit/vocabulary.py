@@ -72,13 +72,13 @@ def recognise(words: pl.DataFrame, columns: Sequence[str], mapped: Vocabulary) -
 
 
 def translate(
-    rows: pl.DataFrame, words: pl.DataFrame, queue: Queue, mapped: Vocabulary
+    rows: pl.DataFrame, words: pl.DataFrame, queue: Queue, mapped: Vocabulary, column: str
 ) -> tuple[pl.Series, list[Meaning]]:
     """For each row, the index of its meaning, or null if it is ignored; and the meanings."""
     vocabulary = {**vocabulary_of(queue), **mapped}
     is_known = pl.col("word").is_in(vocabulary.keys())
     if not queue.has_free_text and (unknown := words.filter(~is_known).unique("word", keep="first")).height:
-        raise InputError(_describe_unknown(unknown.sort("row"), queue))
+        raise InputError(_describe_unknown(unknown.sort("row"), queue, column))
     used = {state: vocabulary[word] for state, word in words.filter(is_known).select("state", "word").iter_rows()}
     meanings = sorted(set(used.values()) - {(IGNORE,)}, key=_in_model_order)
     indexes = {state: meanings.index(meaning) for state, meaning in used.items() if meaning in meanings}
@@ -89,7 +89,7 @@ def _in_model_order(meaning: Iterable[str]) -> list[tuple[int, str]]:
     return [(JOB_STATES.index(state) if state in JOB_STATES else -1, state) for state in meaning]
 
 
-def _describe_unknown(unknown: pl.DataFrame, queue: Queue) -> str:
+def _describe_unknown(unknown: pl.DataFrame, queue: Queue, column: str) -> str:
     if unknown["word"].to_list() == [""]:
         return f"row {unknown['row'][0]}: there is no state. To skip such rows, use --map =ignore"
     named = [f"{state[:60]!r} (row {row})" for state, row in unknown.select("state", "row")[:_MOST_NAMED].iter_rows()]
@@ -97,7 +97,7 @@ def _describe_unknown(unknown: pl.DataFrame, queue: Queue) -> str:
         named.append(f"and {unknown.height - len(named):,} more. Check that --state-column is right")
     where = "" if queue is GENERIC else f" for {queue.name}"
     return (
-        f"unknown state{'s' * (unknown.height > 1)}{where}: {', '.join(named)}. "
+        f"unknown state{'s' * (unknown.height > 1)}{where} in the column {column[:60]!r}: {', '.join(named)}. "
         f"Say what each means with --map WORD=STATE{'' if where else ', or name the queue with --queue'}. "
         f"The states are {', '.join(JOB_STATES)}; `ignore` skips the row"
     )

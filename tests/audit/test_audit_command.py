@@ -25,7 +25,7 @@ def run(*arguments, stdin=""):
         ("1,a,scheduled\n2,a,taken\n", 1, "scheduled -> active  a      3"),
         ("1,a,pending\n2,a,taken\n3,a,comp", 0, "Row 4, the last, was cut off"),
         ("1,a,waiting\n2,a,active\n", 0, "queue BullMQ, columns time=time, job=job, state=state"),
-        ("1,a,lost\n", 2, "error: unknown state: 'lost' (row 2)"),
+        ("1,a,lost\n", 2, "error: unknown state in the column 'state': 'lost' (row 2)"),
         ("1,a,pending\n2,b,taken\n", 3, "nothing to judge"),
     ],
 )

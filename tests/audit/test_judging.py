@@ -165,6 +165,7 @@ def test_a_real_queues_log_fails_with_one_row_changed():
 def test_exact_copies_of_a_workers_rows_are_no_second_run_where_times_are_precise():
     rows = ["0.001,a,queued", *["1.234,a,started", "1.345,a,succeeded"] * 2]
     assert audit_lines(["time,job,state", *rows]).verdict == "pass"
+    assert audit_lines(["time,job,state", *rows[:-1], "1.346,a,succeeded"]).verdict == "fail"
 
 
 def test_a_log_in_which_almost_no_job_moves_is_inconclusive_unless_a_move_is_illegal():

@@ -49,10 +49,10 @@ def one_job(words, header="time,job,state", **options):
 
 
 @pytest.mark.parametrize("queue", CAPTURED)
-def test_a_healthy_log_is_recognised_and_passes_in_any_order(queue):
+def test_a_healthy_log_is_recognised_and_passes_shuffled_or_joined_to_itself(queue):
     first, *rest = lines_of(queue)
     _, _, succeeded, failed, removed, run_again = CAPTURED[queue]
-    for lines in rest, random.Random(0).sample(rest, len(rest)):
+    for lines in rest, random.Random(0).sample(rest, len(rest)), [*rest, first, *rest]:
         report = run([first, *lines])
         assert (report.verdict, report.queue) == ("pass", queue)
         assert report.account == JobAccount(succeeded, failed, removed, 0, 0, run_again, 0)
@@ -127,7 +127,7 @@ def test_a_log_that_fits_two_queues_is_refused_with_both():
 
 
 def test_a_word_that_a_known_queue_lacks_is_named_and_can_be_mapped():
-    with pytest.raises(InputError, match="unknown state for Celery: 'task-progress'"):
+    with pytest.raises(InputError, match="unknown state for Celery in the column 'state': 'task-progress'"):
         one_job("task-received task-started task-progress")
     assert one_job("task-received task-started task-progress", states={"task-progress": "ignore"}).verdict == "pass"
 
@@ -138,3 +138,9 @@ def test_a_queues_paths_are_in_the_model_and_it_is_in_the_docs(queue):
     states = {state for meaning in queue.words for state in re.split(r"\|| from ", meaning)}
     assert states <= {*JOB_STATES, "ignore", "new"}
     assert f"| [{queue.name}](#" in (Path(__file__).parents[2] / "docs" / "queue-logs.md").read_text()
+
+
+def test_a_structured_message_in_sidekiqs_log_is_ignored():
+    message = '{"ts": "2027-01-02T14:10:44.895Z", "msg": {"a": 1}, "ctx": {"jid": "a"}}\n'
+    lines = lines_of("Sidekiq")
+    assert run([message, *lines, message]).account == run(lines).account

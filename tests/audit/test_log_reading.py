@@ -142,7 +142,7 @@ REFUSED = {
     "one JSON array": '[\n  {"time": 1}\n]',
     "row 1: no column for the state among 'time', 'job'.*--state-column": "time,job\n1,a\n",
     "row 1: the job could be any of 'job_id', 'task_id'": "time,job_id,task_id,state\n",
-    r"unknown states: 'activ' \(row 4\), 'deletd' \(row 6\). Say what each means with --map WORD=STATE,": (
+    r"unknown states .*: 'activ' \(row 4\), 'deletd' \(row 6\). Say what each means with --map WORD=STATE,": (
         CLEAN.replace("active", "activ").replace("deleted", "deletd")
     ),
     "gzip data is damaged": gzip.compress(CLEAN.encode())[:-12],
