@@ -68,6 +68,18 @@ worker.bind_queue().add_all("ab")
     assert "1 pending, 1 active" in done.stderr
 
 
+def test_a_signal_that_another_thread_receives_is_handled_during_a_wait(run_program):
+    done = run_program("""
+import signal
+worker = impl.Worker(lambda _: signal.pthread_kill(threading.get_ident(), signal.SIGTERM))
+signal.signal(signal.SIGTERM, lambda *_: worker.stop())
+worker.bind_queue().add(None, delay=0.1)
+worker.wait_until_stopped()
+print(worker.status)
+""")
+    assert done.stdout == "stopped\n"
+
+
 @pytest.mark.parametrize(("settings", "last_line"), [("finish_at_exit=False", ""), ("", "worker.crash()")])
 def test_the_exit_does_not_wait_for_a_worker_that_opted_out_or_crashed(run_program, settings, last_line):
     code = f"worker = impl.Worker(time.sleep, {settings})\nworker.bind_queue().add(500)\ntime.sleep(0.05)\n{last_line}"
