@@ -1,8 +1,9 @@
-"""One in-memory queue: the order of its jobs. Each operation takes the same time however long the queue is."""
+"""One in-memory queue: the order of its jobs. On average, a longer queue makes no operation slower."""
 
 from bisect import insort
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
+from typing import Any
 
 from .clock import Timer
 from .job import Job, Outcome, State
@@ -17,9 +18,6 @@ class MemoryJob(Job):
     outcome: Outcome | None = None
 
 
-Bucket = OrderedDict[MemoryJob, None]
-
-
 class MemoryQueue:
     """Pending jobs in order: lowest priority number first, then oldest. All other jobs are in `by_state`."""
 
@@ -28,35 +26,41 @@ class MemoryQueue:
         self.keys = Counter[str]()
         self.is_fifo = True
         self.by_state = defaultdict[State, dict[MemoryJob, None]](dict)
-        self._buckets: dict[int, Bucket] = {}
+        self._buckets: dict[int, deque[MemoryJob]] = {}
         self._priorities: list[int] = []
+        self._stale = Counter[MemoryJob]()
+        """A removed job stays in its bucket until it is reached or compacted. This counts such entries for each job."""
+        self._removals = 0
 
     def __iter__(self) -> Iterator[MemoryJob]:
+        self._compact()
         return (job for priority in self._priorities for job in self._buckets[priority])
 
     def push(self, job: MemoryJob) -> None:
         options = job.options
         bucket = self._buckets.get(options.priority)
         if bucket is None:
-            bucket = self._buckets[options.priority] = Bucket()
+            bucket = self._buckets[options.priority] = deque()
             insort(self._priorities, options.priority)
             self.is_fifo &= options.priority == 0
-        bucket[job] = None
+        bucket.append(job)
         self.length += 1
         if options.key:
             self.keys[options.key] += 1
 
     def push_front(self, job: MemoryJob) -> None:
+        if job in self._stale:
+            self._compact()  # A job's stale entries must come before its live one.
         self.push(job)
-        self._buckets[job.options.priority].move_to_end(job, last=False)
+        self._buckets[job.options.priority].rotate()
 
     def remove(self, job: MemoryJob) -> None:
-        bucket = self._buckets[job.options.priority]
-        del bucket[job]
-        if not bucket:
-            self._drop_bucket(job.options.priority)
+        self._stale[job] += 1
+        self._removals += 1
         self.length -= 1
         self._release(job.options.key)
+        if self._removals > self.length:
+            self._compact()
 
     def pop(self, count: int) -> list[MemoryJob]:
         """Remove up to `count` jobs from the front."""
@@ -64,25 +68,39 @@ class MemoryQueue:
         while count > 0 and self._priorities:
             bucket = self._buckets[self._priorities[0]]
             while count and bucket:
-                jobs.append(bucket.popitem(False)[0])
-                count -= 1
+                job = bucket.popleft()
+                if not (self._stale and self._skip_if_stale(job)):
+                    jobs.append(job)
+                    count -= 1
             if not bucket:
-                self._drop_bucket(self._priorities[0])
+                del self._buckets[self._priorities.pop(0)]
         self.length -= len(jobs)
         for job in jobs if self.keys else ():
             self._release(job.options.key)
+        if self._removals > self.length:
+            self._compact()
         return jobs
 
-    def _drop_bucket(self, priority: int) -> None:
-        """A dict never shrinks as it empties, so only dropping it frees what a long backlog took."""
-        del self._buckets[priority]
-        self._priorities.remove(priority)
+    def _skip_if_stale(self, job: MemoryJob) -> bool:
+        if is_stale := job in self._stale:
+            _count_down(self._stale, job)
+        return is_stale
+
+    def _compact(self) -> None:
+        for priority in self._priorities if self._removals else ():
+            self._buckets[priority] = deque(job for job in self._buckets[priority] if not self._skip_if_stale(job))
+        self._stale.clear()
+        self._removals = 0
 
     def _release(self, key: str | None) -> None:
         if key:
-            self.keys[key] -= 1
-            if not self.keys[key]:
-                del self.keys[key]
+            _count_down(self.keys, key)
+
+
+def _count_down(counts: Counter[Any], key: object) -> None:
+    counts[key] -= 1
+    if not counts[key]:
+        del counts[key]
 
 
 class Batch:

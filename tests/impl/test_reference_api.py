@@ -2,6 +2,7 @@
 
 import gc
 import os
+import random
 import re
 import subprocess
 import sys
@@ -315,3 +316,25 @@ def test_the_manuals_examples_in_memory_print_what_they_say():
     examples = [code for code in re.findall(r"```python\n(.*?)```", manual, re.S) if "RedisStore" not in code]
     run = subprocess.run([sys.executable, "-c", "\n".join(examples)], capture_output=True, text=True, timeout=PATIENCE)
     assert run.stdout.splitlines() == ["49", "{'order': 1}", "TOMORROW"], run.stderr
+
+
+def test_pending_jobs_keep_their_order_through_any_mix_of_moves():
+    store, dice, expected, archived = impl.MemoryStore(), random.Random(0), [], []
+    queue = impl.Queue(store)
+    for step in range(5000):
+        action = dice.choice(["add", "add", "archive", "archive", "run_now", "run_now", "take"])
+        if action == "add":
+            expected.append(queue.add(step, priority=dice.randrange(2)))
+        elif action == "archive" and expected:
+            archived.append(expected.pop(dice.randrange(len(expected))))
+            archived[-1].archive()
+        elif action == "run_now" and archived:
+            expected.append(archived.pop())
+            expected[-1].run_now()
+        elif action == "take":
+            count = dice.randrange(4)
+            assert store.exchange((), [("default", count)]) == expected[:count]
+            del expected[:count]
+        expected.sort(key=lambda job: job.options.priority)
+        assert queue.length == len(expected)
+    assert queue.jobs("pending") == expected
