@@ -21,7 +21,7 @@ def history(lines: int, *, settled: bool, backlog: int = 4) -> Iterator[dict]:
     state = initial(hello, Call("reset", concurrency=2), profile("common").likeliest)
     random, ids, written, filling = Random(0), count(2), 4, True
     while written < lines:
-        filling = len(state.pending) < backlog if filling else not state.slots
+        filling = len(state.store.pending) < backlog if filling else not state.worker.slots
         call = _next_call(state, random, filling, next(ids))
         state, _, started, returned = react(state, call)
         said = [
@@ -32,21 +32,27 @@ def history(lines: int, *, settled: bool, backlog: int = 4) -> Iterator[dict]:
         if settled:
             said += [{"id": (settle := next(ids)), "op": "settle"}, {"id": settle}]
         if settled and random.random() < 0.2:
-            seen = {"status": state.status, "pending": len(state.pending), "processing": len(state.slots)}
+            seen = {
+                "status": state.worker.status,
+                "pending": len(state.store.pending),
+                "processing": len(state.worker.slots),
+            }
             said += [{"id": (observe := next(ids)), "op": "observe"}, {"id": observe, **seen}]
         written += len(said)
         yield from said
 
 
 def _next_call(state, random: Random, filling: bool, id: int) -> Call:
-    if state.status == "paused":
+    if state.worker.status == "paused":
         return Call("resume", id)
     if (roll := random.random()) < 0.03:
         return Call("pause", id)
     if roll < 0.08 and not state.calls:
         return Call("wait", id)
-    if roll < 0.10 and state.pending:
-        return Call("cancel", id, job=random.choice(state.pending).name)
-    if state.slots and (not filling or state.status == "pausing"):
-        return Call("finish", id, job=random.choice(state.slots).name, outcome=random.choice(("ok",) * 9 + ("error",)))
+    if roll < 0.10 and state.store.pending:
+        return Call("cancel", id, job=random.choice(state.store.pending).name)
+    if state.worker.slots and (not filling or state.worker.status == "pausing"):
+        return Call(
+            "finish", id, job=random.choice(state.worker.slots).name, outcome=random.choice(("ok",) * 9 + ("error",))
+        )
     return Call("add", id, job=f"j{id}")

@@ -1,13 +1,13 @@
 """`queuespec explore`: prove the model's own properties."""
 
-import gc
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
 from ..conformance.errors import InputError
+from ..conformance.garbage import seldom_collecting
 from ..conformance.wording import suggestion
 from .outputs import JsonOption, Outputs, write_json
 from .terminal import EXIT_CODES
@@ -36,26 +36,28 @@ def explore(
     """
     from ..model import PROFILES
     from ..model.explorer import SCENES, Bounds, explore
+    from ..model.explorer.proof import check_names
 
-    profiles, scenes = _known("profile", profile, PROFILES), _known("scene", scene, SCENES)
+    profiles, scenes = profile or PROFILES, scene or SCENES
+    try:
+        check_names(profiles, scenes, suggestion)
+    except ValueError as error:
+        raise InputError(str(error)) from None
     console = Outputs(json).vetted().console()
     console.say(_COLUMNS.format("scene", "profile", "jobs", "states", "edges", "verdict"))
     bounds = Bounds(jobs=jobs, slots=slots, blocked=blocked, retries=retries, side_jobs=side_jobs)
-    gc.set_threshold(200_000)  # A search keeps what it makes, and looking for garbage in it takes a fifth of the time.
-    report = explore(
-        bounds, profiles=profiles, scenes=scenes, max_states=max_states, progress=lambda run: console.say(_line(run))
-    )
+    with seldom_collecting():
+        report = explore(
+            bounds,
+            profiles=profiles,
+            scenes=scenes,
+            max_states=max_states,
+            progress=lambda run: console.say(_line(run)),
+        )
     if json:
         write_json(json, report)
     console.say("\n".join(describe(report)))
     raise typer.Exit(EXIT_CODES[report.verdict])
-
-
-def _known(kind: str, names: Sequence[str] | None, known: Collection[str]) -> Collection[str]:
-    for name in names or ():
-        if name not in known:
-            raise InputError(f"no {kind} is named {name!r}. {suggestion(name, known)}")
-    return names or known
 
 
 def _line(run: "SceneReport") -> str:

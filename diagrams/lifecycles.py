@@ -23,6 +23,7 @@ from ..model import (
     profile,
 )
 from ..model.features.admin import ADMIN
+from ..model.features.cancelling import CANCELLING
 from .drawing import BEGINNING, Arrow, Box, Drawing, Label, Mark
 from .wording import duration
 
@@ -120,7 +121,7 @@ def _counted(source: str, target: str, legal: bool, count: int) -> Arrow:
 
 def _is_shown(row: Transition, detail: Detail) -> bool:
     is_core = row.trigger in _CORE_JOB_TRIGGERS if row.graph == "job" else not row.needs
-    return is_core or detail == "all" or (detail == "admin" and row in ADMIN.calls)
+    return is_core or detail == "all" or (detail == "admin" and row in (*CANCELLING.calls, *ADMIN.calls))
 
 
 def _boxes(which: Lifecycle) -> tuple[Box, ...]:

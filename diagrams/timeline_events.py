@@ -6,8 +6,7 @@ from typing import Any, Literal, NamedTuple, cast
 
 from ..conformance.oracle.explain import tell
 from ..conformance.report import Failure, Line
-from ..model import BLOCKING_OPS, CLOSED, edges
-from ..model.core.messages import OPS_MAKING_A_JOB
+from ..model import BLOCKING_OPS, CLOSED, OPS_MAKING_A_JOB, edges
 from ..model.features.topics import payload_of
 from .lanes import Look
 

@@ -45,9 +45,11 @@ def trace(script: Script) -> list[TraceStep]:
         state, _, started, returned = react(state, call)
         for job in started:
             plan(call.t + JOB_SECONDS, "finish", job)
-        running = "".join(slot.name for slot in state.slots)
+        running = "".join(slot.name for slot in state.worker.slots)
         waits = tuple(each for each in returned if each[0].op in BLOCKING_OPS)
         moments.append(
-            TraceStep(call.t, call, started, waits, state.status, running, len(state.pending), len(state.calls))
+            TraceStep(
+                call.t, call, started, waits, state.worker.status, running, len(state.store.pending), len(state.calls)
+            )
         )
     return moments

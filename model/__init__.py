@@ -1,20 +1,39 @@
 """The specification of a job queue: pure, immutable and table-driven.
 
-Each feature's file holds its own rules and transitions. `tables` gathers them, `engine` runs them, `visible` judges a
-queue says, and `graphs` turns them into lifecycles.
+Each file in `features` holds its own operations, rules, transitions and choices. `tables` gathers them, `engine` runs
+them, and `graphs` turns them into lifecycles.
 """
 
-from .core.choices import CHOICES, PROFILES, Choice, Choices, Undecided, choosing, either_of, profile, simplified
-from .core.engine import MODEL, Model, Move, initial, under_each_choice
+from .core.choices import Choice, Choices, Undecided, choosing
 from .core.messages import Answer, Call, Hello, QueueSpec
+from .core.operations import Now, Operation
 from .core.state import CLOSED, JOB_STATES, STATUSES, Job, State
 from .core.transitions import Rule, Transition
-from .features.waits import STAGES, WAITS
+from .engine import MODEL, Model, Move, initial, under_each_choice
+from .features.waits import WAITS
 from .graphs import Lifecycle, edges, exists_under, job_moves, left_out, lifecycle
+from .profiles import PROFILES, either_of, profile, simplified
 from .simulation import Reaction, react
-from .tables import BLOCKING_OPS, CALLS, FEATURES, OPS, RULES, STEPS, TRANSITIONS
+from .tables import (
+    ADAPTER_OPS,
+    BLOCKING_OPS,
+    CALLS,
+    CHOICES,
+    FEATURES,
+    OPERATIONS,
+    OPS,
+    OPS_MAKING_A_JOB,
+    OPS_ON_A_JOB,
+    PASSIVE_OPS,
+    RULES,
+    STAGES,
+    STEPS,
+    TRANSITIONS,
+    ops_that,
+)
 
 __all__ = [
+    "ADAPTER_OPS",
     "BLOCKING_OPS",
     "CALLS",
     "CHOICES",
@@ -22,7 +41,11 @@ __all__ = [
     "FEATURES",
     "JOB_STATES",
     "MODEL",
+    "OPERATIONS",
     "OPS",
+    "OPS_MAKING_A_JOB",
+    "OPS_ON_A_JOB",
+    "PASSIVE_OPS",
     "PROFILES",
     "RULES",
     "STAGES",
@@ -39,6 +62,8 @@ __all__ = [
     "Lifecycle",
     "Model",
     "Move",
+    "Now",
+    "Operation",
     "QueueSpec",
     "Reaction",
     "Rule",
@@ -53,6 +78,7 @@ __all__ = [
     "job_moves",
     "left_out",
     "lifecycle",
+    "ops_that",
     "profile",
     "react",
     "simplified",

@@ -7,8 +7,7 @@ from .core.choices import Choices
 from .core.messages import Hello
 from .core.state import JOB_STATES, STATUSES
 from .core.transitions import Transition
-from .features.waits import STAGES
-from .tables import OPS, TRANSITIONS
+from .tables import OPS, STAGES, TRANSITIONS
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -80,4 +79,4 @@ def _own_reason(transition: Transition, features: frozenset[str], choices: Choic
         return f"the target lacks {' and '.join(filter(None, (', '.join(lacking[:-1]), lacking[-1])))}"
     if not exists_under(transition, choices):
         return "the target makes another choice"
-    return "it is taken only in passing" if transition.passing else None
+    return "it is taken only in passing" if transition.transient else None

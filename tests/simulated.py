@@ -11,7 +11,7 @@ import msgspec
 
 from queuespec.conformance import Command
 from queuespec.model import CHOICES, OPS, Call, Hello, initial, profile, react
-from queuespec.model.core.state import workers
+from queuespec.model.core.state import nodes
 from queuespec.model.features.observations import READINGS
 from queuespec.model.features.topics import worker_of
 
@@ -54,7 +54,7 @@ def serve(description, chosen):
         elif call.op != "settle":
             names += [call.job] * (call.op == "add")
             if call.op == "finish":
-                call = msgspec.structs.replace(call, worker=worker_of(call.job) % len(workers(state)))
+                call = msgspec.structs.replace(call, worker=worker_of(call.job) % len(nodes(state)))
             state, _, started, returned = react(state, call)
             said = [{"event": "started", "job": job} for job in started]
             said += [{"id": each.id} | ({"error": error} if error else {}) for each, error in returned]

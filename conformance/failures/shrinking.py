@@ -5,8 +5,7 @@ from itertools import islice, pairwise
 
 from msgspec.structs import replace
 
-from ...model import STAGES, Call
-from ...model.core.messages import OPS_MAKING_A_JOB
+from ...model import OPS_MAKING_A_JOB, STAGES, Call
 from ...model.features.topics import payload_of
 from ..protocol.programs import ADD_FIELDS, DEFAULTS, RESET_FIELDS, Program, Step, calls_in, is_race, without
 

@@ -8,8 +8,7 @@ from pathlib import Path
 from string import ascii_lowercase
 from tempfile import mkdtemp
 
-from ...model import Choices
-from ...model.core.messages import OPS_MAKING_A_JOB
+from ...model import OPS_MAKING_A_JOB, Choices
 from ...model.features.topics import renamed
 from ..errors import InputError
 from ..files import write_whole

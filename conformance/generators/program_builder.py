@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from ...model import MODEL, STAGES, Call, Choices, Hello, Job, Reaction, Transition, initial, react
 from ...model.core.messages import LONGEST_REAL_WAIT
-from ...model.core.state import TOPIC, find, jobs, workers
+from ...model.core.state import TOPIC, find, jobs, nodes
 from ...model.features.topics import worker_of
 from ..protocol.programs import DRAIN, Step, Times, fit
 from . import scenarios
@@ -37,11 +37,13 @@ class ProgramBuilder:
         if call.worker > len(state.peers):
             return None
         if call.op in ("subscribe", "unsubscribe"):
-            return None if workers(state)[call.worker].subscribed == (call.op == "subscribe") else call
+            return None if nodes(state)[call.worker].worker.subscribed == (call.op == "subscribe") else call
         if call.op == "advance" and call.job:
             return self._advance(almost=call.job == scenarios.ALMOST_DUE)
         if call.job == scenarios.NEW:
-            alive = sum(len(each.pending) + len(each.slots) + len(each.stored) for each in workers(state))
+            alive = sum(
+                len(each.store.pending) + len(each.worker.slots) + len(each.store.stored) for each in nodes(state)
+            )
             return replace(call, job=f"{self._calls:03}") if most_jobs is None or alive < most_jobs else None
         if call.job:
             name = self._playing(call.job)
@@ -83,11 +85,11 @@ class ProgramBuilder:
 
     def wind_up(self) -> list[Step]:
         """End the program by running everything that is left, and then more, so that hidden damage shows."""
-        if self.state.slots and self.state.status in ("pausing", "stopping"):
+        if self.state.worker.slots and self.state.worker.status in ("pausing", "stopping"):
             self._drain()
-        for index, worker in enumerate(workers(self.state)):
+        for index, node in enumerate(nodes(self.state)):
             ops = {"paused": ("resume",), "stopped": ("start", "restart"), "initiated": ("start",)}.get(
-                worker.status, ()
+                node.worker.status, ()
             )
             if op := next((op for op in ops if op in self._hello.ops), None):
                 self.play(Call(op, worker=index))
@@ -95,9 +97,11 @@ class ProgramBuilder:
             if (advance := self._advance(almost=False)) is None:
                 break
             self.play(advance)
-        if self._longest_timer and not any(job.timer for job in self.state.stored):  # For timers that should be gone.
+        if self._longest_timer and not any(
+            job.timer for job in self.state.store.stored
+        ):  # For timers that should be gone.
             self.play(self._times.past(self._longest_timer))
-        wanted = min(self.state.limit, 4) + 1 - len(self.state.slots) - len(self.state.pending)
+        wanted = min(self.state.worker.limit, 4) + 1 - len(self.state.worker.slots) - len(self.state.store.pending)
         for _ in range(max(1, wanted)):
             self.play(Call("add", job=f"{self._calls:03}", priority=5 if self.program[0][0].priority else 0))
         return [*self.program, DRAIN]
@@ -109,7 +113,7 @@ class ProgramBuilder:
         return not staged or (len(staged) == 1 and staged[0] in standing_in)
 
     def _drain(self) -> None:
-        for slot in self.state.slots:
+        for slot in self.state.worker.slots:
             self.play(Call("finish", job=slot.name, outcome="ok"))
         self.program.append(DRAIN)  # Slots that take batches may be running other jobs than these.
 
@@ -132,11 +136,11 @@ class ProgramBuilder:
         candidates: list[Job]
         match place:
             case "running":
-                candidates = [slot.job for each in workers(self.state) for slot in each.slots if slot.job]
+                candidates = [slot.job for each in nodes(self.state) for slot in each.worker.slots if slot.job]
             case "pending":
-                candidates = [job for job in self.state.pending if job.state == "pending" and job.queue != TOPIC]
+                candidates = [job for job in self.state.store.pending if job.state == "pending" and job.queue != TOPIC]
             case _:
-                candidates = list(self.state.stored)
+                candidates = list(self.state.store.stored)
         return candidates[0 if end == "first" else -1].name if candidates else ""
 
     def _advance(self, almost: bool) -> Call | None:

@@ -7,8 +7,7 @@ from random import Random
 
 from msgspec.structs import replace
 
-from ...model import Call, Hello
-from ...model.core.messages import OPS_MAKING_A_JOB
+from ...model import OPS_MAKING_A_JOB, Call, Hello
 from ..protocol.programs import DRAIN, Step, Times, fit, nth
 
 CALLS_IN_A_PROGRAM = 36

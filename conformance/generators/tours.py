@@ -15,7 +15,9 @@ import msgspec
 from msgspec import Struct
 
 from ... import model
-from ...model import STAGES, Call, Choices, Hello, Job, State, Transition
+from ...model import STAGES, Call, Choices, Hello, State, Transition
+from ...model.abstraction import abstract
+from ...model.core.state import nodes
 from ..errors import InputError
 from ..files import cache_folder, write_whole
 from ..protocol import programs
@@ -92,29 +94,9 @@ def _planner_version() -> str:
 
 
 def _shape(state: State) -> Hashable:
-    def job(job: Job) -> Hashable:
-        timer = job.timer and max(job.timer.left, 0)
-        return (
-            job.state,
-            job.queue,
-            job.priority,
-            job.max_retry,
-            job.retried,
-            job.retention,
-            job.timeout,
-            job.key,
-            timer,
-        )
-
-    return (
-        (state.status, state.limit, state.old_limits, state.closed, state.subscribed, state.context_cancelled),
-        (state.last_source, state.counters is None),
-        tuple(map(job, state.pending)),
-        tuple(job(slot.job) for slot in state.slots if slot.job),
-        tuple(map(job, state.stored)),
-        tuple((each.call.op, each.stages) for each in state.calls if each.call.op in STAGES),
-        tuple(map(_shape, state.peers)),
-    )
+    """Waits change nothing, so only the open calls of several stages count."""
+    staged = [(each.call.op, each.stages) for node in nodes(state) for each in node.calls if each.call.op in STAGES]
+    return abstract(state, symmetric=False), *staged
 
 
 class _Planner:
@@ -183,7 +165,7 @@ class _Planner:
             after = self._node(builder)
             for transition in transitions if is_new else ():
                 self._sites.setdefault(transition, []).append((node, call))
-            if after == node and not self._is_news((call, transitions, before.status)):
+            if after == node and not self._is_news((call, transitions, before.worker.status)):
                 builder.program.pop()
                 continue
             self._graph.add_edge(node, after, call=call)

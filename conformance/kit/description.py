@@ -8,21 +8,7 @@ from typing import Any
 from ..wording import near_miss
 from .adapter import Adapter
 from .gates import Gates, Line
-
-WAITS = (
-    *("wait", "wait_until_idle", "wait_until_paused", "wait_until_stopped", "wait_job"),
-    *("wait_and_pause", "pause_and_wait", "wait_and_stop", "stop_and_wait"),
-)
-OPS = (
-    *("reset", "add", "start", "pause", "resume", "stop", "restart", "tune", *WAITS),
-    *("cancel", "purge", "run_now", "archive", "delete", "close_queue"),
-    *("subscribe", "unsubscribe", "publish", "close_topic", "cancel_context"),
-    *("observe", "settle", "advance", "crash"),
-)
-DECLARATIONS = (
-    *("name", "profile", "choices", "add_fields", "reset_fields", "panic", "skip_retry", "revoke"),
-    *("results", "retry_delay", "timer_resolution", "lease", "parallel"),
-)
+from .operations import BLOCKING_OPS, DECLARATIONS, OPS
 
 
 class Description:
@@ -33,7 +19,7 @@ class Description:
         methods = {op: method for op in (*OPS, *own_ops) if callable(method := getattr(adapter_class, op, None))}
         self._class = adapter_class
         self._fields = {op: _fields(method) for op, method in {**methods, "finish": Gates.finish}.items()}
-        self.blocking = frozenset((*WAITS, "restart", *adapter_class.blocking))
+        self.blocking = frozenset((*BLOCKING_OPS, *adapter_class.blocking))
         self.is_async = any(map(inspect.iscoroutinefunction, (*methods.values(), adapter_class.close)))
 
     def hello(self) -> Line:

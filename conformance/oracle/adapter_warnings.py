@@ -3,10 +3,9 @@
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 
-from ...model import OPS, RULES, Hello
+from ...model import ADAPTER_OPS, OPS, RULES, Hello
 from ...model.features.observations import READINGS
 from ..protocol.programs import ADD_FIELDS, RESET_FIELDS
-from ..protocol.wire import ADAPTER_OPS
 from ..report import Line
 from ..wording import near_miss
 from .applicability import Needs, in_words, least_lacking, requirements

@@ -32,7 +32,7 @@ _IN_WORDS = {
 def requirements(rule: Rule) -> tuple[Needs, ...]:
     """The sets of features that let a test reach a rule. Any one of them is enough."""
     own = (*rule.needs, *["observe"] * bool(_observed_fields(rule)))
-    transitions = [each for each in TRANSITIONS if each.rule is rule and not each.passing]
+    transitions = [each for each in TRANSITIONS if each.rule is rule and not each.transient]
     ways = [(*way, *own) for each in transitions for way in _ways_to_take(each, _ways_into_states())]
     return tuple(dict.fromkeys(tuple(dict.fromkeys(way)) for way in ways or [own]))
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ...model import BLOCKING_OPS, Answer
-from ...model.core.state import Open, State
-from ...model.features import dispatch, observations
+from ...model.core.state import Job, OpenCall, State, running
+from ...model.features import dispatch
 from ..report import Failure, FailureStep, Line
 from .violation import Violation
 
@@ -17,7 +17,7 @@ def explain(violation: Violation, history: Sequence[Line], afterwards: Answer | 
     """`afterwards` is what the queue said of itself just after the violation, if it was asked."""
     steps, numbers = tell(history)
     expected, observed = _contrast(violation, numbers)
-    if afterwards and violation.mismatch.kind in ("no start", "no return"):
+    if afterwards and violation.mismatch.kind in ("no event", "no return"):
         counts = {field: getattr(afterwards, field) for field in ("status", "pending", "processing")}
         if said := ", ".join(f"{field} {value}" for field, value in counts.items() if value is not None):
             observed += f", with {said}"
@@ -82,20 +82,15 @@ def _short(value: object) -> str:
 
 
 def _contrast(violation: Violation, numbers: dict[object, int]) -> tuple[str, str]:
-    kind, _, worker, job, opened, read, _ = violation.mismatch
+    kind, node, job, opened, _, read, values, _ = violation.mismatch
     name = job.name if job else ""
     if read:
-        values = observations.READINGS[read.field].values(worker, read.key) or ()
         what = read.key if job else f"{read.field} {read.key}".strip()
-        return f"{what} is {' or '.join(map(str, values))}", f"{what} is {read.value}"
+        return f"{what} is {' or '.join(map(str, values or ()))}", f"{what} is {read.value}"
     if opened is None:
-        if kind == "no start":
+        if kind == "no event":
             return f"{name} starts", f"{name} did not start"
-        standing = f"it is {job.state}" if job and job.state != "pending" else _standing(worker)
-        if job and job.state == "pending" and dispatch.has_room(worker) and (first := dispatch.next_job(worker)):
-            is_overtaken = first is not job and first.state == "pending" and not job.holder
-            standing = f"{first.name} goes first" if is_overtaken else standing
-        return f"{name} does not start, since {standing}", f"{name} started"
+        return f"{name} does not start, since {_why_not(node, job)}", f"{name} started"
     op, number = opened.call.op, numbers.get(opened.call.id)
     call = f"the {op} of step {number}" if number else f"the {op} with id {opened.call.id}"
     error = violation.line.get("error")
@@ -104,9 +99,9 @@ def _contrast(violation: Violation, numbers: dict[object, int]) -> tuple[str, st
         case "no return":
             return f"{call} {_due_answer(opened)}", "still blocked"
         case "early":
-            return f"{call} stays blocked, since {_standing(worker)}", came
+            return f"{call} stays blocked, since {_summary(node)}", came
         case "result":
-            ending = next(each for each in worker.endings if each.name == opened.call.job)
+            ending = next(each for each in node.store.results if each.name == opened.call.job)
             got = {field: violation.line[field] for field in ("result", "failure") if field in violation.line}
             return (
                 f"{call} gives the {'result' if ending.outcome == 'ok' else 'failure'} {ending.value}",
@@ -116,19 +111,23 @@ def _contrast(violation: Violation, numbers: dict[object, int]) -> tuple[str, st
             return f"{call} {_due_answer(opened)}", came if error else "it succeeded"
 
 
-def _due_answer(opened: Open) -> str:
-    return (
-        f"gives the error {opened.transition.errors[0]}"
-        if opened.transition and opened.transition.errors
-        else "returns"
-    )
+def _due_answer(opened: OpenCall) -> str:
+    return f"gives the error {opened.errors[0]}" if opened.errors else "returns"
 
 
-def _standing(worker: State) -> str:
-    def names(jobs: list[str]) -> str:
-        return ", ".join(jobs[:5]) + ", …" * (len(jobs) > 5) if jobs else "nothing"
+def _why_not(node: State, job: Job | None) -> str:
+    if job and job.state != "pending":
+        return f"it is {job.state}"
+    ahead = dispatch.startable(node, node.store.pending)
+    is_overtaken = job and not job.holder and ahead and job not in ahead and ahead[0].state == "pending"
+    return f"{ahead[0].name} goes first" if is_overtaken else _summary(node)
 
-    running = names([slot.name for slot in worker.slots if slot.job])
-    pending = names([job.name for job in worker.pending])
-    resting = "".join(f", {job.name} {job.state}" for job in worker.stored[:3])
-    return f"the worker is {worker.status} with limit {worker.limit}, {running} running, {pending} pending{resting}"
+
+def _summary(node: State) -> str:
+    def names(jobs: Sequence[Job]) -> str:
+        return ", ".join(job.name for job in jobs[:5]) + ", …" * (len(jobs) > 5) if jobs else "nothing"
+
+    worker, store = node.worker, node.store
+    others = "".join(f", {job.name} {job.state}" for job in store.stored[:3])
+    jobs = f"{names(running(node))} running, {names(store.pending)} pending{others}"
+    return f"the worker is {worker.status} with limit {worker.limit}, {jobs}"

@@ -1,22 +1,49 @@
 """The one judge of live runs, races and recorded histories: it follows an instance line by line."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from copy import copy
 from functools import cache
 from math import inf
 
 from msgspec.structs import replace
 
-from ...model import CHOICES, MODEL, OPS, Answer, Call, Choices, Hello, Rule, initial, visible
+from ...model import (
+    ADAPTER_OPS,
+    CHOICES,
+    CLOSED,
+    OPS,
+    OPS_ON_A_JOB,
+    PASSIVE_OPS,
+    TRANSITIONS,
+    Answer,
+    Call,
+    Choices,
+    Hello,
+    Rule,
+    initial,
+    ops_that,
+)
 from ...model.features import observations, topics
-from ..protocol.wire import PASSIVE_OPS, ProtocolError, as_answer, as_call
+from ...model.features.observations import Read
+from ...model.tables import ACTING_OPS
+from ..protocol.wire import ProtocolError, as_answer, as_call
 from ..report import Line
+from . import matching
+from .blame import blame
 from .lookahead import Lookahead
 from .real_time import RealTime
+from .rule_exercise import RuleExercise
 from .state_compaction import StateCompaction
-from .state_set import MOST_STATES, Refuted, StateSet
+from .state_set import MOST_STATES, Overflow, Refuted, StateSet
 from .unacknowledged_attempts import UnacknowledgedAttempts
 from .violation import Fault, Unjudgeable, Unreadable, Violation, id_of
+
+EVENTS = frozenset(transition.event for transition in TRANSITIONS if transition.event)
+"""Those that are judged. Any other is ignored."""
+
+_KILLING_OPS = ops_that("kills_handlers")
+_PLAIN_OPS = ACTING_OPS - ops_that("immediate")
+_NO_ANSWER = Answer()
 
 
 class Oracle:
@@ -29,17 +56,23 @@ class Oracle:
         choices: Iterable[Choices],
         excused: Collection[Fault] = (),
         most_states: int = MOST_STATES,
+        exercise: RuleExercise | None = None,
+        optimised: bool = True,
     ) -> None:
-        """Waits and readings whose faults are `excused` are not judged, so that a known fault hides no other."""
+        """Waits and readings whose faults are `excused` are not judged, so that a known fault hides no other.
+
+        An oracle that is not `optimised` keeps every candidate and takes no shortcut. Tests compare the two.
+        """
         self.state_set = StateSet((initial(hello, reset, each) for each in choices), most_states)
         self.open = {reset.id: reset}
         self.held: dict[str, None] = {}
-        """The jobs whose handlers are waiting at their gates, oldest first."""
+        """The jobs whose handlers are waiting for their `finish`, oldest first."""
         self._killed: set[str] = set()
         """Those that were held at the last crash. The checker never finishes them, but a history may."""
         self.fields_read: set[str] = set()
-        self.rests = 0
-        self._reset, self._faults = reset, excused
+        self.returns = 0
+        """How many returns of the queue's calls have been judged."""
+        self._reset, self._faults, self._exercise, self._optimised = reset, excused, exercise, optimised
         self._last_op = self._last_act = reset.op
         self._excused = self._excused_at(reset.op)
         self._time = RealTime(hello, reset.t)
@@ -47,11 +80,14 @@ class Oracle:
         self._compaction: StateCompaction | None = None
         self._unacknowledged = UnacknowledgedAttempts()
         self._since_settle: dict[int, set[int] | None] = {}
-        """For each open `settle`, the calls made since; None if one of them may have stirred the queue again."""
+        """For each open `settle`, the calls made since; None if one of them may have given the queue more to do."""
         self._lookahead = Lookahead()
+        self._reads: dict[int, list[Read] | None] = {}
+        """For each open `observe`, what it will report; None if its answer was too far ahead."""
+        self._orderings: Sequence[Rule] = ()
 
     def feed(self, line: Line, number: int = 0) -> None:
-        if "event" in line and line["event"] != "started":
+        if "event" in line and str(line["event"]) not in EVENTS:
             return
         if self._lookahead.holds_up(line, number):
             for each in self._lookahead.released(more_will_come=True):
@@ -65,18 +101,21 @@ class Oracle:
             self._judge(*each)
         self.state_set.expect_anything()
 
-    def tidy(self) -> None:
+    def compact(self) -> None:
         """Call this now and then through a long history, to keep each line cheap."""
         self.state_set.expect_anything()
         self._compaction = self._compaction or StateCompaction(self.state_set)
-        self._compaction.put_away(self.open.values())
+        self._compaction.compact(self.open.values())
+
+    @property
+    def gave_up(self) -> bool:
+        """Whether a limit has cost it some explanations. It can then accept lines, but not rule anything out."""
+        return self._unacknowledged.gave_up
 
     @property
     def guessed_at_a_timer(self) -> bool:
         """Whether a real timer has fired in a history with no times, so that nobody can say if it was early."""
-        return self._time.now == inf and any(
-            transition.trigger == "due" for transition in self.state_set.certainly_took()
-        )
+        return self._time.now == inf and any(each.trigger == "due" for each in self.state_set.certainly_took())
 
     def likeliest(self) -> "Oracle":
         """A copy that takes each open choice to have the first value that is still possible."""
@@ -86,29 +125,30 @@ class Oracle:
         twin.state_set = self.state_set.assuming(guess)
         twin.open, twin.held, twin._since_settle = dict(self.open), dict(self.held), dict(self._since_settle)
         twin._unacknowledged, twin._lookahead = self._unacknowledged.copy(), self._lookahead.copy()
-        twin._time = copy(self._time)
+        twin._time, twin._reads = copy(self._time), dict(self._reads)
         return twin
 
     def rest(self, line: Line, number: int = 0, spared: Collection[int] = ()) -> None:
-        """Take it that the queue has nothing left to do. If no state agrees, raise and change nothing."""
+        """Take it that the queue has nothing left to do. If no candidate agrees, raise and change nothing."""
         try:
             self.state_set.rest(self._time.now, self._excused, spared)
         except Refuted as refuted:
             raise self._violation(refuted, line, number) from None
         self._unacknowledged.forget()
-        self.rests += 1
+        if self._exercise:
+            self._exercise.on_rest(self.state_set)
 
     def foresaw(self, answer: Line) -> bool:
-        """A shortcut: whether the answer to an `observe` is true of every state, and so would tell nothing."""
+        """A shortcut: whether the answer to an `observe` is true of every candidate, and so would tell nothing."""
         reads = observations.reads(as_answer("observe", answer))
-        return all(observations.agrees(state, read) for state in self.state_set.states for read in reads)
+        return all(candidate.agrees(0, read) for candidate in self.state_set.candidates for read in reads)
 
     def _judge(self, line: Line, number: int) -> None:
         try:
             if (t := line.get("t")) is not None:
                 self._time.reach(t)
             if "event" in line:
-                self._started(line.get("job"), timed=t is not None)
+                self._event(line["event"], line.get("job"), timed=t is not None)
             elif "op" in line:
                 self._call(as_call(line), timed=t is not None)
             elif "id" in line:
@@ -125,45 +165,56 @@ class Oracle:
         except ProtocolError as error:
             raise Unreadable(str(error), number) from None
 
-    def _violation(self, refuted: Refuted, line: Line, number: int) -> Violation:
+    def _violation(self, refuted: Refuted, line: Line, number: int) -> Violation | Overflow:
+        if self.gave_up:
+            return Overflow("too many jobs had ended with no settle to follow every way that they could explain it")
         mismatch = refuted.mismatch
         trigger = self._last_act if mismatch.read else self._last_op
-        return Violation(*visible.blame(mismatch, self.state_set.placed_by), mismatch, line, number, trigger)
+        return Violation(*blame(mismatch, self.state_set.placed_by), mismatch, line, number, trigger)
 
     def _excused_at(self, op: str) -> Collection[Rule]:
         return {rule for rule, trigger in self._faults if trigger == op} if self._faults else ()
 
     def _call(self, call: Call, timed: bool) -> None:
-        self._vet(call)
+        self._validate(call)
         self._time.note_call(call, timed)
-        self.state_set.expect_anything()
+        state_set, now, op = self.state_set, self._time.now, call.op
+        state_set.expect_anything()
         if call.queue and not self._reset.queues:
             call = replace(call, queue=None)
         self.open[call.id] = call
         for settle, since in self._since_settle.items():
-            self._since_settle[settle] = {*since, call.id} if since is not None and call.op in PASSIVE_OPS else None
-        if call.op == "settle":
+            self._since_settle[settle] = {*since, call.id} if since is not None and op in PASSIVE_OPS else None
+        if op == "settle":
             self._since_settle[call.id] = set()
-            self.state_set.expect_rest(self._time.now)
-            return
-        if call.op != "observe":
-            passive = call.op in PASSIVE_OPS
-            self._last_op, self._last_act = ("wait", self._last_act) if passive else (call.op, call.op)
+            return state_set.expect_rest(now) if self._optimised else None
+        if op != "observe":
+            self._last_op, self._last_act = ("wait", self._last_act) if op in PASSIVE_OPS else (op, op)
             self._excused = self._excused_at(self._last_op)
-        if call.op == "finish":
+        if self._exercise and op not in PASSIVE_OPS:
+            self._orderings = self._exercise.before_call(state_set)
+        if op == "finish":
             self.held.pop(call.job, None)
-            call = self.open[call.id] = replace(call, worker=self._worker_of(call.job))
-        elif call.op == "crash":
+            worker = topics.worker_of(call.job)
+            call = self.open[call.id] = replace(call, worker=worker) if 0 < worker < self._reset.workers else call
+        elif op in _KILLING_OPS:
             self._killed = set(self.held)
             self.held.clear()
-        reads = self._reads(call) if call.op == "observe" else ()
-        if self._compaction:
-            self._compaction.fetch_for(call, (call.job, *(read.key for read in reads)))
-        still_active = (read.key for read in reads if read.value == "active")
-        self._unacknowledged.bring_back(self.state_set, call, (call.job, *still_active))
-        self.state_set.begin(call, reads)
+        reads = self._reads_of(call) if op == "observe" else ()
+        self._restore_for(call, reads)
+        if self._optimised and op in _PLAIN_OPS:
+            return state_set.begin_acting(now, call)
+        return state_set.begin(call, reads)
 
-    def _vet(self, call: Call) -> None:
+    def _restore_for(self, call: Call, reads: Sequence[Read]) -> None:
+        """Bring back what the optimisations have set aside, as far as it matters to a call."""
+        maybe_active = [call.job] if call.op in OPS_ON_A_JOB else [read.key for read in reads if read.value == "active"]
+        attempts = self._unacknowledged.needed_by(call.op, maybe_active, self._time.now, self.state_set)
+        if self._compaction:
+            self._compaction.restore_for(call, (*maybe_active, *attempts, *(read.key for read in reads)))
+        self._unacknowledged.restore(self.state_set, attempts)
+
+    def _validate(self, call: Call) -> None:
         if call.id in self.open:
             raise ProtocolError(f"call id {call.id} is already in use")
         if call.op not in OPS and call.op != "settle":
@@ -179,8 +230,9 @@ class Oracle:
             if len(self._queue_names) > 1:
                 raise Unjudgeable("jobs are added to several queues, but reset does not say how the worker picks one")
 
-    def _reads(self, call: Call) -> list[observations.Read]:
-        answered = self._lookahead.answer_to(call.id)
+    def _reads_of(self, observe: Call) -> list[Read]:
+        answered = self._lookahead.answer_to(observe.id)
+        self._reads[observe.id] = None
         if answered is None:
             return []
         try:
@@ -188,23 +240,28 @@ class Oracle:
         except ProtocolError as error:
             raise Unreadable(str(error), answered[1]) from None
         self.fields_read.update(read.field for read in reads)
-        excused = self._excused_at(self._last_act)
-        return [read for read in reads if observations.READINGS[read.field].rule not in excused] if excused else reads
+        if excused := self._excused_at(self._last_act):
+            reads = [read for read in reads if observations.READINGS[read.field].rule not in excused]
+        self._reads[observe.id] = reads
+        return reads
 
-    def _worker_of(self, job: str) -> int:
-        return index if (index := topics.worker_of(job)) < self._reset.workers else 0
-
-    def _started(self, job: object, timed: bool) -> None:
+    def _event(self, event: str, job: object, timed: bool) -> None:
         if not isinstance(job, str):
-            raise ProtocolError("started names no job")
+            raise ProtocolError(f"{event} names no job")
         self._time.note_start(timed)
-        index = self._worker_of(job)
-        if self._compaction and self._compaction.needs_fetching(job):
+        if self._compaction and self._compaction.holds(job):
             self.state_set.expect_anything()
-            self._compaction.fetch_for(None, (job,))
-        self.state_set.see(self._time.now, lambda state: visible.started(state, job, index))
-        self.held.pop(job, None)
-        self.held[job] = None
+            self._compaction.restore_for(None, [job])
+        self.state_set.see(self._time.now, lambda candidate: matching.reported(candidate, (event, job)))
+        if any(call.op in _KILLING_OPS for call in self.open.values()):
+            self.state_set.reopen()  # A crash that takes effect now no longer cuts this event off.
+        if event == "started":
+            self.held.pop(job, None)
+            self.held[job] = None
+            if not self._since_settle:
+                self._unacknowledged.forget_unless_a_slot_is_empty(self.state_set)
+            if self._exercise:
+                self._exercise.on_start(self.state_set, self._orderings)
 
     def _return(self, line: Line, number: int) -> None:
         call = self.open.pop(id_of(line, number), None)
@@ -217,14 +274,21 @@ class Oracle:
                 self._time.note_settle(call, self.state_set)
                 self.rest(line, number, since)
         elif call.op != "reset":
-            self.state_set.see(
-                self._time.now, lambda state: visible.returned(MODEL, state, call, answer, self._excused)
-            )
-            if call.op == "finish" and not self._since_settle:
-                self._unacknowledged.set_aside(self.state_set, self.open.values())
+            self._returned(call, answer)
 
-
-_NO_ANSWER = Answer()
+    def _returned(self, call: Call, answer: Answer) -> None:
+        reads = self._reads.pop(call.id, ())
+        if reads is None:
+            raise Overflow("an observe returned too long after its call for its answer to be judged")
+        self.state_set.see(self._time.now, lambda each: matching.returned(each, call, answer, self._excused))
+        self.returns += call.op not in ADAPTER_OPS or bool(reads)
+        if call.op == "finish" and self._optimised and not self._since_settle:
+            self._unacknowledged.set_aside(self.state_set, call.job, self.open.values())
+        self._unacknowledged.note_recorded(read.key for read in reads if read.value in CLOSED)
+        if self._exercise and call.op == "observe":
+            self._exercise.on_observation(self.state_set, reads)
+        elif self._exercise:
+            self._exercise.on_return(self.state_set, call)
 
 
 @cache

@@ -2,8 +2,10 @@
 
 from math import inf
 
-from ...model import Call, Hello
-from ...model.features import clock
+from msgspec.structs import replace
+
+from ...model import Call, Hello, Job, State
+from ...model.core.state import Timer, with_store
 from ..protocol.wire import ProtocolError
 from .state_set import StateSet
 
@@ -49,7 +51,18 @@ class RealTime:
         if self._has_timers and self.now != inf:
             state_set.expect_anything()
             state_set.close(self.now)
-            state_set.change(lambda state: clock.outlasted(state, time - self._slowest))
+            state_set.change_states(lambda state: _with_timers_due(state, time - self._slowest))
+
+
+def _with_timers_due(state: State, time: float) -> State:
+    """Make due the real timers that had run out by `time`."""
+
+    def judged(job: Job) -> Job:
+        if job.timer and job.timer.since + job.timer.left <= time:
+            return replace(job, timer=Timer(-state.setup.hello.timer_resolution))
+        return job
+
+    return with_store(state, stored=tuple(map(judged, state.store.stored)))
 
 
 def _seconds(value: object, field: str) -> float:

@@ -1,7 +1,7 @@
-"""Keeping the oracle's states small through a long history, so that a line costs the same however many jobs there are.
+"""Keeping the candidates small through a long history, so that a line costs the same however many jobs there are.
 
-Jobs that nothing can touch for now, and on which every state agrees, are put away here: archived ones, and the middle
-of a long plain line. They are brought back before any line that they could bear on.
+Jobs that nothing can touch for now, and on which the candidates agree, are moved out of them: those that have ended,
+and the middle of a long plain backlog. They are restored before any line that they could affect.
 """
 
 from collections import deque
@@ -9,123 +9,134 @@ from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
-from ...model import Call, Job, State
-from ...model.core.state import find, move
+from ...model import CHOICES, CLOSED, OPS_ON_A_JOB, Call, Job, State
+from ...model.core.state import BY_NAME, Result, find, with_store
 from ...model.features.batches import LARGEST_BATCH
 from ...model.features.dispatch import highest_limit
+from ...model.features.outcomes import result_of
+from ...model.tables import ACTING_OPS
+from .candidate import Candidate
 from .state_set import StateSet
 
-_GAP = Job("(put away)", "pending")
-"""Stands in the line where the jobs were."""
+_GAP = Job("(compacted)", "pending")
+"""Stands among the pending jobs where the middle was."""
 _SPARE = 16
-_OPS_ON_THE_WHOLE_LINE = ("purge", "tune", "crash", "subscribe")
+_OPS_THAT_LEAVE_THE_MIDDLE = frozenset(("add", "finish", "observe", "pause", "resume", "start", "stop", "cancel"))
+"""Unless they name a job in it. Any other op that acts gets the whole backlog back."""
+
+Record = tuple[Job, Result | None]
+"""All that a state holds of a job that has ended."""
 
 
 class StateCompaction:
     def __init__(self, state_set: StateSet) -> None:
         self._state_set = state_set
-        self._archived: dict[str, tuple[Job, bool]] = {}
-        """Each job, and whether it is missing from the states in which exhausted jobs are dropped."""
+        self._ended: dict[str, tuple[str | None, dict[str | None, Record]]] = {}
+        """For each job, the choice that its record depends on, if any, and its record under each value."""
         self._middle: deque[Job] = deque()
         self._in_middle: set[str] = set()
 
-    def put_away(self, open_calls: Collection[Call]) -> None:
-        named = {call.job for call in open_calls if call.op != "finish"}
+    def compact(self, open_calls: Collection[Call]) -> None:
+        named = {call.job for call in open_calls if call.op in OPS_ON_A_JOB}
         if not any(call.op == "observe" for call in open_calls):
-            self._put_away_archived(named)
-            if not any(map(_needs_whole_line, open_calls)):
-                self._put_away_middle(named)
+            self._remove_ended(named)
+            if not any(map(_needs_whole_backlog, open_calls)):
+                self._remove_middle(named)
         self._state_set.merge_choices()
 
-    def needs_fetching(self, job: str) -> bool:
-        """Whether the start of this job could bear on what is put away."""
-        return job in self._archived or job in self._in_middle
+    def holds(self, job: str) -> bool:
+        return job in self._ended or job in self._in_middle
 
-    def fetch_for(self, call: Call | None, names: Iterable[str]) -> None:
-        """Bring back what a call, or a line that names these jobs, could bear on."""
+    def restore_for(self, call: Call | None, names: Iterable[str]) -> None:
+        """Restore what could affect a call, or a line that names these jobs."""
         for name in names:
-            if name in self._archived:
-                self._fetch_archived(*self._archived.pop(name))
+            if name in self._ended:
+                self._restore_ended(*self._ended.pop(name))
             elif name in self._in_middle:
-                self._fetch_middle(len(self._middle))
-        if self._middle and call and _needs_whole_line(call):
-            self._fetch_middle(len(self._middle))
-        while self._middle and any(_reach(state) >= state.pending.index(_GAP) for state in self._state_set.states):
-            self._fetch_middle(_SPARE)
+                self._restore_middle(len(self._middle))
+        if self._middle and call and _needs_whole_backlog(call):
+            self._restore_middle(len(self._middle))
+        while self._middle and any(_reach(s) >= s.store.pending.index(_GAP) for s in self._state_set.states):
+            self._restore_middle(_SPARE)
 
-    def _put_away_archived(self, named: set[str]) -> None:
-        states, going = self._state_set.states, set[str]()
-        for job in {job for state in states for job in state.stored if job.state == "archived" and job.key is None}:
-            found = [(find(state, job.name), _drops(state)) for state in states]
-            droppable = any(each != job for each, _ in found)
-            agreed = all(each.state == "deleted" if drops and droppable else each == job for each, drops in found)
-            if agreed and job.name not in named:
-                self._archived[job.name] = job, droppable
-                going.add(job.name)
-        if going:
-            self._state_set.change(lambda s: replace(s, stored=tuple(job for job in s.stored if job.name not in going)))
+    def _remove_ended(self, named: set[str]) -> None:
+        states = self._state_set.states
+        fixed = [None, *(name for name in CHOICES if all(name in state.choices for state in states))]
+        ended = {each.name for state in states for each in (*state.store.stored, *state.store.results)} - named
+        for name in ended:
+            records = [(find(state, name), result_of(state, name)) for state in states]
+            if all(job.state in CLOSED and not job.timer and job.key is None for job, _ in records):
+                for choice in fixed:
+                    pairs = {(choice and s.choices[choice], record) for s, record in zip(states, records, strict=True)}
+                    if len(by_value := dict(pairs)) == len(pairs):
+                        self._ended[name] = choice, by_value
+                        break
 
-    def _fetch_archived(self, job: Job, droppable: bool) -> None:
-        def fetched(state: State) -> State:
-            dropped = droppable and state.choices["exhausted"] == "dropped"
-            return state if dropped else move(state, replace(job, state="new"), "archived")
+        def without_them(state: State) -> State:
+            stored = tuple(job for job in state.store.stored if job.name not in self._ended)
+            results = tuple(result for result in state.store.results if result.name not in self._ended)
+            return with_store(state, stored=stored, results=results)
 
-        self._state_set.change(fetched)
+        if ended:
+            self._state_set.change_states(without_them)
 
-    def _put_away_middle(self, named: set[str]) -> None:
+    def _restore_ended(self, choice: str | None, by_value: dict[str | None, Record]) -> None:
+        def restored(state: State) -> State:
+            job, result = by_value[choice and state.choices[choice]]
+            stored = (*state.store.stored, *[job] * (job.state != "deleted"))
+            results = (*state.store.results, *filter(None, [result]))
+            return with_store(
+                state, stored=tuple(sorted(stored, key=BY_NAME)), results=tuple(sorted(results, key=BY_NAME))
+            )
+
+        self._state_set.change_states(restored)
+
+    def _remove_middle(self, named: set[str]) -> None:
         """Only where order is arrival alone, and no timer can put a job back among the others."""
-        states = list(self._state_set.states)
-        first = states[0]
-        if len(first.pending) < _reach(first) + 4 * _SPARE or not all(map(_is_plain, states)):
+        states = self._state_set.states
+        backlogs, reach = [state.store.pending for state in states], _reach(states[0])
+        if len(backlogs[0]) < reach + 4 * _SPARE or not all(map(_is_plain, states)):
             return
-        last_kept = _GAP if self._middle else first.pending[_reach(first) + 2 * _SPARE]
-        if not all(last_kept in state.pending for state in states):
+        last_kept = _GAP if self._middle else backlogs[0][reach + 2 * _SPARE]
+        if not all(last_kept in backlog for backlog in backlogs):
             return
         going: list[Job] = []
-        for job, *others in zip(
-            *(state.pending[state.pending.index(last_kept) + 1 :] for state in states), strict=False
-        ):
+        for job, *others in zip(*(backlog[backlog.index(last_kept) + 1 :] for backlog in backlogs), strict=False):
             if job.name in named or job.key is not None or job.holder or any(other != job for other in others):
                 break
             going.append(job)
-
-        def shortened(state: State) -> State:
-            at = state.pending.index(last_kept) + 1
-            line = (*state.pending[:at], *[_GAP] * (not self._middle), *state.pending[at + len(going) :])
-            return replace(state, pending=line, unlisted=len(self._middle) + len(going) - 1)
-
         if going:
-            self._state_set.change(shortened)
+            gap = (_GAP,) * (not self._middle)
             self._middle += going
             self._in_middle.update(job.name for job in going)
+            self._splice(last_kept, 1, len(going), gap)
 
-    def _fetch_middle(self, count: int) -> None:
+    def _restore_middle(self, count: int) -> None:
         coming = [self._middle.popleft() for _ in range(min(count, len(self._middle)))]
         self._in_middle.difference_update(job.name for job in coming)
+        self._splice(_GAP, 0, not self._middle, coming)
 
-        def lengthened(state: State) -> State:
-            at = state.pending.index(_GAP)
-            line = (*state.pending[:at], *coming, *state.pending[at + (not self._middle) :])
-            return replace(state, pending=line, unlisted=max(0, len(self._middle) - 1))
+    def _splice(self, anchor: Job, offset: int, removed: int, inserted: Iterable[Job]) -> None:
+        def spliced(candidate: Candidate) -> Candidate:
+            pending = candidate.state.store.pending
+            at = pending.index(anchor) + offset
+            state = with_store(candidate.state, pending=(*pending[:at], *inserted, *pending[at + removed :]))
+            return replace(candidate, state=state, unlisted=max(0, len(self._middle) - 1))
 
-        self._state_set.change(lengthened)
-
-
-def _drops(state: State) -> bool:
-    return state.choices.get("exhausted") == "dropped"
+        self._state_set.change(spliced)
 
 
 def _is_plain(state: State) -> bool:
-    alone = len(state.setup.queues) == 1 and not state.subscribed and state.setup.capacity is None
-    return alone and not state.prioritised and not any(job.timer for job in state.stored)
+    alone = len(state.setup.queues) == 1 and not state.worker.subscribed and state.setup.capacity is None
+    return alone and not state.store.prioritised and not any(job.timer for job in state.store.stored)
 
 
-def _needs_whole_line(call: Call) -> bool:
-    return call.op in _OPS_ON_THE_WHOLE_LINE or call.op == "run_now" or bool(call.priority)
+def _needs_whole_backlog(call: Call) -> bool:
+    return (call.op not in _OPS_THAT_LEAVE_THE_MIDDLE and call.op in ACTING_OPS) or bool(call.priority)
 
 
 def _reach(state: State) -> int:
-    """How far down the line the worker could get before the next line of the history: over cancelled jobs too."""
-    slots = max(highest_limit(state), len(state.slots))
-    cancelled = sum(job.state == "cancelled" for job in state.pending)
+    """How far down the backlog the worker could get before the next line of the history: over cancelled jobs too."""
+    slots = max(highest_limit(state), len(state.worker.slots))
+    cancelled = sum(job.state == "cancelled" for job in state.store.pending)
     return 2 * slots * (LARGEST_BATCH if state.choices["prefetch"] == "on" else 1) + len(state.calls) + cancelled

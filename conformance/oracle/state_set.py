@@ -1,12 +1,12 @@
-"""The set of model states that could explain a history so far, each with the transitions that every path to it took."""
+"""The set of candidates that could explain a history so far, each with the transitions that every path to it took."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
 from functools import reduce
 from math import inf
+from typing import TypeVar
 
 from ...model import (
-    MODEL,
     TRANSITIONS,
     Call,
     Choices,
@@ -16,28 +16,37 @@ from ...model import (
     Undecided,
     simplified,
     under_each_choice,
-    visible,
 )
-from ...model.core.engine import Taken
-from ...model.core.state import Read, with_choices
+from ...model.core.state import with_choices
+from ...model.engine import Taken
 from ...model.features import clock
-from ...model.visible import Mismatch
+from ...model.features.observations import Read
+from . import matching
+from .blame import nearness
+from .candidate import Candidate
+from .matching import Mismatch
 
-Judge = Callable[[State], State | Mismatch]
+T = TypeVar("T")
+Judge = Callable[[Candidate], Candidate | Mismatch]
+Masks = dict[Candidate, int]
+"""For each candidate, the bits of its transitions and its flags."""
 
 MOST_STATES = 20_000
 
 _BUSY = 1
-"""Set on a state that has a move left that it must make."""
-_BITS = {transition: 2 << at for at, transition in enumerate(TRANSITIONS)}
+"""Set on a candidate that has a move left that it must make."""
+_FINAL = 2
+"""Set on one that has no move left at all."""
+_FLAGS = _BUSY | _FINAL
+BITS = {transition: 4 << at for at, transition in enumerate(TRANSITIONS)}
 
 
 class Overflow(Exception):
-    """Too many states could explain the history for it to be judged."""
+    """The oracle has reached one of its limits, so the history cannot be judged."""
 
 
 class Refuted(Exception):
-    """No state explains a line. The mismatch is that of the state which came nearest, at rest if it can be."""
+    """No candidate explains a line. The mismatch is that of the one which came nearest, at rest if it can be."""
 
     def __init__(self, mismatch: Mismatch) -> None:
         self.mismatch = mismatch
@@ -45,52 +54,74 @@ class Refuted(Exception):
 
 class StateSet:
     def __init__(self, states: Iterable[State], most: int = MOST_STATES) -> None:
-        self.states: dict[State, int] = dict.fromkeys(states, 0)
+        self.candidates: Masks = dict.fromkeys(map(Candidate, states), 0)
         self.placed_by: dict[tuple[str, str], Transition] = {}
         """For a job and a state, the last transition that could have put it there. It only names broken rules."""
         self._most = most
         self._closed_until = -inf
-        """The real time until which the set holds every state that can follow unprompted."""
-        self._in_full: tuple[dict[State, int], list[Judge]] | None = None
-        """While rest is expected: every state, and what has been said since."""
+        """The real time until which the set holds all that can follow unprompted from those that are not `_new`."""
+        self._new: list[Candidate] = []
+        self._in_full: tuple[Masks, list[Judge]] | None = None
+        """While rest is expected: every candidate, and what has been said since."""
 
-    def assuming(self, fixed: Choices) -> "StateSet":
-        """A copy with only the states that allow these choices."""
+    @property
+    def states(self) -> list[State]:
+        return [candidate.state for candidate in self.candidates]
+
+    def assuming(self, fixed: Choices | None = None) -> "StateSet":
+        """A copy, with only the candidates that allow these choices."""
         copy = StateSet((), self._most)
         copy.placed_by = self.placed_by
-        for state, mask in self.states.items():
-            if state.choices is fixed:
-                _merge(copy.states, state, mask)
-            elif all(value in state.choices.domains[name] for name, value in fixed.items()):
-                _merge(copy.states, with_choices(state, fixed), mask)
+        for candidate, mask in self.candidates.items():
+            choices = candidate.state.choices
+            if fixed is None or choices is fixed:
+                _merge(copy.candidates, candidate, mask)
+            elif all(value in choices.domains[name] for name, value in fixed.items()):
+                _merge(copy.candidates, candidate.with_state(with_choices(candidate.state, fixed)), mask)
         return copy
 
-    def begin(self, call: Call, reads: Iterable[Read] = ()) -> None:
-        states: dict[State, int] = {}
-        for before, mask in self.states.items():
-            try:
-                moves = [MODEL.begin(before, call, reads)]
-            except Undecided:
-                moves = [move for _, move in under_each_choice(before, lambda s: MODEL.begin(s, call, reads))]
-            for state, taken, _ in moves:
-                states[state] = states.get(state, -1) & self._with(mask, taken)
-        self.states, self._closed_until = states, -inf
+    def begin(self, call: Call, reads: Sequence[Read] = ()) -> None:
+        candidates: Masks = {}
+        for before, mask in self.candidates.items():
+            for _, (after, move) in _forks(before, lambda each: each.begun(call, reads)):
+                _merge(candidates, after, self._with(mask, move.taken))
+        self.candidates, self._closed_until = candidates, -inf
 
-    def change(self, change: Callable[[State], State]) -> None:
+    def begin_acting(self, now: float, call: Call) -> None:
+        """A faster `begin` for a call that cannot block. Until it takes effect, it changes no other move."""
+        if now >= self._closed_until or self._new:
+            return self.begin(call)
+        before, self.candidates = self.candidates, {}
+        for candidate, mask in before.items():
+            opened, _ = candidate.begun(call)
+            _merge(self.candidates, opened, mask & ~_FINAL | _BUSY)
+            for _, (after, move) in _forks(opened, lambda each: each.performed(call)):
+                if _merge(self.candidates, after, self._with(mask & ~_FLAGS, move.taken)):
+                    self._new.append(after)
+        return None
+
+    def change(self, change: Callable[[Candidate], Candidate]) -> None:
         self._keep(change)
         self._closed_until = -inf
 
+    def change_states(self, change: Callable[[State], State]) -> None:
+        self.change(lambda candidate: candidate.with_state(change(candidate.state)))
+
     def drop(self, unwanted: Callable[[State], bool]) -> None:
-        self.states = {state: mask for state, mask in self.states.items() if not unwanted(state)}
+        self.candidates = {each: mask for each, mask in self.candidates.items() if not unwanted(each.state)}
 
     def widen(self, variant: Callable[[State], State | None]) -> None:
-        for state, mask in list(self.states.items()):
-            if other := variant(state):
-                _merge(self.states, other, mask)
+        for candidate, mask in list(self.candidates.items()):
+            if other := variant(candidate.state):
+                _merge(self.candidates, candidate.with_state(other), mask)
+        self._closed_until = -inf
+
+    def reopen(self) -> None:
+        self.expect_anything()
         self._closed_until = -inf
 
     def see(self, now: float, line: Judge) -> None:
-        """Keep the states that can say a line. What is left is still closed, since saying a thing enables no move."""
+        """Keep the candidates that explain a line. What is left is still closed, since a line enables no move."""
         self.close(now)
         if self._in_full:
             with suppress(Refuted):
@@ -100,86 +131,86 @@ class StateSet:
         return self._keep(line)
 
     def expect_rest(self, now: float) -> None:
-        """A shortcut for when `rest` will most likely come before any further call: follow only the states at rest.
+        """A shortcut for when `rest` will most likely come before any further call: follow only those at rest.
 
-        Whatever a state could say on its way to rest, it can still say there.
+        Whatever a candidate could say on its way to rest, it can still say there.
         """
         self.close(now)
-        self._in_full = self.states, []
-        self.states = {state: mask for state, mask in self.states.items() if not mask & _BUSY}
+        self._in_full = self.candidates, []
+        self.candidates = {each: mask for each, mask in self.candidates.items() if not mask & _BUSY}
 
     def expect_anything(self) -> None:
         """Leave the shortcut, as one must before anything but `see` and `rest`."""
         if self._in_full:
-            (self.states, said), self._in_full = self._in_full, None
+            (self.candidates, said), self._in_full = self._in_full, None
             for line in said:
                 self._keep(line)
 
     def rest(self, now: float, excused: Container[Rule], spared: Container[int] = ()) -> None:
-        """Keep the states that have nothing left to do or to say."""
+        """Keep the candidates that have nothing left to do or to say."""
         self.close(now)
-        everything, self._in_full = self.states, None
-        self.states = {state: mask for state, mask in everything.items() if not mask & _BUSY}
+        everything, self._in_full = self.candidates, None
+        self.candidates = {each: mask for each, mask in everything.items() if not mask & _BUSY}
         try:
-            self._keep(lambda s: visible.unsaid(MODEL, s, excused, spared) or visible.rested(MODEL, s, spared))
+            self._keep(lambda candidate: matching.at_rest(candidate, excused, spared))
         except Refuted:
-            self.states = everything
+            self.candidates = everything
             raise
-        self._closed_until = -inf
+        if not all(mask & _FINAL for mask in self.candidates.values()):
+            self._closed_until = -inf
 
     def close(self, now: float) -> None:
-        """Add every state that can follow out of sight."""
-        if now < self._closed_until:
-            return
-        self.expect_anything()
-        states, ripens = self.states, inf
-        todo = list(states)
+        """Add every candidate that can follow out of sight."""
+        if now >= self._closed_until:
+            self.expect_anything()
+            self._new, self._closed_until = list(self.candidates), inf
+        candidates, todo = self.candidates, self._new
         while todo:
-            state = todo.pop()
-            if state not in states:
+            candidate = todo.pop()
+            if candidate not in candidates:
                 continue
             try:
-                moves = MODEL.moves(state, now)
+                moves = candidate.successors(now)
             except Undecided:
-                mask = states.pop(state) & ~_BUSY
-                forks = under_each_choice(state, lambda s: MODEL.moves(s, now))
-                todo += [fork for fork, _ in forks if _merge(states, fork, mask)]
+                mask = candidates.pop(candidate) & ~_FLAGS
+                forks = _forks(candidate, lambda each: each.successors(now))
+                todo += [fork for fork, _ in forks if _merge(candidates, fork, mask)]
                 continue
-            mask, busy = states[state] & ~_BUSY, 0
-            for after, taken, owed in moves:
-                busy |= owed
-                if _merge(states, after, self._with(mask, taken)):
+            mask, flags = candidates[candidate] & ~_FLAGS, 0 if moves else _FINAL
+            for after, move in moves:
+                flags |= move.required
+                if _merge(candidates, after, self._with(mask, move.taken)):
                     todo.append(after)
-            states[state] = mask | busy
-            if state.stored:
-                ripens = min(ripens, clock.next_ripening(state, now))
-            if len(states) > self._most:
-                raise Overflow
-        self._closed_until = ripens
+            candidates[candidate] = mask | flags
+            self._closed_until = min(self._closed_until, clock.next_firing(candidate.state, now))
+            if len(candidates) > self._most:
+                raise Overflow(f"more than {self._most:,} states could explain it, since too many calls overlap")
 
     def merge_choices(self) -> None:
-        """States that were forked on a choice, and have come to be alike again, become one."""
+        """Candidates that were forked on a choice, and have come to be alike again, become one."""
         if len(settings := self.choices()) == 1:
             return
         any_choices = next(iter(settings))
-        alike: dict[State, dict[Choices, int]] = {}
-        for state, mask in self.states.items():
-            alike.setdefault(with_choices(state, any_choices), {})[state.choices] = mask
-        self.states, self._closed_until = {}, -inf
-        for state, masks in alike.items():
+        alike: dict[Candidate, dict[Choices, int]] = {}
+        for each, mask in self.candidates.items():
+            alike.setdefault(each.with_state(with_choices(each.state, any_choices)), {})[each.state.choices] = mask
+        self.candidates, self._closed_until = {}, -inf
+        for each, masks in alike.items():
             for choices in simplified(set(masks)):
-                self.states[with_choices(state, choices)] = reduce(int.__and__, masks.values())
+                self.candidates[each.with_state(with_choices(each.state, choices))] = reduce(
+                    int.__and__, masks.values()
+                )
 
     def certainly_took(self) -> list[Transition]:
-        mask = reduce(int.__and__, self.states.values())
-        return [transition for transition, bit in _BITS.items() if mask & bit]
+        mask = reduce(int.__and__, self.candidates.values())
+        return [transition for transition, bit in BITS.items() if mask & bit]
 
     def choices(self) -> set[Choices]:
-        return {state.choices for state in self.states}
+        return {candidate.state.choices for candidate in self.candidates}
 
     def _with(self, mask: int, taken: Taken) -> int:
         for transition, job in taken:
-            mask |= _BITS[transition]
+            mask |= BITS[transition]
             if job and transition.source != transition.target:
                 self.placed_by[job, transition.target] = transition
             elif job and transition.source == "new":
@@ -187,30 +218,34 @@ class StateSet:
         return mask
 
     def _keep(self, judge: Judge) -> None:
-        kept: dict[State, int] = {}
-        mismatchs: list[tuple[Mismatch, int]] = []
-        for state, mask in self.states.items():
-            try:
-                verdicts = [judge(state)]
-            except Undecided:
-                verdicts = [verdict for _, verdict in under_each_choice(state, judge)]
-            for verdict in verdicts:
-                if isinstance(verdict, State):
+        kept: Masks = {}
+        mismatches: list[tuple[Mismatch, int]] = []
+        for candidate, mask in self.candidates.items():
+            for _, verdict in _forks(candidate, judge):
+                if isinstance(verdict, Candidate):
                     kept[verdict] = kept.get(verdict, -1) & mask
                 else:
-                    mismatchs.append((verdict, mask & _BUSY))
+                    mismatches.append((verdict, mask & _BUSY))
         if not kept:
-            raise Refuted(max(mismatchs, key=lambda each: (each[0].nearness, -each[1]))[0])
-        self.states = kept
+            raise Refuted(max(mismatches, key=lambda each: (nearness(each[0]), -each[1]))[0])
+        self.candidates = kept
 
 
-def _merge(states: dict[State, int], state: State, mask: int) -> bool:
-    """Reach a state by one more path. True if that is news which its successors must hear."""
-    known = states.get(state)
+def _forks(candidate: Candidate, question: Callable[[Candidate], T]) -> list[tuple[Candidate, T]]:
+    try:
+        return [(candidate, question(candidate))]
+    except Undecided:
+        answers = under_each_choice(candidate.state, lambda state: question(candidate.with_state(state)))
+        return [(candidate.with_state(state), answer) for state, answer in answers]
+
+
+def _merge(candidates: Masks, candidate: Candidate, mask: int) -> bool:
+    """Reach a candidate by one more path. True if that is news which its successors must hear."""
+    known = candidates.get(candidate)
     if known is None:
-        states[state] = mask
+        candidates[candidate] = mask
         return True
-    if known & ~mask & ~_BUSY:
-        states[state] = known & (mask | _BUSY)
+    if known & ~mask & ~_FLAGS:
+        candidates[candidate] = known & (mask | _FLAGS)
         return True
     return False

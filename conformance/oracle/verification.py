@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import Any
 
-from ...model import Choices, Hello, either_of, simplified
-from ...model.core.messages import OPS_MAKING_A_JOB
+from ...model import OPS_MAKING_A_JOB, Choices, Hello, either_of, simplified
 from ...model.features.topics import payload_of
 from ..garbage import seldom_collecting
 from ..protocol.history import History, bad_line, read_history, read_opening
@@ -26,7 +25,7 @@ LINES_KEPT = 2_000
 NAMES_KEPT = 50_000
 """So many of the newest job names and stale call ids are remembered, which keeps memory flat."""
 MOST_STATES = 200_000
-TIDY_EVERY = 101
+COMPACT_EVERY = 101
 _MOST_NOTES = 10
 
 
@@ -45,8 +44,8 @@ def verify(history: History) -> Report:
         reader.end_instance(number)
     except ProtocolError as error:
         raise bad_line(history, error.number if isinstance(error, Unreadable) else number, error) from None
-    if not reader.steps:
-        reader.notes.append("the history holds no call to judge")
+    if not (reader.returns or reader.failures or reader.notes):
+        reader.notes.append("no call to the queue returns in this history, so there is nothing to judge")
     likeliest = either_of(reader.choices).likeliest
     failures = list(reader.failures.values())
     report = Report(
@@ -91,7 +90,7 @@ class _Reader:
         self.tracker = CoverageTracker(hello, choices)
         self.failures: dict[str, Failure] = {}
         self.notes: list[str] = []
-        self.steps = 0
+        self.steps = self.returns = 0
         self._opening, self._hello = opening, hello
         self._oracle: Oracle | None = None
         """None before the first reset, and from a line that cannot be judged until the next."""
@@ -113,15 +112,12 @@ class _Reader:
         if oracle := self._oracle:
             self._recent.append((number, line))
             self._judged += 1
-            rests = oracle.rests
             try:
                 oracle.feed(line, number)
             except (Violation, Overflow, Unjudgeable) as problem:
                 return self._give_up(problem, number)
-            if self._judged % TIDY_EVERY == 0:
-                oracle.tidy()
-            if oracle.rests != rests:
-                self.tracker.note_rest(oracle)
+            if self._judged % COMPACT_EVERY == 0:
+                oracle.compact()
         elif not self._instance and "event" not in line:
             raise ProtocolError("the first call after hello must be reset")
         return None
@@ -136,8 +132,10 @@ class _Reader:
                 self.notes.append(
                     f"a timer fired before line {number}, and with no `t` and no advance it cannot be judged"
                 )
-            self.choices = simplified(oracle.state_set.choices())
-            self.tracker.note_end(oracle.likeliest())
+            self.returns += oracle.returns
+            if not oracle.gave_up:
+                self.choices = simplified(oracle.state_set.choices())
+                self.tracker.note_end(oracle.likeliest())
         return None
 
     def _begin_instance(self, line: Line, number: int) -> None:
@@ -145,7 +143,7 @@ class _Reader:
         reset = as_call(line)
         self._instance += 1
         self._open[reset.id] = self._instance
-        self._oracle = Oracle(self._hello, reset, self.choices, most_states=MOST_STATES)
+        self._oracle = Oracle(self._hello, reset, self.choices, most_states=MOST_STATES, exercise=self.tracker.exercise)
         self._reset = line
         self._recent.clear()
 
@@ -154,7 +152,7 @@ class _Reader:
         self.steps += op != "settle"
         if type(line.get("id")) is int:
             self._open[line["id"]] = self._instance
-        if op in OPS_MAKING_A_JOB and isinstance(job, str):
+        if isinstance(job, str) and str(op) in OPS_MAKING_A_JOB:
             if self._born_in.pop(job, None) == self._instance:
                 raise ProtocolError(f"the job name {job[:80]!r} is used twice")
             self._born_in[job] = self._instance
@@ -170,8 +168,15 @@ class _Reader:
             return born is not None and born < self._instance
         return type(line.get("id")) is int and self._open.pop(line["id"], self._instance) < self._instance
 
+    def _may_be_stale(self, line: Line) -> bool:
+        """Whether an event could be from an earlier instance, whose names have been forgotten."""
+        is_unknown = "event" in line and self._born_in.keys().isdisjoint((line["job"], payload_of(line["job"])))
+        return is_unknown and self._instance > 1 and len(self._born_in) >= NAMES_KEPT
+
     def _give_up(self, problem: Exception, number: int) -> None:
         oracle, self._oracle = self._oracle, None
+        if isinstance(problem, Violation) and self._may_be_stale(problem.line):
+            problem = Overflow(f"it names a job that is not among the newest {NAMES_KEPT:,}, and may be left over")
         if oracle and isinstance(problem, Violation):
             self.tracker.note_end(oracle.likeliest())
             if problem.rule.id not in self.failures:
@@ -180,8 +185,7 @@ class _Reader:
                 failure.line = problem.number
                 self.failures[problem.rule.id] = failure
         elif len(self.notes) < _MOST_NOTES:
-            reason = str(problem) or f"more than {MOST_STATES:,} states could explain it, since too many calls overlap"
-            self.notes.append(f"not judged from line {number} to the next reset: {reason}")
+            self.notes.append(f"not judged from line {number} to the next reset: {problem}")
 
 
 def _forget_oldest(memory: dict[Any, Any]) -> None:

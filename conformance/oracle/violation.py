@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from ...model import Rule, Transition
-from ...model.visible import Mismatch
 from ..protocol.wire import ProtocolError
 from ..report import Line
+from .matching import Mismatch
 
 Fault = tuple[Rule, str]
 """A rule, and the op of the call at which it is broken."""
@@ -30,7 +30,7 @@ class Violation(Exception):
     @property
     def is_omission(self) -> bool:
         """Whether something failed to happen, which mere slowness could also look like."""
-        return self.mismatch.kind in ("no start", "no return", "read")
+        return self.mismatch.kind in ("no event", "no return", "read")
 
 
 @dataclass

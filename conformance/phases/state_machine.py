@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule  # pyright: ignore
 from msgspec.structs import replace
 
-from ...model import STAGES, Call, QueueSpec
-from ...model.core.messages import OPS_MAKING_A_JOB, OPS_ON_A_JOB, Outcome
+from ...model import OPS_MAKING_A_JOB, OPS_ON_A_JOB, STAGES, Call, QueueSpec
+from ...model.core.messages import Outcome
 from ..protocol.programs import DRAIN, Times, calls_in, fit, nth
 from ..report import Line
 from .machine_session import MachineSession

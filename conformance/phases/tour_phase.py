@@ -6,11 +6,10 @@ from math import inf
 
 from msgspec.structs import replace
 
-from ...model import Call, Choices, Transition
+from ...model import PASSIVE_OPS, Call, Choices, Transition
 from ..generators.scenarios import scenarios
 from ..generators.tours import Plan, Route, fresh_walks, plan
 from ..protocol.programs import QUIET, Program, Step, Times, calls_in
-from ..protocol.wire import PASSIVE_OPS
 from ..runner.driver import Driver
 from ..runner.link import Link
 from .campaign import Campaign
@@ -97,7 +96,7 @@ class TourPhase:
                     break
                 if tuple(walk) in walked or sleeping != (real_clock and _sleeps(walk)):
                     continue
-                overtime = (inf if campaign.tracker.has_untested_rules else grace) if is_first else 0
+                overtime = (inf if campaign.tracker.exercise.untested else grace) if is_first else 0
                 if campaign.goes_on(overtime):
                     walked.add(tuple(walk))
                     yield walk

@@ -11,12 +11,12 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from ...model import BLOCKING_OPS, OPS, Call, Choices, Hello
+from ...model import ADAPTER_OPS, BLOCKING_OPS, OPERATIONS, OPS, PASSIVE_OPS, Call, Choices, Hello
 from ...model.features.topics import payload_of, renamed
 from ..report import Line
 from ..wording import suggestion
 from .history import History, bad_line, read_history, read_opening
-from .wire import ADAPTER_OPS, PASSIVE_OPS, ProtocolError, as_call
+from .wire import ProtocolError, as_call
 
 Step = tuple[Call, ...]
 """Calls sent together, after which the queue comes to rest. Unless all are passive, several calls are a race.
@@ -33,8 +33,8 @@ DRAIN: Step = (Call("finish", job=EVERY, outcome="ok"),)
 QUIET: Step = (Call("quiet"),)
 """Wait out the long deadline, which stands in for a `settle`."""
 
-ADD_FIELDS = ("delay", "max_retry", "retention", "timeout", "priority", "key", "queue")
-RESET_FIELDS = ("capacity", "queues", "strategy", "workers")
+ADD_FIELDS = OPERATIONS["add"].options
+RESET_FIELDS = OPERATIONS["reset"].options
 DEFAULTS = Call("")
 
 

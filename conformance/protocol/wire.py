@@ -5,21 +5,25 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ...model import CHOICES, JOB_STATES, PROFILES, STATUSES, Answer, Call, Choices, Hello, profile
-from ...model.core.messages import OPS_MAKING_A_JOB, OPS_ON_A_JOB
+from ...model import (
+    ADAPTER_OPS,
+    CHOICES,
+    JOB_STATES,
+    OPERATIONS,
+    PROFILES,
+    STATUSES,
+    Answer,
+    Call,
+    Choices,
+    Hello,
+    profile,
+)
 from ..report import Line
 from ..wording import suggestion
 
 LONGEST_LINE = 1 << 20
 """In bytes."""
 DEEPEST_NESTING = 32
-
-PASSIVE_OPS = frozenset(
-    ("observe", "settle", "wait", "wait_until_idle", "wait_until_paused", "wait_until_stopped", "wait_job")
-)
-"""Ops that change nothing."""
-ADAPTER_OPS = frozenset(("hello", "reset", "finish", "settle", "observe", "advance", "crash"))
-"""Ops that are the adapter's own work, so that an error from one says nothing about the queue."""
 
 T = TypeVar("T")
 
@@ -67,17 +71,12 @@ def as_call(line: Line) -> Call:
     call = typed(line, Call)
     if "id" not in line:
         raise ProtocolError(f"the {call.op} call has no id")
-    if missing := next((field for field in _REQUIRED.get(call.op, ()) if line.get(field) is None), None):
-        raise ProtocolError(f"the {call.op} call has no {missing}")
+    for field in operation.fields if (operation := OPERATIONS.get(call.op)) else ():
+        if line.get(field) is None:
+            raise ProtocolError(f"the {call.op} call has no {field}")
     return call
 
 
-_REQUIRED = {
-    **dict.fromkeys((*OPS_MAKING_A_JOB, *OPS_ON_A_JOB), ("job",)),
-    **dict.fromkeys(("reset", "tune"), ("concurrency",)),
-    "finish": ("job", "outcome"),
-    "advance": ("seconds",),
-}
 _PLAIN_RETURN = Answer()
 
 

@@ -5,8 +5,7 @@ from collections.abc import Collection
 import msgspec
 from msgspec.structs import replace
 
-from ...model import BLOCKING_OPS, STAGES, Call
-from ...model.core.messages import OPS_MAKING_A_JOB, OPS_ON_A_JOB
+from ...model import BLOCKING_OPS, OPS_MAKING_A_JOB, OPS_ON_A_JOB, STAGES, Call, ops_that
 from ...model.features.topics import payload_of, renamed
 from ..oracle.oracle import Oracle
 from ..protocol.programs import Step, fit, is_chain, is_race, without
@@ -15,7 +14,7 @@ from .link import Link
 
 MOST_STAGED_CALLS = 3
 MOST_BLOCKED_CALLS = 24
-_SETTINGS_OPS = ("tune", "stop", "stop_and_wait", "wait_and_stop", "restart", "cancel_context", "close_queue")
+_SETTINGS_OPS = ops_that("changes_settings")
 
 
 class CallResolver:
@@ -53,7 +52,7 @@ class CallResolver:
 
     def _line(self, call: Call) -> Line:
         line: Line = msgspec.to_builtins(replace(call, id=next(self._link.ids), t=0))
-        self._has_new_settings |= call.op in _SETTINGS_OPS
+        self._has_new_settings |= not _SETTINGS_OPS.isdisjoint(STAGES.get(call.op, (call.op,)))
         if call.op in OPS_MAKING_A_JOB:
             self.names[call.job] = name = next(self._link.names)
             self._labels[name] = call.job

@@ -7,14 +7,14 @@ from math import inf
 
 from msgspec.structs import replace
 
-from ...model import Answer, Call, Choices
+from ...model import PASSIVE_OPS, Answer, Call, Choices
 from ..errors import AdapterError
 from ..oracle.coverage import CoverageTracker
 from ..oracle.explain import tell
 from ..oracle.state_set import Overflow
 from ..oracle.violation import Fault, Violation
 from ..protocol.programs import EVERY, Program, Step, fit, nth
-from ..protocol.wire import PASSIVE_OPS, ProtocolError, as_answer
+from ..protocol.wire import ProtocolError, as_answer
 from ..report import Line
 from .instance import Instance
 from .link import Link
@@ -49,7 +49,8 @@ class Driver:
 
     def __init__(self, link: Link, reset: Call, options: RunOptions) -> None:
         self.link, self.options = link, options
-        self.instance = Instance(link, fit(reset, link.hello) or reset, options.choices, options.excused)
+        exercise = options.tracker and options.tracker.exercise
+        self.instance = Instance(link, fit(reset, link.hello) or reset, options.choices, options.excused, exercise)
         self.program: list[Step] = [(self.instance.reset,)]
         """What was really done: the steps that could be made, with plain labels."""
         self.violation: Violation | None = None
@@ -67,11 +68,12 @@ class Driver:
 
     @property
     def hurried(self) -> bool:
-        return self._quiescence is not None and self._quiescence.hurried
+        """Whether the run proves nothing, since it believed a short silence or the oracle gave up explanations."""
+        return self.instance.oracle.gave_up or (self._quiescence is not None and self._quiescence.hurried)
 
     @property
     def cut_short(self) -> bool:
-        return len(self.instance.oracle.state_set.states) > self.options.most_states
+        return len(self.instance.oracle.state_set.candidates) > self.options.most_states
 
     def do(self, step: Step) -> None:
         if step[0].job == EVERY:
@@ -150,9 +152,8 @@ class Driver:
             self._unobserved = False
         elif lines:
             instance.exchange(lines)
-        rested = quiescence.await_rest(began) if quiescence else instance.oracle
-        if self.options.tracker:
-            self.options.tracker.note_rest(rested)
+        if quiescence:
+            quiescence.await_rest(began)
 
     def _look(self, before: Step) -> list[Line]:
         """Observe what the last step did. Waits change nothing, so before them this gives a line to send along."""
@@ -191,7 +192,7 @@ class Driver:
             self._observe()
         if self.options.tracker and not self.hurried:
             final = self.instance.oracle.likeliest()
-            with suppress(Violation):
+            with suppress(Violation, Overflow):
                 final.rest({})
                 self.options.tracker.note_end(final)
 

@@ -3,11 +3,12 @@
 import time
 from collections.abc import Collection
 
-from ...model import BLOCKING_OPS, Call, Choices
+from ...model import ADAPTER_OPS, BLOCKING_OPS, Call, Choices
 from ...model.features.topics import payload_of
-from ..oracle.oracle import Oracle
+from ..oracle.oracle import EVENTS, Oracle
+from ..oracle.rule_exercise import RuleExercise
 from ..oracle.violation import Fault
-from ..protocol.wire import ADAPTER_OPS, ProtocolError, as_call
+from ..protocol.wire import ProtocolError, as_call
 from ..report import Line
 from .call_resolver import CallResolver
 from .link import MOST_STRAY_LINES, SILENCE_LIMIT, Link
@@ -20,13 +21,15 @@ _NO_CALL: Line = {"op": None}
 
 
 class Instance:
-    def __init__(self, link: Link, reset: Call, choices: Choices, excused: Collection[Fault]) -> None:
+    def __init__(
+        self, link: Link, reset: Call, choices: Choices, excused: Collection[Fault], exercise: RuleExercise | None
+    ) -> None:
         self.link = link
         self.reset = reset
         self.resolver = CallResolver(link, reset)
         [line] = self._sent(self.resolver.lines_for((reset,)))
         self.lines = [line]
-        self.oracle = Oracle(link.hello, as_call(line), [choices], excused)
+        self.oracle = Oracle(link.hello, as_call(line), [choices], excused, exercise=exercise)
         self._unanswered: dict[int, Line] = {line["id"]: line}
         self._first_id: int = line["id"]
         self._sent_ahead: int | None = None
@@ -164,11 +167,11 @@ class Instance:
 
     def _bears_on_this(self, line: Line) -> bool:
         if "event" in line:
-            if line["event"] != "started":
+            if str(line["event"]) not in EVENTS:
                 return False
             name = line.get("job")
             if not isinstance(name, str) or not payload_of(name)[1:].isdecimal():
-                raise self.link.broken(f"started must give the job's name as add did, not {str(name)[:80]!r}")
+                raise self.link.broken(f"{line['event']} must give the job's name as add did, not {str(name)[:80]!r}")
             return self.resolver.knows(name)
         if "op" in line or type(line.get("id")) is not int:
             raise self.link.broken(f"the adapter wrote a line that is no return and no event: {str(line)[:120]}")

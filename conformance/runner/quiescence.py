@@ -7,7 +7,7 @@ nothing: only the instance's own oracle does that, and it hears of a silence onl
 import time
 from collections.abc import Container
 
-from ...model.core.state import workers
+from ...model.core.state import nodes
 from ...model.features import clock
 from ..oracle.oracle import Oracle
 from ..oracle.violation import Violation
@@ -27,7 +27,7 @@ class Quiescence:
         self._hurried_by, self._slowness = hurried_by, slowness
         self._start_afresh()
 
-    def await_rest(self, since: float) -> Oracle:
+    def await_rest(self, since: float) -> None:
         """Hear all that is owed for a step that was made when `waited` gave `since`."""
         heard, last = waited(), since
         while owed := self._owed():
@@ -40,14 +40,12 @@ class Quiescence:
                 heard = last = waited()
         if last != since:
             self._pace.note(last - since)
-        return self._prompt
 
     @property
     def holds_something_back(self) -> bool:
         """Whether there is a job that may not start yet, or a call that may not return yet."""
-        return any(
-            each.pending or each.stored or each.calls for s in self._prompt.state_set.states for each in workers(s)
-        )
+        states = self._prompt.state_set.states
+        return any(node.store.pending or node.store.stored or node.calls for s in states for node in nodes(s))
 
     def listen(self, patiently: bool) -> None:
         """Hear what comes although it is not owed: for a quiet period, or else just what has come already."""
@@ -68,7 +66,7 @@ class Quiescence:
     def sleep(self, seconds: float) -> None:
         """Let real time pass, in place of `advance`."""
         deadline = time.monotonic() + seconds
-        self._caught_up().state_set.change(lambda state: clock.elapse(state, seconds))
+        self._caught_up().state_set.change_states(lambda state: clock.elapse(state, seconds))
         self._instance.log({"event": "slept", "seconds": seconds, "t": self._instance.link.now()})
         while (left := deadline - time.monotonic()) > 0:
             self._instance.hear(left)

@@ -1,16 +1,12 @@
 """What the model is told: a target's description, the calls made to it, and its answers."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 Seconds = Annotated[float, Meta(ge=0)]
 Outcome = Literal["ok", "error", "panic", "skip_retry", "revoke"]
 Strategy = Literal["rank", "round_robin", "longest", "shortest"]
-
-OPS_MAKING_A_JOB = ("add", "publish")
-OPS_ON_A_JOB = ("cancel", "run_now", "archive", "delete", "wait_job")
-"""The ops that name a job which was added before."""
 
 LONGEST_REAL_WAIT = 3.0
 """A real timer that is longer than this is never waited out."""
@@ -65,7 +61,7 @@ class Hello(Struct, frozen=True):
             "skip_retry": self.skip_retry,
             "revoke": self.revoke,
             "results": self.results,
-            "a halt": any("pause" in op or "stop" in op or op == "start" for op in self.ops),
+            "a halt": any(not {"pause", "stop", "start"}.isdisjoint(op.split("_")) for op in self.ops),
             "a way to see a completed job": bool({"observe", "run_now", "archive", "delete"} & {*self.ops}),
             "timers": bool({"delay", "retention"} & {*self.add_fields}),
             "a lasting back-off": self.retry_delay - self.timer_resolution >= SHORTEST_REST,
@@ -116,8 +112,8 @@ class Answer(Struct, frozen=True):
     """What a call returned. The fields from `status` on are those of `observe`."""
 
     error: str | None = None
-    result: object = None
-    failure: object = None
+    result: Any = None
+    failure: Any = None
     status: str | None = None
     pending: int | None = None
     processing: int | None = None

@@ -1,8 +1,9 @@
-"""The model's state: one worker, its jobs and the calls open on it. Everything is immutable."""
+"""The model's state: a worker, the store that holds its jobs, and the calls that are open. All of it is immutable."""
 
 from bisect import insort
+from math import inf
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 STATUSES = ("initiated", "idle", "running", "pausing", "paused", "stopping", "stopped")
 WORKING = ("idle", "running")
+PAUSED = ("pausing", "paused")
+STOPPED = ("stopping", "stopped")
 JOB_STATES = ("scheduled", "pending", "active", "retry", "archived", "completed", "deleted")
 TIMED = ("scheduled", "retry")
 CLOSED = ("completed", "archived", "deleted")
@@ -45,7 +48,7 @@ class Timer(Struct, frozen=True):
 class Job(Struct, frozen=True, cache_hash=True):
     name: str
     state: str = "new"
-    """A job state, or `cancelled` for a deleted job that still takes a place in the line."""
+    """A job state, or `cancelled` for a deleted job that still has a place among the pending ones."""
     queue: str = "default"
     priority: int = 0
     max_retry: int = 0
@@ -58,6 +61,34 @@ class Job(Struct, frozen=True, cache_hash=True):
     """Set once it has left its queue without starting: the batch that holds it, or `PARKED`."""
     serial: int = 0
     """Its place in the order of acceptance."""
+    ready: float = -inf
+    """For a pending job with a timeout: the earliest time at which it can start, reckoned as `Timer.since` is."""
+
+
+Jobs = tuple[Job, ...]
+
+
+class Result(Struct, frozen=True, cache_hash=True):
+    """How a job's last attempt ended."""
+
+    name: str
+    outcome: Outcome
+    value: str
+
+
+class Store(Struct, frozen=True, cache_hash=True):
+    """The queues, and every job that is not running. It outlives a crash of the worker."""
+
+    pending: Jobs = ()
+    """Of every source, first in first."""
+    stored: Jobs = ()
+    """Jobs that are scheduled, retrying, archived or completed, or active under a crashed worker. Sorted by name."""
+    results: tuple[Result, ...] = ()
+    closed: frozenset[str] = frozenset()
+    """The sources that refuse new jobs."""
+    prioritised: bool = False
+    """Whether any job has had a priority."""
+    submitted: int = 0
 
 
 class Slot(Struct, frozen=True, cache_hash=True):
@@ -75,156 +106,135 @@ class Slot(Struct, frozen=True, cache_hash=True):
         return self.job.name if self.job else ""
 
 
-class Counters(Struct, frozen=True):
-    successful: int = 0
-    failed: int = 0
-
-
-class Ending(Struct, frozen=True):
-    finish_id: int
-    """Endings are kept in this order, which every state that explains a history agrees on."""
-    name: str
-    outcome: Outcome
-    value: str
-
-
-class Read(Struct, frozen=True):
-    """One thing that an `observe` reported."""
-
-    field: str
-    key: str
-    value: str | int
-
-
-class Open(Struct, frozen=True, cache_hash=True):
-    """A call that has not returned."""
-
-    call: Call
-    stages: tuple[str, ...]
-    """The acts and waits that it has still to go through."""
-    held: bool = False
-    """Whether the condition of its present wait has held at some moment."""
-    transition: "Transition | None" = None
-    """The transition that its last act took, which says what it returns."""
-    unread: tuple[Read, ...] = ()
-    """For `observe`: what it reported that has not yet been true."""
-    abandoned: bool = False
-    """It may return anything or never, as when its worker has crashed."""
-
-
-class State(Struct, frozen=True, cache_hash=True):
-    setup: Setup
-    choices: Choices
+class Worker(Struct, frozen=True, cache_hash=True):
     status: str
     limit: int
     old_limits: frozenset[int] = frozenset()
     """The limits before each `tune`, for as long as the worker may still be going by one of them."""
-    pending: tuple[Job, ...] = ()
-    """Pending jobs of every source, first in first."""
-    unlisted: int = 0
-    """How many more jobs are in the middle of the line, which whoever drives the model keeps for it."""
     slots: tuple[Slot, ...] = ()
-    stored: tuple[Job, ...] = ()
-    """Jobs that are scheduled, retrying, archived or completed, or active under a crashed worker."""
-    unseen: tuple[str, ...] = ()
-    """Jobs that were taken, and whose handlers have not yet said `started`."""
-    calls: tuple[Open, ...] = ()
-    prioritised: bool = False
-    """Whether any job has had a priority."""
-    closed: frozenset[str] = frozenset()
     last_source: str | None = None
     subscribed: bool = False
     context_cancelled: bool = False
-    submitted: int = 0
-    counters: Counters | None = Counters()
-    """None once a crash has made them meaningless."""
-    endings: tuple[Ending, ...] = ()
-    leeway: float = 0
-    """Just after an `advance`, its length: a timer set now may have been set at any moment of it."""
+    successful: int = 0
+    failed: int = 0
+    crashed: bool = False
+    """Whether it took over from one that crashed."""
+
+
+class OpenCall(Struct, frozen=True, cache_hash=True):
+    """A call that has not returned."""
+
+    call: Call
+    stages: tuple[str, ...]
+    """The operations and waits that it has still to go through."""
+    held: bool = False
+    """Whether the condition of its present wait has held at some moment."""
+    transition: "Transition | None" = None
+    """The one that its last operation took, which says what it returns."""
+    abandoned: bool = False
+    """It may return anything or never, as when its worker has crashed."""
+
+    @property
+    def errors(self) -> tuple[str, ...]:
+        return self.transition.errors if self.transition else ()
+
+
+class State(Struct, frozen=True, cache_hash=True):
+    """One node: a worker with its store. The first node also holds its `peers`, with which it shares the topic."""
+
+    setup: Setup
+    choices: Choices
+    worker: Worker
+    store: Store = Store()
+    calls: tuple[OpenCall, ...] = ()
     peers: tuple["State", ...] = ()
-    """The other workers, which share only the topic."""
 
 
-_NAME = attrgetter("name")
+BY_NAME = attrgetter("name")
+
+
+def with_worker(state: State, **changes: Any) -> State:
+    return State(state.setup, state.choices, replace(state.worker, **changes), state.store, state.calls, state.peers)
+
+
+def with_store(state: State, **changes: Any) -> State:
+    return State(state.setup, state.choices, state.worker, replace(state.store, **changes), state.calls, state.peers)
+
+
+def with_slot(state: State, old: Slot | None, new: Slot | None) -> State:
+    """Swap one slot for another. Slots have no order, so they are kept sorted to make equal states equal."""
+    slots = list(state.worker.slots)
+    if old:
+        slots.remove(old)
+    if new:
+        insort(slots, new, key=BY_NAME)
+    return replace(state, worker=replace(state.worker, slots=tuple(slots)))
+
+
+def nodes(state: State) -> tuple[State, ...]:
+    return (state, *state.peers)
+
+
+def with_node(state: State, index: int, node: State) -> State:
+    if index == 0:
+        return node
+    return replace(state, peers=(*state.peers[: index - 1], node, *state.peers[index:]))
+
+
+def with_choices(state: State, choices: Choices) -> State:
+    return replace(state, choices=choices, peers=tuple(replace(peer, choices=choices) for peer in state.peers))
+
+
+def running(state: State) -> list[Job]:
+    return [slot.job for slot in state.worker.slots if slot.job]
 
 
 def jobs(state: State) -> list[Job]:
-    """Every job that is not deleted."""
-    running = [slot.job for slot in state.slots if slot.job]
-    return running + [job for job in state.pending if job.state == "pending"] + list(state.stored)
+    """Every job of this node that is not deleted."""
+    return [*running(state), *(job for job in state.store.pending if job.state == "pending"), *state.store.stored]
 
 
 def find(state: State, name: str) -> Job:
-    for slot in state.slots:
+    for slot in state.worker.slots:
         if slot.job and slot.job.name == name:
             return slot.job
-    for place in (state.pending, state.stored):
+    for place in (state.store.pending, state.store.stored):
         for job in place:
             if job.name == name and job.state != "cancelled":
                 return job
     return Job(name, "deleted")
 
 
-def timed_jobs(state: State, choice: str) -> int:
-    """How many scheduled and retrying jobs this choice takes into account."""
-    timed = [job.state for job in state.stored if job.state in TIMED]
-    return {"no": 0, "yes": len(timed), "retrying_only": timed.count("retry")}[state.choices[choice]] if timed else 0
-
-
-def with_slot(state: State, old: Slot | None, new: Slot | None) -> State:
-    """Swap one slot for another. Slots have no order, so they are kept sorted to make equal states equal."""
-    slots = list(state.slots)
-    if old:
-        slots.remove(old)
-    if new:
-        insort(slots, new, key=_NAME)
-    return replace(state, slots=tuple(slots))
-
-
 def remove(state: State, job: Job) -> State:
     if job.state == "new":
         return state
     if job.state in ("pending", "cancelled"):
-        at = state.pending.index(job)
-        return replace(state, pending=state.pending[:at] + state.pending[at + 1 :])
-    for slot in state.slots:
+        pending = state.store.pending
+        at = pending.index(job)
+        return with_store(state, pending=pending[:at] + pending[at + 1 :])
+    for slot in state.worker.slots:
         if slot.job is job:
             return with_slot(state, slot, Slot(None, None, slot.batch, slot.done + 1 if slot.batch else 0))
-    return replace(state, stored=tuple(other for other in state.stored if other is not job))
+    return with_store(state, stored=tuple(other for other in state.store.stored if other is not job))
 
 
-def move(state: State, job: Job, target: str, timer: Timer | None = None, place: str = "back", **changes: int) -> State:
+def move(state: State, job: Job, target: str, timer: Timer | None = None, place: str = "back", **changes: Any) -> State:
     """Take a job from wherever it is, and put it in the state `target`, with any other `changes` made to it."""
     state = remove(state, job)
     if target == "deleted":
         return state
-    job = replace(job, state=target, timer=timer, holder=None, **changes)
+    job = replace(job, state=target, timer=timer, holder=None, **{"ready": -inf, **changes})
     if target != "pending":
-        return replace(state, stored=tuple(sorted((*state.stored, job), key=_NAME)))
-    line = state.pending
+        return with_store(state, stored=tuple(sorted((*state.store.stored, job), key=BY_NAME)))
+    pending = state.store.pending
     if place == "back":
-        return replace(state, pending=(*line, job))
+        return with_store(state, pending=(*pending, job))
     behind = (
-        at for at, other in enumerate(line) if not other.holder and (place == "front" or other.serial > job.serial)
+        at for at, other in enumerate(pending) if not other.holder and (place == "front" or other.serial > job.serial)
     )
-    at = next(behind, len(line))
-    return replace(state, pending=(*line[:at], job, *line[at:]))
+    at = next(behind, len(pending))
+    return with_store(state, pending=(*pending[:at], job, *pending[at:]))
 
 
-def updated(state: State, job: Job, new: Job) -> State:
-    """Change a job where it stands in the line."""
-    return replace(state, pending=tuple(new if other is job else other for other in state.pending))
-
-
-def workers(state: State) -> tuple[State, ...]:
-    return (state, *state.peers)
-
-
-def with_worker(state: State, index: int, worker: State) -> State:
-    if index == 0:
-        return worker
-    return replace(state, peers=(*state.peers[: index - 1], worker, *state.peers[index:]))
-
-
-def with_choices(state: State, choices: Choices) -> State:
-    return replace(state, choices=choices, peers=tuple(replace(peer, choices=choices) for peer in state.peers))
+def without_result(state: State, name: str) -> State:
+    return with_store(state, results=tuple(result for result in state.store.results if result.name != name))

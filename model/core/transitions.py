@@ -1,10 +1,9 @@
-"""What the tables are made of: rules, transitions, and the concern that holds some of each."""
+"""Rules, and the transitions that carry them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .messages import Call
 from .state import State
 
 VARMQ = "VarMQ manual"
@@ -12,15 +11,11 @@ ASYNQ = "Asynq: Life of a Task"
 INSPECTOR = "Asynq: Inspector"
 
 ANY = "any"
-"""The source of a transition that applies whatever the status."""
+"""The source of a transition that applies in every status."""
 
 Subject = Any
-"""What a transition acts on, which depends on its trigger: a call, a job, a slot or a turn."""
+"""What a transition acts on, which depends on its trigger: a call, a job, a slot or an attempt."""
 Guard = Callable[[State, Subject], object]
-Subjects = Iterable[tuple[str, Subject]]
-"""Subjects, each with the source under which its transition is looked up."""
-Chances = Iterable[tuple[str, str, Subject]]
-"""Subjects, each with its trigger and source."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +24,11 @@ class Rule:
     text: str
     source: str
     needs: tuple[str, ...] = ()
-    """The features without which it does not apply."""
+    """What a target must have for it to apply: see `Hello.features`."""
     tested_by: Callable[[State], object] | None = None
-    """For a rule that no transition carries: a state that puts it to the test by being at rest."""
+    """For a rule that no transition carries: whether it forbids something in this state."""
+    orders_starts: bool = False
+    """Whether it says which job goes first, so that only a start can break it."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,45 +44,38 @@ class Transition:
     """`when`, in words."""
     when: Guard | None = None
     choices: Mapping[str, str] = field(default_factory=dict[str, str])
-    """The transition exists only under these values of these choices."""
+    """It exists only under these values of these choices."""
     effect: Callable[[State, Subject, str], State] | None = None
     """Given the state, the subject and `target`. Without one, nothing changes and the call ends here."""
     errors: tuple[str, ...] = ()
     """For a refusal: its error, and then any others that mean the same here."""
-    owed: Callable[[State, Subject], bool] | None = None
-    """For an unprompted transition that may be taken before it must: whether it must."""
+    answer_rule: Rule | None = None
+    """The rule that a wrong answer to the call breaks, if that is not `rule`."""
+    required: Guard | None = None
+    """For an unprompted transition that may be taken before it must be: whether it must."""
+    then: str | None = None
+    """The trigger of a transition of the worker that is part of the same step."""
+    event: str | None = None
+    """What the handler of its job then reports."""
     needs: tuple[str, ...] = ()
-    passing: bool = False
+    transient: bool = False
     """No test can make sure that it is taken, so only the explorer covers it."""
+
+    @property
+    def conditions(self) -> str:
+        return ", ".join(filter(None, (self.guard, *map("=".join, self.choices.items()))))
 
     @property
     def id(self) -> str:
         ending = f"!{self.errors[0]}" if self.errors else f">{self.target}" if self.target != self.source else ""
-        conditions = ", ".join(filter(None, (self.guard, *map("=".join, self.choices.items()))))
-        return f"{self.trigger}: {self.source}{ending}" + (f" [{conditions}]" if conditions else "")
+        return f"{self.trigger}: {self.source}{ending}" + (f" [{self.conditions}]" if self.conditions else "")
 
     def __repr__(self) -> str:
         return f"<{self.id}>"
 
 
-@dataclass(frozen=True)
-class Feature:
-    """One part of the specification, with all that it adds to the model."""
-
-    title: str
-    rules: tuple[Rule, ...]
-    calls: tuple[Transition, ...] = ()
-    """Transitions that a call triggers."""
-    steps: tuple[Transition, ...] = ()
-    """Transitions that happen unprompted."""
-    acts: Mapping[str, Callable[[State, Call], Subjects]] = field(default_factory=dict[str, Any])
-    """For each op, what it acts on. The subjects' transitions are taken together, and the first gives the answer."""
-    chances: tuple[Callable[[State, float], Chances], ...] = ()
-    """What could happen unprompted in a state, at a real time. Each chance is a step of its own."""
-
-
-def whatever_the_status(state: State, call: Call) -> Subjects:
-    return ((ANY, call),)
+def never(state: State, subject: Subject) -> bool:
+    return False
 
 
 def cells(table: str) -> Iterator[tuple[str, str, str]]:
@@ -94,3 +84,8 @@ def cells(table: str) -> Iterator[tuple[str, str, str]]:
     for name, *values in lines:
         for column, cell in zip(columns, values, strict=True):
             yield name, column, cell
+
+
+def errors_in(cell: str) -> tuple[str, ...]:
+    """In a table, `!x` is the error x. Errors after a bar mean the same there."""
+    return tuple(cell[1:].split("|")) if cell.startswith("!") else ()

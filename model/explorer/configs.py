@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..core.messages import Call, Outcome, QueueSpec, Strategy
-from ..features.waits import STAGES
+from ..tables import STAGES
 
 TICK = 60.0
 """The length of every timer, and of every `advance`."""

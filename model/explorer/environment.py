@@ -1,7 +1,7 @@
 """The model and the callers of one scene, as a transition system.
 
 A call that cannot block takes effect and returns in one step: until it takes effect, no other step can tell that it
-is open. A handler likewise says `started` in the step that takes its job.
+is open.
 """
 
 from collections.abc import Hashable, Iterator
@@ -11,11 +11,11 @@ from itertools import count
 from msgspec.structs import replace
 
 from ..core.choices import Choices
-from ..core.engine import Model, Move, initial, under_each_choice
-from ..core.messages import OPS_ON_A_JOB, Call, Hello
-from ..core.state import Open, State, with_worker, workers
+from ..core.messages import Call, Hello
+from ..core.state import State, nodes
+from ..engine import Model, initial, under_each_choice
 from ..features.topics import payload_of
-from ..tables import ACTS, BLOCKING_OPS
+from ..tables import ACTING_OPS, BLOCKING_OPS, OPS_ON_A_JOB, ops_that
 from .configs import TICK, Bounds, ExploreConfig
 from .snapshot import Action, Snapshot, identity, placed_jobs, snapshot_after
 from .system import Edge
@@ -27,24 +27,17 @@ FAIRNESS = (
 
 _HELLO = Hello("explorer", (), retry_delay=TICK, lease=TICK)
 
-_MAKING_WORK = ("add", "publish", "run_now", "crash")
+_MAKING_WORK = ops_that("makes_work")
 _FAIR_CALLS = {"finish": "handlers", "advance": "clock"}
 _NO_JOB = "gone"
 
 _Step = tuple[Action, State, Hashable]
 
 
-class AtomicModel(Model):
-    def perform(self, state: State, call: Call) -> Move:
-        """Make a call that cannot block, from its start to its return."""
-        move = self._act(workers(state)[call.worker], Open(call, ()), (call.op,))
-        return move._replace(state=with_worker(state, call.worker, move.state)) if call.worker else move
-
-
 class Environment:
     """An open choice is made anew at every step, so one exploration covers every way to fix it."""
 
-    def __init__(self, model: AtomicModel, scene: ExploreConfig, bounds: Bounds, choices: Choices) -> None:
+    def __init__(self, model: Model, scene: ExploreConfig, bounds: Bounds, choices: Choices) -> None:
         self._model = model
         self._scene = scene
         self._bounds = bounds
@@ -78,21 +71,21 @@ class Environment:
         forks = [steps for _, steps in under_each_choice(state, partial(self._steps_of_fork, state.choices))]
         if len(forks) == 1:
             return forks[0]
-        owed = set[Hashable].intersection(*({fair for _, _, fair in steps} for steps in forks))
+        required = set[Hashable].intersection(*({fair for _, _, fair in steps} for steps in forks))
         distinct = dict.fromkeys(step for steps in forks for step in steps)
-        return [(action, after, fair if fair in owed else None) for action, after, fair in distinct]
+        return [(action, after, fair if fair in required else None) for action, after, fair in distinct]
 
     def _steps_of_fork(self, choices: Choices, state: State) -> list[_Step]:
         steps: list[_Step] = []
-        for after, taken, owed in self._model.moves(state):
+        for after, taken, required in self._model.moves(state):
             action = Action.of("step", None, taken)
-            who = _caller_served(state, after) if action.op in ACTS else action.op
-            steps.append((action, _tidied(after, choices), who if owed else None))
+            who = _caller_served(state, after) if action.op in ACTING_OPS else action.op
+            steps.append((action, _tidied(after, choices), who if required else None))
         for opened in state.calls:
             if self._model.can_return(opened):
                 after = replace(state, calls=tuple(each for each in state.calls if each is not opened))
-                is_owed = not opened.stages or self._model.holds(state, opened)
-                who = opened.call.id if is_owed else None
+                is_required = not opened.stages or self._model.holds(state, opened)
+                who = opened.call.id if is_required else None
                 steps.append((Action.of("return", opened.call, ()), _tidied(after, choices), who))
         return steps
 
@@ -107,14 +100,14 @@ class Environment:
         state, placed = snapshot.state, placed_jobs(snapshot.state)
         room = self._bounds.jobs - len(placed)
         in_use = {payload_of(job.name) for job in placed} | {opened.call.job for opened in state.calls}
-        in_use.update(slot.batch for worker in workers(state) for slot in worker.slots if slot.batch)
+        in_use.update(slot.batch for node in nodes(state) for slot in node.worker.slots if slot.batch)
         name = next(name for name in map("j{}".format, count(1)) if name not in in_use)
         if room > 0:
             yield from (replace(add, job=name) for add in self._adds)
         if any(job.timer and job.timer.left > 0 for job in placed):
             yield Call("advance", seconds=TICK)
-        for index, worker in enumerate(workers(state)):
-            for slot in worker.slots:
+        for index, node in enumerate(nodes(state)):
+            for slot in node.worker.slots:
                 if slot.job and not slot.finish:
                     yield from (Call("finish", job=slot.name, worker=index, outcome=o) for o in self._scene.outcomes)
 
@@ -128,21 +121,21 @@ class Environment:
             elif op == "tune":
                 yield from (Call(op, concurrency=limit + 1) for limit in range(self._bounds.slots))
             elif op in ("subscribe", "unsubscribe"):
-                able = (index for index, each in enumerate(workers(state)) if each.subscribed == (op == "unsubscribe"))
+                able = (
+                    index for index, each in enumerate(nodes(state)) if each.worker.subscribed == (op == "unsubscribe")
+                )
                 yield from (Call(op, worker=index) for index in able)
             elif op != "publish":
                 yield Call(op, call_id)
-            elif room >= sum(worker.subscribed for worker in workers(state)):
+            elif room >= sum(node.worker.subscribed for node in nodes(state)):
                 yield Call(op, job=name)
 
 
 def _tidied(state: State, choices: Choices) -> State:
-    """Reopen the choices, hear every `started`, end an `advance`, and forget the calls that a crash cut off."""
+    """Reopen the choices, and forget the calls that a crash cut off."""
     return replace(
         state,
         choices=choices,
-        unseen=(),
-        leeway=0,
         calls=state.calls and tuple(opened for opened in state.calls if not opened.abandoned),
         peers=state.peers and tuple(_tidied(peer, choices) for peer in state.peers),
     )

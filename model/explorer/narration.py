@@ -2,7 +2,7 @@
 
 from msgspec import to_builtins
 
-from ..core.state import workers
+from ..core.state import nodes
 from .search import Trace
 from .snapshot import Action, Snapshot
 
@@ -27,7 +27,7 @@ def _event(action: Action) -> str:
 
 
 def _outcome(snapshot: Snapshot) -> str:
-    statuses = [f"{worker.status}, limit {worker.limit}" for worker in workers(snapshot.state)]
+    statuses = [f"{node.worker.status}, limit {node.worker.limit}" for node in nodes(snapshot.state)]
     jobs = [f"{name} {job.state}" for name, job in sorted(snapshot.jobs.items())]
     calls = [f"{each.call.op} {'may go on' if each.held else 'open'}" for each in snapshot.state.calls]
     return "; ".join((*statuses, *jobs, *calls))

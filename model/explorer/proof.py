@@ -1,16 +1,18 @@
 """Exploring every scene under every profile, and what that proves."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from ..core.choices import PROFILES, Choices, Domains, profile
+from ..core.choices import Choices, Domains
 from ..core.transitions import Transition
+from ..engine import Model
 from ..features.waits import WAITS
 from ..graphs import exists_under
+from ..profiles import PROFILES, profile
 from ..tables import CALLS, STEPS
 from .configs import SCENES, Bounds, ExploreConfig
-from .environment import FAIRNESS, AtomicModel, Environment
+from .environment import FAIRNESS, Environment
 from .narration import narrate
 from .properties import PROPERTIES
 from .search import Exploration, Verdict, search
@@ -69,9 +71,8 @@ def explore(
 
     Give other tables to see what a wrong transition would break. The first failure ends the run.
     """
-    model, profiles, scenes = AtomicModel(calls, steps, waits), tuple(profiles), dict.fromkeys(scenes)
-    _check_names("profile", profiles, PROFILES)
-    _check_names("scene", scenes, SCENES)
+    model, profiles, scenes = Model(calls, steps, waits), tuple(profiles), dict.fromkeys(scenes)
+    check_names(profiles, scenes)
     reports: list[SceneReport] = []
     failures: list[Counterexample] = []
     verdicts: dict[str, set[Verdict]] = {each.name: set() for each in PROPERTIES}
@@ -106,10 +107,16 @@ def explore(
     )
 
 
-def _check_names(kind: str, names: Iterable[str], known: Collection[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise ValueError(f"no {kind} is named {name!r}. Use one of: {', '.join(known)}.")
+def _all_of(name: str, known: Iterable[str]) -> str:
+    return f"Use one of: {', '.join(known)}."
+
+
+def check_names(
+    profiles: Iterable[str], scenes: Iterable[str], hint: Callable[[str, Iterable[str]], str] = _all_of
+) -> None:
+    for kind, names, known in (("profile", profiles, PROFILES), ("scene", scenes, SCENES)):
+        if unknown := [name for name in names if name not in known]:
+            raise ValueError(f"no {kind} is named {unknown[0]!r}. {hint(unknown[0], known)}")
 
 
 class _Consulted(Choices):
@@ -130,7 +137,7 @@ class _Consulted(Choices):
 
 
 def _explore_scene(
-    model: AtomicModel, scene: ExploreConfig, bounds: Bounds, profiles: Iterable[str], max_states: int
+    model: Model, scene: ExploreConfig, bounds: Bounds, profiles: Iterable[str], max_states: int
 ) -> Iterator[tuple[SceneReport, Exploration[Snapshot, Action]]]:
     bounds = scene.within(bounds)
     done: dict[str, tuple[_Consulted, Exploration[Snapshot, Action]]] = {}

@@ -1,13 +1,13 @@
 """What must be true of the model. None of it uses a guard or a condition, so a wrong one cannot excuse itself."""
 
-from ..core.engine import under_each_choice
-from ..core.messages import OPS_MAKING_A_JOB
-from ..core.state import CLOSED, TIMED, TOPIC, WORKING, Job, Open, State, workers
+from ..core.state import CLOSED, TIMED, TOPIC, WORKING, Job, OpenCall, State, nodes
+from ..engine import under_each_choice
 from ..features.dispatch import highest_limit
+from ..tables import OPS_MAKING_A_JOB, OPS_ON_A_JOB, ops_that
 from .snapshot import Action, Snapshot, placed_jobs
 from .system import Always, AlwaysOnStep, AlwaysPossible, Eventually, Property, Sometimes
 
-_SHELVED = (*TIMED, "completed", "archived", "active")  # Active, if its worker crashed.
+_STORED = (*TIMED, "completed", "archived", "active")  # Active, if its worker crashed.
 _STATUS_AFTER = {
     "start": WORKING,
     "resume": (*WORKING, "stopping", "stopped"),  # A queue may ignore these two after a stop.
@@ -16,27 +16,27 @@ _STATUS_AFTER = {
 }
 
 
-def _running(worker: State) -> set[str]:
-    return {slot.job.name for slot in worker.slots if slot.job}
+def _running(node: State) -> set[str]:
+    return {slot.job.name for slot in node.worker.slots if slot.job}
 
 
-def _unfinished(worker: State) -> bool:
-    return bool(_running(worker) or worker.pending or any(job.state not in CLOSED for job in worker.stored))
+def _unfinished(node: State) -> bool:
+    return bool(_running(node) or node.store.pending or any(job.state not in CLOSED for job in node.store.stored))
 
 
 def _each_job_is_in_one_state(snapshot: Snapshot) -> bool:
     placed = placed_jobs(snapshot.state)
     return len({job.name for job in placed}) == len(placed) and all(
-        all(slot.job.state == "active" for slot in worker.slots if slot.job)
-        and all(job.state in ("pending", "cancelled") for job in worker.pending)
-        and all(job.state in _SHELVED for job in worker.stored)
-        for worker in workers(snapshot.state)
+        all(slot.job.state == "active" for slot in node.worker.slots if slot.job)
+        and all(job.state in ("pending", "cancelled") for job in node.store.pending)
+        and all(job.state in _STORED for job in node.store.stored)
+        for node in nodes(snapshot.state)
     )
 
 
 def _no_job_is_lost(before: Snapshot, action: Action, after: Snapshot) -> bool:
     if action.op in OPS_MAKING_A_JOB and not action.is_refused:
-        copies = 1 if action.op == "add" else sum(worker.subscribed for worker in workers(before.state))
+        copies = 1 if action.op == "add" else sum(node.worker.subscribed for node in nodes(before.state))
         return 0 < copies == len(after.jobs) - len(before.jobs) and before.jobs.keys() <= after.jobs.keys()
     if after.jobs is before.jobs:
         return True
@@ -50,12 +50,12 @@ def _no_job_is_lost(before: Snapshot, action: Action, after: Snapshot) -> bool:
 def _may_end(before: Snapshot, action: Action, job: Job) -> bool:
     """Whether anything that happened is a reason for a job to be completed, archived or deleted."""
     if job.state == "active":
-        slots = (slot for worker in workers(before.state) for slot in worker.slots)
+        slots = (slot for node in nodes(before.state) for slot in node.worker.slots)
         outcome = next((slot.finish.outcome for slot in slots if slot.finish and slot.name == job.name), None)
         has_failed = outcome or action.op == "lease lost" or (job.timer and job.timer.left <= 0)
         is_exhausted = has_failed and job.retried >= job.max_retry
         return action.kind == "step" and bool(outcome in ("ok", "revoke", "skip_retry") or is_exhausted)
-    if action.call and action.op in ("cancel", "archive", "delete"):
+    if action.call and action.op in OPS_ON_A_JOB and action.op not in ops_that("makes_work"):
         return action.call.job == job.name
     if job.state in CLOSED:
         return job.state == "completed" and job.timer is not None and job.timer.left <= 0
@@ -64,51 +64,55 @@ def _may_end(before: Snapshot, action: Action, job: Job) -> bool:
 
 def _starts(before: Snapshot, after: Snapshot) -> list[tuple[State, State]]:
     """Each worker that starts a job, before and after."""
-    pairs = zip(workers(before.state), workers(after.state), strict=True)
-    return [(old, new) for old, new in pairs if old.slots is not new.slots and _running(new) - _running(old)]
+    pairs = zip(nodes(before.state), nodes(after.state), strict=True)
+    return [
+        (old, new) for old, new in pairs if old.worker.slots is not new.worker.slots and _running(new) - _running(old)
+    ]
 
 
 def _none_starts_over_the_limit(before: Snapshot, action: Action, after: Snapshot) -> bool:
     return after.jobs is before.jobs or all(
         len(_running(new)) <= highest_limit(old)
-        or (len(new.slots) == len(old.slots) and old.choices["prefetch"] == "on")
+        or (len(new.worker.slots) == len(old.worker.slots) and old.choices["prefetch"] == "on")
         for old, new in _starts(before, after)
     )
 
 
 def _none_starts_while_halted(before: Snapshot, action: Action, after: Snapshot) -> bool:
-    return after.jobs is before.jobs or all(old.status in WORKING for old, _ in _starts(before, after))
+    return after.jobs is before.jobs or all(old.worker.status in WORKING for old, _ in _starts(before, after))
 
 
 def _status_obeys_calls(before: Snapshot, action: Action, after: Snapshot) -> bool:
     """Only a call sets a halted worker going, only `start` a stopped one, and a refused call changes nothing."""
-    old, new = before.state.status, after.state.status
+    old, new = before.state.worker.status, after.state.worker.status
     if action.is_refused:
         return old == new and after.jobs is before.jobs
     if old in ("initiated", "stopping", "stopped") and new != old and action.op not in ("start", "crash"):
         return (old, new) == ("stopping", "stopped")
     if action.op in _STATUS_AFTER:
         return new in _STATUS_AFTER[action.op]
-    return action.op == "crash" or before.state.context_cancelled or (old in WORKING) == (new in WORKING)
+    return action.op == "crash" or before.state.worker.context_cancelled or (old in WORKING) == (new in WORKING)
 
 
 def _status_tells_of_running_jobs(snapshot: Snapshot) -> bool:
-    return all(each.status in ("running", "pausing", "stopping") for each in workers(snapshot.state) if _running(each))
+    return all(
+        each.worker.status in ("running", "pausing", "stopping") for each in nodes(snapshot.state) if _running(each)
+    )
 
 
 def _attempts_are_within_budget(snapshot: Snapshot) -> bool:
     return all(count <= snapshot.jobs[name].max_retry + 1 for name, count in snapshot.attempts.items())
 
 
-def _is_over(snapshot: Snapshot, opened: Open) -> list[bool]:
+def _is_over(snapshot: Snapshot, opened: OpenCall) -> list[bool]:
     """Whether the call's present stage has what it waits for, under each choice that bears on it."""
 
     def condition(state: State) -> bool:
-        if opened.stages[0] == "wait" and state.status not in WORKING:
+        if opened.stages[0] == "wait" and state.worker.status not in WORKING:
             return not _running(state)
-        if opened.stages[0] == "wait_until_idle" and state.status != "idle":
-            is_halted = state.status != "running"
-            choice = "idle_wait_while_paused" if state.status.startswith("paus") else "idle_wait_while_stopped"
+        if opened.stages[0] == "wait_until_idle" and state.worker.status != "idle":
+            is_halted = state.worker.status != "running"
+            choice = "idle_wait_while_paused" if state.worker.status.startswith("paus") else "idle_wait_while_stopped"
             return is_halted and _is_drained(state) and state.choices[choice] == "returns"
         return _is_drained(state)
 
@@ -116,7 +120,7 @@ def _is_over(snapshot: Snapshot, opened: Open) -> list[bool]:
         case ("wait" | "wait_until_idle",):
             return [answer for _, answer in under_each_choice(snapshot.state, condition)]
         case ("wait_until_paused" | "wait_until_stopped" as stage,):
-            return [snapshot.state.status == stage.removeprefix("wait_until_")]
+            return [snapshot.state.worker.status == stage.removeprefix("wait_until_")]
         case ("wait_job",):
             return [opened.call.job not in snapshot.jobs or snapshot.jobs[opened.call.job].state in CLOSED]
         case _:
@@ -124,9 +128,9 @@ def _is_over(snapshot: Snapshot, opened: Open) -> list[bool]:
 
 
 def _is_drained(state: State) -> bool:
-    if _running(state) or state.pending:
+    if _running(state) or state.store.pending:
         return False
-    timed = {job.state for job in state.stored if job.state in TIMED}
+    timed = {job.state for job in state.store.stored if job.state in TIMED}
     holding = {"no": (), "yes": TIMED, "retrying_only": ("retry",)}
     return not timed or timed.isdisjoint(holding[state.choices["timed_jobs_hold_waits"]])
 
@@ -146,15 +150,17 @@ def _no_wait_ends_early(before: Snapshot, action: Action, after: Snapshot) -> bo
 
 
 def _all_is_done(snapshot: Snapshot) -> bool:
-    return not snapshot.state.calls and not any(map(_unfinished, workers(snapshot.state)))
+    return not snapshot.state.calls and not any(map(_unfinished, nodes(snapshot.state)))
 
 
 def _halts_under_way(snapshot: Snapshot) -> list[str]:
-    return [snapshot.state.status] if snapshot.state.status in ("pausing", "stopping") else []
+    return [snapshot.state.worker.status] if snapshot.state.worker.status in ("pausing", "stopping") else []
 
 
 def _workers_with_work(snapshot: Snapshot) -> list[int]:
-    return [index for index, each in enumerate(workers(snapshot.state)) if each.status in WORKING and _unfinished(each)]
+    return [
+        index for index, each in enumerate(nodes(snapshot.state)) if each.worker.status in WORKING and _unfinished(each)
+    ]
 
 
 def _calls_due(snapshot: Snapshot) -> list[int]:
@@ -163,9 +169,9 @@ def _calls_due(snapshot: Snapshot) -> list[int]:
 
 def _limit_holds_a_job_back(snapshot: Snapshot) -> bool:
     return (
-        bool(snapshot.state.pending)
-        and snapshot.state.status in WORKING
-        and len(snapshot.state.slots) >= snapshot.state.limit
+        bool(snapshot.state.store.pending)
+        and snapshot.state.worker.status in WORKING
+        and len(snapshot.state.worker.slots) >= snapshot.state.worker.limit
     )
 
 

@@ -1,15 +1,15 @@
 """A state of the model as the explorer sees it, and what makes two of them the same."""
 
 from collections.abc import Hashable, Mapping
-from functools import cache, lru_cache
+from functools import cache
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from ..core.engine import Taken
+from ..abstraction import abstract
 from ..core.messages import Call
-from ..core.state import Job, Open, State, Timer, workers
+from ..core.state import Job, State
+from ..engine import Taken
 
 Kind = Literal["call", "begin", "return", "step"]
 """A `call` takes effect and returns; `begin` and `return` are the ends of a blocking one; a `step` is unprompted."""
@@ -40,9 +40,9 @@ class Action(Struct, frozen=True, cache_hash=True):
 
 def placed_jobs(state: State) -> list[Job]:
     """Each job once for each place that it is in. Cancelled ones that still stand in the line are there too."""
-    found = [slot.job for slot in state.slots if slot.job]
-    found += state.pending
-    found += state.stored
+    found = [slot.job for slot in state.worker.slots if slot.job]
+    found += state.store.pending
+    found += state.store.stored
     for peer in state.peers:
         found += placed_jobs(peer)
     return found
@@ -71,51 +71,14 @@ def _attempts(before: Snapshot, action: Action, job: Job) -> int:
 
 
 def identity(snapshot: Snapshot, with_age: bool) -> Hashable:
-    """The snapshot less the names of its jobs, and less what only ever grows: counters, and how overdue a timer is.
+    """Jobs are told apart by their attempts, by the calls that wait for them and, only `with_age`, by their age."""
+    state, attempts = snapshot.state, snapshot.attempts
+    watched = [opened.call.job for opened in state.calls]
+    ages = sorted(job.serial for job in placed_jobs(state)) if with_age else None
 
-    Jobs are told apart by their order of acceptance only `with_age`, where a choice depends on it.
-    """
-    attempts, all_workers = snapshot.attempts, workers(snapshot.state)
-    watched = [opened.call.job for opened in snapshot.state.calls]
-    ages = sorted(job.serial for job in placed_jobs(snapshot.state)) if with_age else None
+    def tag(job: Job) -> tuple[int, ...]:
+        marks = [at for at, each in enumerate(watched) if each == job.name] if job.name in watched else ()
+        return attempts.get(job.name, 0), ages.index(job.serial) if ages else 0, *marks
 
-    def shape(job: Job) -> tuple[int, ...]:
-        name = job.name
-        marks = [at for at, each in enumerate(watched) if each == name] if name in watched else ()
-        return _kind(job), attempts.get(name, 0), ages.index(job.serial) if ages else 0, *marks
-
-    parts: list[Hashable] = []
-    for worker in all_workers:
-        line = worker.pending
-        slots = [
-            (
-                shape(slot.job) if slot.job else (),
-                slot.finish.outcome or "" if slot.finish else "",
-                tuple(at for at, job in enumerate(line) if job.holder == slot.batch) if slot.batch else (-1,),
-            )
-            for slot in worker.slots
-        ]
-        counters = None if worker.counters is None else ()
-        parts += (
-            replace(worker, pending=(), slots=(), stored=(), calls=(), peers=(), submitted=0, counters=counters),
-            tuple(map(shape, line)),
-            tuple(sorted(slots)),
-            tuple(sorted(map(shape, worker.stored))),
-            tuple(map(_progress, worker.calls)),
-        )
-    return tuple(parts)
-
-
-@lru_cache(maxsize=1 << 14)
-def _kind(job: Job) -> int:
-    timer = job.timer and Timer(max(job.timer.left, 0))
-    return _KINDS.setdefault(replace(job, name="", serial=0, timer=timer, holder=job.holder and "held"), len(_KINDS))
-
-
-_KINDS: dict[Job, int] = {}
-"""A number for each kind of job met, which makes kinds sortable and keys small."""
-
-
-def _progress(opened: Open) -> Hashable:
-    """A call that has only to return is the same whatever it was, and whatever it will say."""
-    return opened.call.id, opened.stages, opened.held
+    # A call that has only to return is the same whatever it was, and whatever it will say.
+    return abstract(state, tag), *((opened.call.id, opened.stages, opened.held) for opened in state.calls)

@@ -2,8 +2,10 @@
 
 from msgspec.structs import replace
 
-from ..core.state import WORKING, Job, Slot, State, with_slot
-from ..core.transitions import VARMQ, Feature, Rule, Transition
+from ..core.choices import Choice
+from ..core.operations import Feature
+from ..core.state import WORKING, Job, Jobs, Slot, State, with_slot, with_store
+from ..core.transitions import VARMQ, Rule, Transition
 
 LARGEST_BATCH = 32
 PARKED = "(parked)"
@@ -13,42 +15,50 @@ IN_TURN = Rule(
     "a batch's jobs run one after another in their own slot",
     VARMQ,
     ("prefetch",),
-    lambda state: any(job.holder not in (None, PARKED) for job in state.pending),
+    lambda state: any(job.holder not in (None, PARKED) for job in state.store.pending),
 )
 PARKED_FIRST = Rule(
     "batch.parked-first",
-    "a halt parks the rest of a batch, and parked jobs run first, in order",
+    "a pause or a stop parks the rest of a batch, and parked jobs run first, in order",
     VARMQ,
     ("prefetch",),
-    lambda state: any(job.holder == PARKED for job in state.pending),
+    lambda state: any(job.holder == PARKED for job in state.store.pending),
+    orders_starts=True,
 )
 
 
-def rest_of(state: State, slot: Slot) -> list[Job]:
-    return [job for job in state.pending if job.holder == slot.batch] if slot.batch else []
+def unbatched(state: State, jobs: Jobs) -> Jobs:
+    return jobs if state.choices["prefetch"] == "off" else tuple(job for job in jobs if job.holder in (None, PARKED))
 
 
-def could_follow(state: State, first: Job) -> list[Job]:
+def parked_first(state: State, jobs: Jobs) -> Jobs:
+    return jobs if state.choices["prefetch"] == "off" else tuple(job for job in jobs if job.holder)[:1] or jobs
+
+
+def rest_of(state: State, slot: Slot) -> Jobs:
+    return tuple(job for job in state.store.pending if job.holder == slot.batch) if slot.batch else ()
+
+
+def could_follow(state: State, first: Job) -> Jobs:
     """The jobs that a slot may take along with `first`. Only a worker with one plain source batches."""
-    if state.choices["prefetch"] == "off" or state.prioritised or len(state.setup.queues) > 1:
-        return []
-    free = [job for job in state.pending if job.holder in (None, PARKED) and job is not first]
-    return [job for job in free if job.queue == first.queue][: LARGEST_BATCH - 1]
+    if state.choices["prefetch"] == "off" or state.store.prioritised or len(state.setup.queues) > 1:
+        return ()
+    free = unbatched(state, state.store.pending)
+    return tuple(job for job in free if job is not first and job.queue == first.queue)[: LARGEST_BATCH - 1]
 
 
 def new_name(state: State, first: Job) -> str:
     """A batch is named after its first job, which may have begun another that is still running."""
     name = first.name
-    while any(slot.batch == name for slot in state.slots):
+    while any(slot.batch == name for slot in state.worker.slots):
         name += "'"
     return name
 
 
-def hold(state: State, held: list[Job], holder: str) -> State:
+def hold(state: State, held: Jobs, holder: str | None) -> State:
     names = {job.name for job in held}
-    return replace(
-        state, pending=tuple(replace(job, holder=holder) if job.name in names else job for job in state.pending)
-    )
+    pending = (replace(job, holder=holder) if job.name in names else job for job in state.store.pending)
+    return with_store(state, pending=tuple(pending))
 
 
 def _park(state: State, slot: Slot, target: str) -> State:
@@ -58,6 +68,7 @@ def _park(state: State, slot: Slot, target: str) -> State:
 BATCHES = Feature(
     "Batches",
     rules=(IN_TURN, PARKED_FIRST),
+    choices=(Choice("prefetch", "May a slot take a batch of jobs at once?", ("off", "on"), learnt=False),),
     steps=(
         Transition(
             None,
@@ -66,10 +77,10 @@ BATCHES = Feature(
             "parked",
             PARKED_FIRST,
             guard="halted",
-            when=lambda state, slot: state.status not in WORKING,
+            when=lambda state, slot: state.worker.status not in WORKING,
             choices={"prefetch": "on"},
             effect=_park,
-            passing=True,
+            transient=True,
         ),
     ),
 )

@@ -1,124 +1,139 @@
-"""Taking jobs into slots, and freeing slots."""
+"""Taking jobs into slots, and freeing slots. `START_CONDITIONS` alone says whether a job may start."""
 
+from collections.abc import Callable
+from math import inf
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..core.state import WORKING, Job, Slot, State, Timer, remove, with_slot
-from ..core.transitions import VARMQ, Chances, Feature, Rule, Transition
-from . import batches, queues
+from ..core.operations import Enabled, Feature, Now
+from ..core.state import WORKING, Job, Jobs, Slot, State, Timer, remove, with_slot, with_worker
+from ..core.transitions import VARMQ, Rule, Transition
+from . import batches, order
 
-FILLS = Rule("dispatch.fills-free-slots", "a pending job must start once a working worker has a free slot", VARMQ)
+FILLS = Rule("dispatch.fills-free-slots", "a pending job must start once an active worker has a free slot", VARMQ)
 ONCE = Rule(
     "dispatch.once",
     "only a job that was added may start, and never while it is already running",
     VARMQ,
-    tested_by=lambda state: state.slots,
+    tested_by=lambda state: state.worker.slots,
 )
 NOT_HALTED = Rule(
     "dispatch.not-while-halted",
     "no job may start unless the worker is idle or running",
     VARMQ,
     ("a halt",),
-    lambda state: state.pending and state.status not in WORKING,
+    lambda state: state.store.pending and state.worker.status not in WORKING,
 )
 WITHIN_LIMIT = Rule(
     "dispatch.within-limit",
-    "no job may start while the limit is reached",
+    "no job may start while the concurrency limit is reached",
     VARMQ,
-    tested_by=lambda state: state.pending and state.status in WORKING,
+    tested_by=lambda state: state.store.pending and state.worker.status in WORKING,
 )
 
+Filter = Callable[[State, Jobs], Jobs]
 
-class Turn(NamedTuple):
-    """A job's chance to start: in a free slot, with the rest of a new batch, or in the slot of its batch."""
 
-    job: Job
-    rest: list[Job]
-    slot: Slot | None
-
-    @property
-    def name(self) -> str:
-        return self.job.name
+class StartCondition(NamedTuple):
+    rule: Rule
+    may: Filter
+    """Of some pending jobs, those that the rule lets start in a free slot."""
+    must: Filter | None = None
+    """Those that it surely does not hold back, where these are fewer."""
 
 
 def highest_limit(state: State) -> int:
-    return max((state.limit, *state.old_limits))
+    worker = state.worker
+    return max(worker.limit, *worker.old_limits) if worker.old_limits else worker.limit
 
 
-def has_room(state: State) -> bool:
-    return state.status in WORKING and len(state.slots) < highest_limit(state)
+def _if_working(state: State, jobs: Jobs) -> Jobs:
+    return jobs if state.worker.status in WORKING else ()
 
 
-def surely_has_room(state: State) -> bool:
-    return state.status in WORKING and len(state.slots) < min((state.limit, *state.old_limits))
+def _if_under_some_limit(state: State, jobs: Jobs) -> Jobs:
+    return jobs if len(state.worker.slots) < highest_limit(state) else ()
 
 
-def _must_take(state: State, turn: Turn) -> bool:
-    return turn.slot is not None or surely_has_room(state)
+def _if_under_every_limit(state: State, jobs: Jobs) -> Jobs:
+    worker = state.worker
+    return jobs if len(worker.slots) < min((worker.limit, *worker.old_limits)) else ()
 
 
-def next_job(state: State) -> Job | None:
-    """The job that a free slot would take."""
-    waiting = state.pending
-    if state.choices["prefetch"] == "on":
-        if parked := [job for job in waiting if job.holder == batches.PARKED]:
-            return parked[0]
-        waiting = tuple(job for job in waiting if not job.holder)
-    return queues.first_in(state, waiting) if waiting else None
+START_CONDITIONS = (
+    StartCondition(NOT_HALTED, _if_working),
+    StartCondition(batches.IN_TURN, batches.unbatched),
+    StartCondition(WITHIN_LIMIT, _if_under_some_limit, _if_under_every_limit),
+    StartCondition(batches.PARKED_FIRST, batches.parked_first),
+    StartCondition(order.STRATEGY, order.from_next_source),
+    StartCondition(order.PRIORITY, order.most_urgent),
+    StartCondition(order.FIFO, order.first_in),
+)
+"""Each narrows what the one before has left. A new reason to hold a job back is one more entry."""
+
+_MAY = [condition.may for condition in START_CONDITIONS]
+_MUST = [condition.must or condition.may for condition in START_CONDITIONS]
 
 
-def mismatch(state: State, job: Job) -> tuple[int, Rule]:
-    """The rule that keeps a pending job from starting, and how many others would let it."""
-    if state.status not in WORKING:
-        return 1, NOT_HALTED
-    if job.holder not in (None, batches.PARKED):
-        return 2, batches.IN_TURN
-    first = next_job(state)
-    if not has_room(state) or first is None:
-        return 2, WITHIN_LIMIT
-    if first.holder:
-        return 3, batches.PARKED_FIRST
-    if first.queue != job.queue:
-        return 3, queues.STRATEGY
-    return 3, queues.PRIORITY if first.priority != job.priority else queues.FIFO
+def startable(state: State, jobs: Jobs, surely: bool = False) -> Jobs:
+    """Those of `jobs` that a free slot may take next, or that nothing could keep it from taking."""
+    for narrowed in _MUST if surely else _MAY:
+        if not jobs:
+            break
+        jobs = narrowed(state, jobs)
+    return jobs
 
 
-def _chances(state: State, now: float) -> Chances:
-    for slot in state.slots:
+class Start(NamedTuple):
+    """A job about to start: in a free slot, with the rest of a new batch, or in the slot of its batch."""
+
+    name: str
+    job: Job
+    since: float
+    rest: Jobs = ()
+    slot: Slot | None = None
+
+
+def _enabled(state: State, now: Now) -> Enabled:
+    for slot in state.worker.slots:
         if not slot.job:
             rest = batches.rest_of(state, slot)
             yield "slot empty", "in a batch" if rest else "held", slot
-            if rest and state.status in WORKING:
-                yield "take", rest[0].state, Turn(rest[0], [], slot)
-    if state.pending and has_room(state) and (job := next_job(state)):
+            for job in _if_working(state, rest[:1]):
+                yield "take", job.state, Start(job.name, job, now.earliest, slot=slot)
+    for job in startable(state, state.store.pending):
         followers = batches.could_follow(state, job)
         for size in range(len(followers) + 1):
-            yield "take", job.state, Turn(job, followers[:size], None)
+            yield "take", job.state, Start(job.name, job, now.earliest, followers[:size])
 
 
-def _take(state: State, turn: Turn, target: str) -> State:
-    job, rest, slot = turn
+def _must_take(state: State, start: Start) -> object:
+    return start.slot or startable(state, (start.job,), surely=True)
+
+
+def _take(state: State, start: Start, target: str) -> State:
+    _, job, since, rest, slot = start
     state = remove(state, job)
-    if state.old_limits:
-        state = replace(state, old_limits=frozenset[int]())
+    if state.worker.old_limits:
+        state = with_worker(state, old_limits=frozenset[int]())
     batch, done = (slot.batch, slot.done) if slot else (None, 0)
     if rest:
         batch = batches.new_name(state, job)
         state = batches.hold(state, rest, batch)
     if state.setup.strategy == "round_robin":
-        state = replace(state, last_source=job.queue)
+        state = with_worker(state, last_source=job.queue)
     if target != "active":
         return with_slot(state, slot, Slot(None, None, batch, done + 1 if batch else 0))
-    job = replace(job, state=target, holder=None, timer=Timer(job.timeout, -state.leeway) if job.timeout else None)
-    state = replace(state, unseen=tuple(sorted((*state.unseen, job.name))))
+    timer = Timer(job.timeout, max(since, job.ready)) if job.timeout else None
+    job = replace(job, state=target, holder=None, timer=timer, ready=-inf)
     return with_slot(state, slot, Slot(job, None, batch, done))
 
 
 def _free(state: State, slot: Slot, target: str) -> State:
     """A raised limit holds from now. A fetch that was begun under a higher one may still be waiting for a job."""
-    if state.old_limits:
-        state = replace(state, old_limits=frozenset(old for old in state.old_limits if old > state.limit))
+    if old_limits := state.worker.old_limits:
+        state = with_worker(state, old_limits=frozenset(old for old in old_limits if old > state.worker.limit))
     return with_slot(state, slot, None)
 
 
@@ -134,7 +149,9 @@ DISPATCH = Feature(
             FILLS,
             guard="slot free, not halted",
             effect=_take,
-            owed=_must_take,
+            required=_must_take,
+            then="job taken",
+            event="started",
         ),
         Transition(
             None,
@@ -144,9 +161,10 @@ DISPATCH = Feature(
             FILLS,
             choices={"cancelled_counted": "until_reached"},
             effect=_take,
+            then="job taken",
             needs=("cancel",),
         ),
         Transition(None, "slot empty", "held", "free", FILLS, effect=_free),
     ),
-    chances=(_chances,),
+    enabled=_enabled,
 )

@@ -3,51 +3,65 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from msgspec import Struct
+
+from ..core.choices import Choice
 from ..core.messages import Answer
-from ..core.state import Read, State, find, timed_jobs
-from ..core.transitions import ASYNQ, VARMQ, Feature, Rule
+from ..core.operations import Feature, Operation
+from ..core.state import STOPPED, State, find
+from ..core.transitions import ASYNQ, VARMQ, Rule
+from .outcomes import is_success
 from .queues import length
 from .recovery import orphans
+from .waits import WHICH_TIMED, timed_jobs
 from .worker import STATUS
 
 _SEEN = ("observe",)
 
 PENDING = Rule("count.pending", "pending counts the jobs that are waiting to start", VARMQ, _SEEN)
 PROCESSING = Rule("count.processing", "processing counts the jobs that are running", VARMQ, _SEEN)
-LENGTH = Rule("count.queue-length", "a queue's length counts its pending jobs, less batched ones", VARMQ, _SEEN)
+LENGTH = Rule("count.queue-length", "a queue's length counts its pending jobs, except batched ones", VARMQ, _SEEN)
 COUNTERS = Rule("count.lifetime", "the lifetime counters count accepted jobs and ended attempts", VARMQ, _SEEN)
-JOB_STATE = Rule("job.state", "a job is in the state that its last move left it in", ASYNQ, _SEEN)
+JOB_STATE = Rule("job.state", "a job is in the state that its last transition left it in", ASYNQ, _SEEN)
 CONTEXT = Rule("context.cancelled-by-stop", "the context is cancelled from a stop to the next start", VARMQ, _SEEN)
 
 Values = Sequence[str | int] | None
 """What a read may give in a state, or None for anything."""
 
 
+class Read(Struct, frozen=True):
+    """One thing that an `observe` reported."""
+
+    field: str
+    key: str
+    value: str | int
+
+
 def _pending(state: State, key: str) -> Values:
-    count = len(state.pending) + state.unlisted + timed_jobs(state, "timed_jobs_counted")
-    return range(count, count + sum(slot.done for slot in state.slots) + 1)
+    count = len(state.store.pending) + timed_jobs(state, "timed_jobs_counted")
+    return range(count, count + sum(slot.done for slot in state.worker.slots) + 1)
 
 
 def _processing(state: State, key: str) -> Values:
-    return range(len(state.slots), len(state.slots) + len(orphans(state)) + 1)
+    return range(len(state.worker.slots), len(state.worker.slots) + len(orphans(state)) + 1)
 
 
 def _attempts(successful: bool, failed: bool) -> Callable[[State, str], Values]:
     def values(state: State, key: str) -> Values:
-        """An attempt may be counted at any moment while its slot is winding down."""
-        if state.counters is None:
-            return None
-        count = successful * state.counters.successful + failed * state.counters.failed
-        ending = sum(bool(slot.finish or not slot.job) for slot in state.slots)
-        return range(count - ending, count + ending + 1)
+        """An attempt may be counted at any moment while its slot is being freed."""
+        worker = state.worker
+        count = successful * worker.successful + failed * worker.failed
+        recorded = sum(not slot.job for slot in worker.slots)
+        unrecorded = sum(successful if is_success(slot.finish) else failed for slot in worker.slots if slot.finish)
+        return None if worker.crashed else range(count - recorded, count + unrecorded + 1)
 
     return values
 
 
 def _context(state: State, key: str) -> Values:
-    if state.status in ("stopping", "stopped"):
+    if state.worker.status in STOPPED:
         return ("cancelled",)
-    return ("live", "cancelled") if state.context_cancelled else ("live",)
+    return ("live", "cancelled") if state.worker.context_cancelled else ("live",)
 
 
 @dataclass(frozen=True)
@@ -58,11 +72,11 @@ class Reading:
 
 READINGS: dict[str, Reading] = {
     "jobs": Reading(JOB_STATE, lambda state, name: (find(state, name).state,)),
-    "status": Reading(STATUS, lambda state, key: (state.status,)),
+    "status": Reading(STATUS, lambda state, key: (state.worker.status,)),
     "pending": Reading(PENDING, _pending),
     "processing": Reading(PROCESSING, _processing),
     "lengths": Reading(LENGTH, lambda state, queue: (length(state, queue),)),
-    "submitted": Reading(COUNTERS, lambda state, key: None if state.counters is None else (state.submitted,)),
+    "submitted": Reading(COUNTERS, lambda state, key: None if state.worker.crashed else (state.store.submitted,)),
     "completed": Reading(COUNTERS, _attempts(successful=True, failed=True)),
     "successful": Reading(COUNTERS, _attempts(successful=True, failed=False)),
     "failed": Reading(COUNTERS, _attempts(successful=False, failed=True)),
@@ -87,4 +101,9 @@ def agrees(state: State, read: Read) -> bool:
     return values is None or read.value in values
 
 
-OBSERVING = Feature("Observations", rules=(PENDING, PROCESSING, LENGTH, COUNTERS, JOB_STATE, CONTEXT))
+OBSERVING = Feature(
+    "Observations",
+    rules=(PENDING, PROCESSING, LENGTH, COUNTERS, JOB_STATE, CONTEXT),
+    operations=(Operation("observe", traits=("by_adapter", "passive"), options=("worker",)),),
+    choices=(Choice("timed_jobs_counted", "Do scheduled and retrying jobs count as pending?", WHICH_TIMED),),
+)

@@ -1,37 +1,36 @@
 """How an attempt ends: success, retries and their budget, skip-retry and revoke, and the result that it leaves."""
 
-from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from ..core.choices import Choice
 from ..core.messages import Answer, Call
-from ..core.state import Counters, Ending, Job, State, Timer, move, with_slot
-from ..core.transitions import ANY, ASYNQ, VARMQ, Chances, Feature, Rule, Transition, whatever_the_status
+from ..core.operations import Enabled, Feature, Now, Operation, in_any_status
+from ..core.state import BY_NAME, Job, Result, State, Timer, move, with_slot, with_store, with_worker
+from ..core.transitions import ANY, ASYNQ, VARMQ, Rule, Transition
 from .waits import RETURNS
 
 SUCCESS = Rule("success.ends-job", "a job that succeeds without retention is deleted, and never runs again", ASYNQ)
-RETAINED = Rule("retention.keeps-job", "a job that succeeds is completed for its retention, and runs no more", ASYNQ)
+RETAINED = Rule(
+    "retention.keeps-job", "a job that succeeds stays completed for its retention, and never runs again", ASYNQ
+)
 BACKS_OFF = Rule("retry.backs-off", "a failed job with retries left must wait in retry for its back-off", ASYNQ)
-BUDGET = Rule("retry.within-budget", "a job that fails with no retries left has ended, and runs no more", ASYNQ)
+BUDGET = Rule("retry.within-budget", "a job that fails with no retries left has ended, and never runs again", ASYNQ)
 PANIC = Rule("panic.is-failure", "a panic is an ordinary failure of its attempt", ASYNQ)
-SKIP = Rule("skip_retry.ends-job", "skip_retry ends a job, whatever retries it has left", ASYNQ)
-REVOKE = Rule("revoke.deletes-job", "revoke deletes a job, whatever its retries and retention", ASYNQ)
+SKIP = Rule("skip_retry.ends-job", "skip_retry ends a job, even if it has retries left", ASYNQ)
+REVOKE = Rule("revoke.deletes-job", "revoke deletes a job, even if it has retries or retention", ASYNQ)
 RESULT = Rule(
     "wait_job.reports-result",
-    "wait_job must give the value or the failure that its job ended with",
+    "wait_job must return the value or the failure that its job ended with",
     VARMQ,
     ("wait_job", "results"),
-    lambda state: state.endings,
 )
 
-REMEMBERED_ENDINGS = 32
-"""Only the results of so many of the jobs that ended last are judged, which keeps the state small."""
 
-
-def _open_gate(state: State, call: Call, target: str) -> State:
+def _end_handler(state: State, call: Call, target: str) -> State:
     """An attempt that has timed out is in no slot, and its finish changes nothing."""
-    for slot in state.slots:
+    for slot in state.worker.slots:
         if slot.name == call.job and not slot.finish:
             return with_slot(state, slot, replace(slot, finish=call))
     return state
@@ -49,34 +48,41 @@ class Attempt(NamedTuple):
         return self.job.name
 
 
+def is_success(finish: Call | None) -> bool:
+    return finish is not None and finish.outcome in ("ok", "revoke")
+
+
 def _record(state: State, attempt: Attempt, target: str) -> State:
-    job, finish = attempt.job, attempt.finish
-    if counters := state.counters:
-        good = finish is not None and finish.outcome in ("ok", "revoke")
-        state = replace(state, counters=Counters(counters.successful + good, counters.failed + (not good)))
+    job, finish, worker = attempt.job, attempt.finish, state.worker
+    if not worker.crashed:
+        good = is_success(finish)
+        state = with_worker(state, successful=worker.successful + good, failed=worker.failed + (not good))
     if target == "retry":
         return move(state, job, target, Timer(state.setup.hello.retry_delay, attempt.since), retried=job.retried + 1)
     if finish and finish.value and finish.outcome and finish.outcome != "revoke" and state.setup.hello.results:
-        endings = (*state.endings, Ending(finish.id, job.name, finish.outcome, finish.value))
-        state = replace(state, endings=tuple(sorted(endings, key=attrgetter("finish_id"))[-REMEMBERED_ENDINGS:]))
+        results = (*state.store.results, Result(job.name, finish.outcome, finish.value))
+        state = with_store(state, results=tuple(sorted(results, key=BY_NAME)))
     return move(state, job, target, Timer(job.retention, attempt.since) if target == "completed" else None)
 
 
-def gives_result(state: State, call: Call, answer: Answer) -> bool:
-    for ending in state.endings:
-        if ending.name == call.job:
-            if ending.outcome == "ok":
-                return answer.result == ending.value and answer.failure is None
-            return ending.value in str(answer.failure)
-    return True
+def result_of(state: State, name: str) -> Result | None:
+    return next((result for result in state.store.results if result.name == name), None)
 
 
-def _ending_transitions(trigger: str, rule: Rule, guard: str, needs: tuple[str, ...]) -> tuple[Transition, ...]:
+def reports(answer: Answer, result: Result) -> bool:
+    if result.outcome == "ok":
+        return answer.result == result.value and answer.failure is None
+    return result.value in str(answer.failure)
+
+
+def _ending(trigger: str, target: str, rule: Rule, guard: str = "", **details: Any) -> Transition:
+    return Transition("job", trigger, "active", target, rule, guard, effect=_record, **details)
+
+
+def _final_failures(trigger: str, rule: Rule, guard: str, needs: tuple[str, ...]) -> tuple[Transition, ...]:
     return tuple(
-        Transition(
-            "job", trigger, "active", target, rule, guard, choices={"exhausted": fate}, effect=_record, needs=needs
-        )
-        for fate, target in (("archived", "archived"), ("dropped", "deleted"))
+        _ending(trigger, target, rule, guard, choices={"exhausted": value}, needs=needs)
+        for value, target in (("archived", "archived"), ("dropped", "deleted"))
     )
 
 
@@ -84,21 +90,20 @@ def _has_retries(state: State, attempt: Attempt) -> bool:
     return attempt.job.retried < attempt.job.max_retry
 
 
-def failure_transitions(
-    trigger: str, retried: Rule, ended: Rule, needs: tuple[str, ...] = ()
-) -> tuple[Transition, ...]:
+def _has_retention(state: State, attempt: Attempt) -> bool:
+    return attempt.job.retention > 0
+
+
+def failure_transitions(trigger: str, retried: Rule, ended: Rule, *needs: str) -> tuple[Transition, ...]:
     """The retry table, which every kind of failure follows."""
-    retry_needs = (*needs, "max_retry")
     return (
-        Transition(
-            "job", trigger, "active", "retry", retried, "retries left", _has_retries, effect=_record, needs=retry_needs
-        ),
-        *_ending_transitions(trigger, ended, "no retries left", needs),
+        _ending(trigger, "retry", retried, "retries left", when=_has_retries, needs=(*needs, "max_retry")),
+        *_final_failures(trigger, ended, "no retries left", needs),
     )
 
 
-def _finished(state: State, now: float) -> Chances:
-    for slot in state.slots:
+def _finished(state: State, now: Now) -> Enabled:
+    for slot in state.worker.slots:
         if slot.job and (finish := slot.finish):
             trigger = "success" if finish.outcome == "ok" else str(finish.outcome)
             yield trigger, "active", Attempt(slot.job, finish.t, finish)
@@ -107,25 +112,16 @@ def _finished(state: State, now: float) -> Chances:
 OUTCOMES = Feature(
     "Outcomes",
     rules=(SUCCESS, RETAINED, BACKS_OFF, BUDGET, PANIC, SKIP, REVOKE, RESULT),
-    calls=(Transition(None, "finish", ANY, ANY, RETURNS, effect=_open_gate),),
+    operations=(Operation("finish", in_any_status, ("by_adapter", "immediate"), ("job", "outcome"), ("value",)),),
+    choices=(Choice("exhausted", "What becomes of a job with no retries left?", ("archived", "dropped")),),
+    calls=(Transition(None, "finish", ANY, ANY, RETURNS, effect=_end_handler),),
     steps=(
-        Transition(
-            "job",
-            "success",
-            "active",
-            "completed",
-            RETAINED,
-            guard="retention",
-            when=lambda state, attempt: attempt.job.retention,
-            effect=_record,
-            needs=("retention",),
-        ),
-        Transition("job", "success", "active", "deleted", SUCCESS, guard="no retention", effect=_record),
+        _ending("success", "completed", RETAINED, "retention", when=_has_retention, needs=("retention",)),
+        _ending("success", "deleted", SUCCESS, "no retention"),
         *failure_transitions("error", BACKS_OFF, BUDGET),
-        *failure_transitions("panic", PANIC, PANIC, needs=("panic",)),
-        *_ending_transitions("skip_retry", SKIP, "", needs=("skip_retry",)),
-        Transition("job", "revoke", "active", "deleted", REVOKE, effect=_record, needs=("revoke",)),
+        *failure_transitions("panic", PANIC, PANIC, "panic"),
+        *_final_failures("skip_retry", SKIP, "", needs=("skip_retry",)),
+        _ending("revoke", "deleted", REVOKE, needs=("revoke",)),
     ),
-    acts={"finish": whatever_the_status},
-    chances=(_finished,),
+    enabled=_finished,
 )

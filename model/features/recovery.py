@@ -4,46 +4,53 @@ from dataclasses import replace as amended
 
 from msgspec.structs import replace
 
+from ..core.choices import Choice
 from ..core.messages import Call
-from ..core.state import Job, State, Timer, move
-from ..core.transitions import ANY, ASYNQ, Chances, Feature, Rule, Transition, whatever_the_status
-from .clock import has_run_out
+from ..core.operations import Enabled, Feature, Now, Operation, Targets
+from ..core.state import PAUSED, Job, State, Timer, Worker, jobs, move, running
+from ..core.transitions import ANY, ASYNQ, Rule, Transition
+from .batches import hold
+from .clock import is_due
 from .outcomes import Attempt, failure_transitions
 
-TAKES_OVER = Rule("crash.loses-nothing", "after a crash a new worker carries on with every job", ASYNQ)
+TAKES_OVER = Rule("crash.loses-nothing", "after a crash, a new worker must run every job that was waiting", ASYNQ)
 RECOVERED = Rule("crash.recovers-job", "a job that was running in a crash must be recovered within its lease", ASYNQ)
 
+_CHOICES = (
+    Choice("crashed_job", "What does recovery do with a crashed job?", ("failed", "to_front", "to_back")),
+    Choice("requeue_spends_retry", "Does putting a crashed job back in its queue use up a retry?", ("no", "yes")),
+    Choice("pause_after_crash", "Is the new worker paused if the crashed one was?", ("no", "yes")),
+)
 _NEEDS = ("crash", "a lease that ends")
 
 
 def orphans(state: State) -> list[Job]:
     """The jobs that are still active under a worker that crashed."""
-    return [job for job in state.stored if job.state == "active"]
+    return [job for job in state.store.stored if job.state == "active"] if state.worker.crashed else []
+
+
+def _worker_and_jobs(state: State, call: Call) -> Targets:
+    return ((ANY, call), *[("with jobs", call)] * bool(jobs(state)))
 
 
 def _crash(state: State, call: Call, target: str) -> State:
-    lease = state.setup.hello.recovery_time
-    for job in [slot.job for slot in state.slots if slot.job]:
+    lease, dead = state.setup.hello.recovery_time, state.worker
+    for job in running(state):
         state = move(state, job, "active", None if lease is None else Timer(lease, call.t))
-    stays_paused = state.status in ("pausing", "paused") and state.choices["pause_after_crash"] == "yes"
+    status = "paused" if dead.status in PAUSED and state.choices["pause_after_crash"] == "yes" else "idle"
     return replace(
-        state,
-        status="paused" if stays_paused else "idle",
-        limit=state.setup.concurrency,
-        pending=tuple(replace(job, holder=None) for job in state.pending),
-        slots=(),
-        unseen=(),
+        hold(state, state.store.pending, None),
+        worker=Worker(
+            status, state.setup.concurrency, last_source=dead.last_source, subscribed=dead.subscribed, crashed=True
+        ),
         calls=tuple(each if each.call is call else replace(each, abandoned=True) for each in state.calls),
-        context_cancelled=False,
-        counters=None,
     )
 
 
-def _leases(state: State, now: float) -> Chances:
+def _leases(state: State, now: Now) -> Enabled:
     """A queue may notice a crash at any moment. The lease only bounds how late."""
-    if state.counters is None:
-        for job in orphans(state):
-            yield "lease lost", "active", Attempt(job, min(job.timer.since if job.timer else 0, now) - state.leeway)
+    for job in orphans(state):
+        yield "lease lost", "active", Attempt(job, min(job.timer.since if job.timer else 0, now.time) + now.earliest)
 
 
 def _requeued(place: str) -> Transition:
@@ -52,32 +59,26 @@ def _requeued(place: str) -> Transition:
         spent = job.retried < job.max_retry and state.choices["requeue_spends_retry"] == "yes"
         return move(state, job, target, place=place, retried=job.retried + spent)
 
-    choices = {"crashed_job": f"to_{place}"}
-    return Transition(
-        "job",
-        "lease lost",
-        "active",
-        "pending",
-        RECOVERED,
-        choices=choices,
-        effect=requeue,
-        owed=has_run_out,
-        needs=_NEEDS,
-    )
+    transition = Transition("job", "lease lost", "active", "pending", RECOVERED, effect=requeue, needs=_NEEDS)
+    return amended(transition, choices={"crashed_job": f"to_{place}"}, required=is_due)
 
 
 RECOVERY = Feature(
     "Crashes",
     rules=(TAKES_OVER, RECOVERED),
-    calls=(Transition(None, "crash", ANY, ANY, TAKES_OVER, effect=_crash),),
+    operations=(Operation("crash", _worker_and_jobs, ("by_adapter", "makes_work", "kills_handlers")),),
+    choices=_CHOICES,
+    calls=(
+        Transition(None, "crash", ANY, ANY, TAKES_OVER, effect=_crash),
+        Transition(None, "crash", "with jobs", "with jobs", TAKES_OVER),
+    ),
     steps=(
         *(
-            amended(transition, choices={"crashed_job": "failed", **transition.choices}, owed=has_run_out)
-            for transition in failure_transitions("lease lost", RECOVERED, RECOVERED, _NEEDS)
+            amended(transition, choices={"crashed_job": "failed", **transition.choices}, required=is_due)
+            for transition in failure_transitions("lease lost", RECOVERED, RECOVERED, *_NEEDS)
         ),
         _requeued("front"),
         _requeued("back"),
     ),
-    acts={"crash": whatever_the_status},
-    chances=(_leases,),
+    enabled=_leases,
 )

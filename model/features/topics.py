@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 
-from msgspec.structs import replace
-
 from ..core.messages import Call
-from ..core.state import TOPIC, Job, State, move, with_worker, workers
-from ..core.transitions import ANY, VARMQ, Feature, Guard, Rule, Subjects, Transition, whatever_the_status
-from .queues import accept, is_full
+from ..core.operations import Feature, Operation, Targets, in_any_status
+from ..core.state import TOPIC, Job, State, move, nodes, with_node, with_store, with_worker
+from ..core.transitions import ANY, VARMQ, Rule, Transition
+from .queues import accept, is_full, refusal
 
-DELIVERS = Rule("publish.reaches-subscribers", "each payload must run once on each worker then subscribed", VARMQ)
-REFUSED = Rule("publish.refused", "publish must be refused when closed, unheard, or a subscriber is full", VARMQ)
+DELIVERS = Rule("publish.reaches-subscribers", "each payload must run once on each subscribed worker", VARMQ)
+REFUSED = Rule(
+    "publish.refused", "publish must be refused if the topic is closed, has no subscriber, or has a full one", VARMQ
+)
 LEAVES = Rule("unsubscribe.drops-unread", "unsubscribing drops the worker's unread payloads, which never run", VARMQ)
 
 _USED = ("subscribe", "publish")
@@ -38,52 +39,52 @@ def renamed(job: str, names: Mapping[str, str]) -> str:
 
 
 def _deliver(state: State, call: Call, target: str) -> State:
-    for index, worker in enumerate(workers(state)):
-        if worker.subscribed:
-            job = Job(copy_name(call.job, index), queue=TOPIC, serial=worker.submitted)
-            state = with_worker(state, index, accept(worker, job, target))
+    for index, node in enumerate(nodes(state)):
+        if node.worker.subscribed:
+            job = Job(copy_name(call.job, index), queue=TOPIC, serial=node.store.submitted)
+            state = with_node(state, index, accept(node, job, target))
     return state
 
 
-def _unread(state: State, call: Call) -> Subjects:
-    return ((ANY, call), *((job.state, job) for job in state.pending if job.queue == TOPIC and not job.holder))
+def _subscribers(state: State) -> list[State]:
+    return [node for node in nodes(state) if node.worker.subscribed]
+
+
+def _has_a_full_subscriber(state: State, call: Call) -> bool:
+    return any(is_full(node, TOPIC) for node in _subscribers(state))
+
+
+def _unread(state: State, call: Call) -> Targets:
+    return ((ANY, call), *((job.state, job) for job in state.store.pending if job.queue == TOPIC and not job.holder))
 
 
 def _close(state: State, call: Call, target: str) -> State:
-    return replace(state, closed=state.closed | {TOPIC})
+    return with_store(state, closed=state.store.closed | {TOPIC})
 
 
 def _subscription(op: str, rule: Rule, subscribed: bool) -> Transition:
     return Transition(
-        None, op, ANY, ANY, rule, effect=lambda state, call, _: replace(state, subscribed=subscribed), needs=_USED
+        None, op, ANY, ANY, rule, effect=lambda state, call, _: with_worker(state, subscribed=subscribed), needs=_USED
     )
-
-
-def _refusal(guard: str, when: Guard, needs: tuple[str, ...] = ()) -> Transition:
-    return Transition("job", "publish", "new", "new", REFUSED, guard, when, errors=("refused",), needs=needs)
 
 
 TOPICS = Feature(
     "Topics",
     rules=(DELIVERS, REFUSED, LEAVES),
+    operations=(
+        Operation("publish", lambda state, call: (("new", call),), ("makes_job", "makes_work"), ("job",)),
+        Operation("subscribe", in_any_status, options=("worker",)),
+        Operation("unsubscribe", _unread, options=("worker",)),
+        Operation("close_topic", in_any_status),
+    ),
     calls=(
-        _refusal("topic closed", lambda state, _: TOPIC in state.closed, ("close_topic",)),
-        _refusal("no subscriber", lambda state, _: not any(worker.subscribed for worker in workers(state))),
-        _refusal(
-            "a subscriber is full",
-            lambda state, _: any(worker.subscribed and is_full(worker, TOPIC) for worker in workers(state)),
-            ("subscribe", "capacity"),
-        ),
+        refusal("publish", REFUSED, "topic closed", lambda state, _: TOPIC in state.store.closed, "close_topic"),
+        refusal("publish", REFUSED, "no subscriber", lambda state, _: not _subscribers(state)),
+        refusal("publish", REFUSED, "a subscriber is full", _has_a_full_subscriber, "subscribe", "capacity"),
         Transition("job", "publish", "new", "pending", DELIVERS, effect=_deliver, needs=_USED),
         _subscription("subscribe", DELIVERS, subscribed=True),
         _subscription("unsubscribe", LEAVES, subscribed=False),
         Transition("job", "unsubscribe", "pending", "deleted", LEAVES, effect=move, needs=_USED),
         Transition(None, "close_topic", ANY, ANY, REFUSED, effect=_close, needs=_USED),
     ),
-    acts={
-        "publish": lambda state, call: (("new", call),),
-        "subscribe": whatever_the_status,
-        "unsubscribe": _unread,
-        "close_topic": whatever_the_status,
-    },
 )

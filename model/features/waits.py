@@ -2,22 +2,23 @@
 
 from collections.abc import Callable
 
+from ..core.choices import Choice
 from ..core.messages import Call
-from ..core.state import CLOSED, JOB_STATES, STATUSES, State, find, timed_jobs
-from ..core.transitions import VARMQ, Feature, Rule, Transition
+from ..core.operations import Feature, Operation, by_status, on_a_job, on_a_worker
+from ..core.state import CLOSED, JOB_STATES, PAUSED, STATUSES, STOPPED, TIMED, WORKING, State
+from ..core.transitions import VARMQ, Rule, Transition, never
 
-STAGES = {
+_STAGES = {
     "wait_and_pause": ("wait", "pause"),
     "pause_and_wait": ("pause", "wait_until_paused"),
     "wait_and_stop": ("wait", "stop"),
     "stop_and_wait": ("stop", "wait_until_stopped"),
     "restart": ("stop", "wait_until_stopped", "start"),
 }
-"""The stages are not atomic, and the first to give an error ends the call."""
 
 _NOT_BEFORE = {
-    "wait": "nothing runs and, unless the worker is halted, nothing is pending",
-    "wait_until_idle": "the worker is idle with nothing pending or running",
+    "wait": "no job is running and, unless the worker is paused or stopped, none is pending",
+    "wait_until_idle": "the worker is idle and no job is pending or running",
     "wait_until_paused": "the status is paused",
     "wait_until_stopped": "the status is stopped",
     "wait_job": "its job is completed, archived or deleted",
@@ -25,7 +26,7 @@ _NOT_BEFORE = {
 
 
 def _blocked(op: str) -> Callable[[State], bool]:
-    return lambda state: any(each.call.op == op for each in state.calls)
+    return lambda state: any(each.call.op == op and not each.abandoned for each in state.calls)
 
 
 NOT_EARLY = {
@@ -33,85 +34,78 @@ NOT_EARLY = {
     for op, condition in _NOT_BEFORE.items()
 }
 IN_STAGES = {
-    op: Rule(f"{op}.in-stages", f"{op} must act as {', then '.join(stages)}, and give the first error", VARMQ)
-    for op, stages in STAGES.items()
+    op: Rule(f"{op}.in-stages", f"{op} must act as {', then '.join(stages)}, and return the first error", VARMQ)
+    for op, stages in _STAGES.items()
 }
 
-DRAINED = Rule("wait.returns-when-drained", "wait must return once nothing is pending or running", VARMQ)
-HALTED = Rule("wait.returns-when-halted", "wait on a halted worker must return once nothing is running", VARMQ)
+DRAINED = Rule("wait.returns-when-drained", "wait must return once no job is pending or running", VARMQ)
+HALTED = Rule("wait.returns-when-halted", "on a paused or stopped worker, wait must return once no job runs", VARMQ)
 IDLE = Rule("wait_until_idle.returns-when-idle", "wait_until_idle must return once the worker is drained", VARMQ)
-PAUSED = Rule("wait_until_paused.returns-when-paused", "wait_until_paused must return once paused", VARMQ)
-STOPPED = Rule("wait_until_stopped.returns-when-stopped", "wait_until_stopped must return once stopped", VARMQ)
-JOB_CLOSED = Rule("wait_job.returns-when-closed", "wait_job must return once its job has ended or is gone", VARMQ)
-RETURNS = Rule("call.returns", "a call that is not a wait must return", VARMQ, tested_by=lambda state: True)
+IS_PAUSED = Rule("wait_until_paused.returns-when-paused", "wait_until_paused must return once paused", VARMQ)
+IS_STOPPED = Rule("wait_until_stopped.returns-when-stopped", "wait_until_stopped must return once stopped", VARMQ)
+JOB_CLOSED = Rule("wait_job.returns-when-closed", "wait_job must return once its job has ended or is deleted", VARMQ)
+RETURNS = Rule("call.returns", "a call that is not a wait must return", VARMQ)
+
+WHICH_TIMED = ("no", "yes", "retrying_only")
+_IDLE_WAIT = "What does wait_until_idle do on an empty {} queue?"
+
+_CHOICES = (
+    Choice("idle_wait_while_paused", _IDLE_WAIT.format("paused"), ("blocks", "returns")),
+    Choice("idle_wait_while_stopped", _IDLE_WAIT.format("stopped or unstarted"), ("blocks", "returns")),
+    Choice("timed_jobs_hold_waits", "Do scheduled and retrying jobs keep a wait blocked?", WHICH_TIMED),
+)
 
 
-def _always(state: State, call: Call) -> bool:
-    return True
-
-
-def _never(state: State, call: Call) -> bool:
-    return False
-
-
-def _quiet(state: State, call: Call) -> bool:
-    return not state.slots
+def timed_jobs(state: State, choice: str) -> int:
+    """How many scheduled and retrying jobs this choice takes into account."""
+    timed = [job.state for job in state.store.stored if job.state in TIMED]
+    return {"no": 0, "yes": len(timed), "retrying_only": timed.count("retry")}[state.choices[choice]] if timed else 0
 
 
 def _drained(state: State, call: Call) -> bool:
-    return not (state.slots or state.pending or timed_jobs(state, "timed_jobs_hold_waits"))
+    return not (state.worker.slots or state.store.pending or timed_jobs(state, "timed_jobs_hold_waits"))
 
 
 def _drained_by_choice(state: State, call: Call) -> bool:
-    choice = "idle_wait_while_paused" if state.status in ("pausing", "paused") else "idle_wait_while_stopped"
+    choice = "idle_wait_while_paused" if state.worker.status in PAUSED else "idle_wait_while_stopped"
     return _drained(state, call) and state.choices[choice] == "returns"
 
 
-_CONDITIONS = {
-    "at once": _always,
-    "blocks": _never,
-    "quiet": _quiet,
+_CONDITIONS: dict[str, Callable[[State, Call], bool]] = {
+    "at once": lambda state, call: True,
+    "blocks": never,
+    "quiet": lambda state, call: not state.worker.slots,
     "drained": _drained,
     "blocks, or drained by choice": _drained_by_choice,
 }
 
 
-def _transition(op: str, source: str, condition: str, rule: Rule) -> Transition:
+def _wait(op: str, source: str, condition: str, rule: Rule) -> Transition:
     return Transition(None, op, source, source, rule, guard=condition, when=_CONDITIONS[condition])
 
 
-_HALTS = ("pausing", "paused", "stopping", "stopped")
+_HALTS = (*PAUSED, *STOPPED)
 
 WAITS = (
-    _transition("wait", "initiated", "at once", HALTED),
-    *(_transition("wait", status, "drained", DRAINED) for status in ("idle", "running")),
-    *(_transition("wait", status, "quiet", HALTED) for status in _HALTS),
-    _transition("wait_until_idle", "idle", "drained", IDLE),
-    _transition("wait_until_idle", "running", "blocks", IDLE),
-    *(
-        _transition("wait_until_idle", status, "blocks, or drained by choice", IDLE)
-        for status in ("initiated", *_HALTS)
-    ),
-    *(
-        _transition("wait_until_paused", status, "at once" if status == "paused" else "blocks", PAUSED)
-        for status in STATUSES
-    ),
-    *(
-        _transition("wait_until_stopped", each, "at once" if each == "stopped" else "blocks", STOPPED)
-        for each in STATUSES
-    ),
-    *(_transition("wait_job", state, "at once" if state in CLOSED else "blocks", JOB_CLOSED) for state in JOB_STATES),
-    *(Transition(None, op, status, status, IN_STAGES[op]) for op in STAGES for status in STATUSES),
+    _wait("wait", "initiated", "at once", HALTED),
+    *(_wait("wait", status, "drained", DRAINED) for status in WORKING),
+    *(_wait("wait", status, "quiet", HALTED) for status in _HALTS),
+    _wait("wait_until_idle", "idle", "drained", IDLE),
+    _wait("wait_until_idle", "running", "blocks", IDLE),
+    *(_wait("wait_until_idle", status, "blocks, or drained by choice", IDLE) for status in ("initiated", *_HALTS)),
+    *(_wait("wait_until_paused", each, "at once" if each == "paused" else "blocks", IS_PAUSED) for each in STATUSES),
+    *(_wait("wait_until_stopped", each, "at once" if each == "stopped" else "blocks", IS_STOPPED) for each in STATUSES),
+    *(_wait("wait_job", state, "at once" if state in CLOSED else "blocks", JOB_CLOSED) for state in JOB_STATES),
+    *(Transition(None, op, status, status, IN_STAGES[op]) for op in _STAGES for status in STATUSES),
 )
 """A transition for each blocking call where it can be made. A wait's `when` is its condition, by the status now."""
 
-
-def looks_at(state: State, op: str, call: Call) -> str:
-    """The source under which a wait's transition is found."""
-    return find(state, call.job).state if op == "wait_job" else state.status
-
-
 WAITING = Feature(
     "Waits",
-    rules=(DRAINED, HALTED, IDLE, PAUSED, STOPPED, JOB_CLOSED, *NOT_EARLY.values(), *IN_STAGES.values(), RETURNS),
+    rules=(DRAINED, HALTED, IDLE, IS_PAUSED, IS_STOPPED, JOB_CLOSED, *NOT_EARLY.values(), *IN_STAGES.values(), RETURNS),
+    operations=(
+        *((on_a_job if op == "wait_job" else on_a_worker)(op, "waits", "passive") for op in _NOT_BEFORE),
+        *(Operation(op, by_status, options=("worker",), stages=stages) for op, stages in _STAGES.items()),
+    ),
+    choices=_CHOICES,
 )

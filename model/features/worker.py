@@ -3,20 +3,35 @@
 from collections.abc import Iterator
 from itertools import product
 
-from msgspec.structs import replace
-
-from ..core.choices import CHOICES
+from ..core.choices import Choice
 from ..core.messages import Call
-from ..core.state import STATUSES, WORKING, State
-from ..core.transitions import ANY, VARMQ, Chances, Feature, Rule, Subjects, Transition, cells, whatever_the_status
+from ..core.operations import Enabled, Feature, Now, Operation, in_any_status, on_a_worker
+from ..core.state import PAUSED, STATUSES, STOPPED, WORKING, State, with_worker
+from ..core.transitions import ANY, VARMQ, Rule, Transition, cells, errors_in
 
-START = Rule("start.by-status", "start works on an initiated or stopped worker, and names any other status", VARMQ)
-PAUSE = Rule("pause.by-status", "pause works on a started worker that is not stopping or stopped", VARMQ)
-RESUME = Rule("resume.by-status", "resume sets a paused worker going, and never a stopped one", VARMQ)
-STOP = Rule("stop.by-status", "stop works on any worker that has been started", VARMQ)
-TUNE = Rule("tune.by-status", "tune changes the limit of an idle or running worker, and interrupts nothing", VARMQ)
-STATUS = Rule("status.follows-work", "the status is running, pausing or stopping just while a job runs", VARMQ)
+START = Rule(
+    "start.by-status",
+    "start succeeds on an initiated or stopped worker. In any other status it returns an error",
+    VARMQ,
+)
+PAUSE = Rule("pause.by-status", "pause succeeds on a started worker, unless it is stopping or stopped", VARMQ)
+RESUME = Rule("resume.by-status", "resume makes a paused worker take jobs again, but never a stopped one", VARMQ)
+STOP = Rule("stop.by-status", "stop succeeds on any worker that has been started", VARMQ)
+TUNE = Rule("tune.by-status", "tune changes the limit of an idle or running worker, and interrupts no job", VARMQ)
+STATUS = Rule("status.follows-work", "the status is running, pausing or stopping only while a job is running", VARMQ)
 CONTEXT = Rule("context.stops-worker", "cancelling the parent context stops the worker", VARMQ)
+
+_CHOICES = (
+    Choice("resume_while_pausing", "Does resume work while jobs are still running?", ("refused", "accepted")),
+    Choice("needless_start", "What does start do when idle or running?", ("refused", "ignored")),
+    Choice("needless_pause", "What does pause do when already paused or pausing?", ("accepted", "refused")),
+    Choice("needless_resume", "What does resume do when not paused?", ("accepted", "refused")),
+    Choice("calls_when_stopped", "What do pause and resume do after a stop?", ("refused", "ignored")),
+    Choice("needless_tune", "What does tune to the present limit do?", ("refused", "accepted")),
+    Choice("tune_while_paused", "Does tune work when paused or pausing?", ("refused", "accepted")),
+    Choice("tune_while_stopped", "Does tune work before a start or after a stop?", ("refused", "accepted")),
+    Choice("new_limit", "When does a tuned limit take effect?", ("at_once", "at_next_fetch"), learnt=False),
+)
 
 # A status is a move, `ok` changes nothing, and `!x` is the error x.
 _CALL_TABLE = """
@@ -29,53 +44,48 @@ tune    !not_running  ok        ok        !pausing  !paused   !stopping  !stoppe
 """
 
 _TUNE_WHILE = {
-    **dict.fromkeys(("pausing", "paused"), "tune_while_paused"),
-    **dict.fromkeys(("initiated", "stopping", "stopped"), "tune_while_stopped"),
+    **dict.fromkeys(PAUSED, "tune_while_paused"),
+    **dict.fromkeys(("initiated", *STOPPED), "tune_while_stopped"),
 }
 
-# The cells where sound queues differ: the choice, its other value, and the cell under that value.
-_OTHER_CELLS = {
-    ("pause", "pausing"): ("needless_pause", "refused", "!pausing|paused|wrong_state"),
-    ("pause", "paused"): ("needless_pause", "refused", "!paused|wrong_state"),
-    ("resume", "idle"): ("needless_resume", "refused", "!running|wrong_state"),
-    ("resume", "running"): ("needless_resume", "refused", "!running|wrong_state"),
-    ("resume", "pausing"): ("resume_while_pausing", "accepted", "running"),
-    **dict.fromkeys(
-        product(("pause", "resume"), ("stopping", "stopped")), ("calls_when_stopped", "ignored", "ignored")
-    ),
-    **{("start", status): ("needless_start", "ignored", "ignored") for status in WORKING},
-    **{("tune", status): (choice, "accepted", "ok") for status, choice in _TUNE_WHILE.items()},
+# The cells where sound queues differ: the choice, and then the cell under each of its values but the first.
+_OTHER_CELLS: dict[tuple[str, str], tuple[str, ...]] = {
+    ("pause", "pausing"): ("needless_pause", "!pausing|paused|wrong_state"),
+    ("pause", "paused"): ("needless_pause", "!paused|wrong_state"),
+    **dict.fromkeys(product(["resume"], WORKING), ("needless_resume", "!running|wrong_state")),
+    ("resume", "pausing"): ("resume_while_pausing", "running"),
+    **dict.fromkeys(product(["pause", "resume"], STOPPED), ("calls_when_stopped", "ignored")),
+    **dict.fromkeys(product(["start"], WORKING), ("needless_start", "ignored")),
+    **{("tune", status): (choice, "ok") for status, choice in _TUNE_WHILE.items()},
 }
 
 _RULES = {"start": START, "pause": PAUSE, "resume": RESUME, "stop": STOP, "tune": TUNE}
 
 
 def _become(state: State, subject: object, target: str) -> State:
-    return replace(state, status=target)
+    return with_worker(state, status=target)
 
 
 def _tune(state: State, call: Call, target: str) -> State:
     if state.choices["new_limit"] == "at_next_fetch":
-        state = replace(state, old_limits=state.old_limits | {state.limit})
-    return replace(state, status=target, limit=call.concurrency)
+        state = with_worker(state, old_limits=state.worker.old_limits | {state.worker.limit})
+    return with_worker(state, status=target, limit=call.concurrency)
 
 
 def _cell(op: str, status: str, cell: str, choices: dict[str, str]) -> Transition:
-    if cell == "ignored" or cell.startswith("!"):
-        errors = tuple(cell[1:].split("|")) if cell != "ignored" else ()
-        return Transition("worker", op, status, status, _RULES[op], choices=choices, errors=errors)
-    effect = _tune if op == "tune" else _become
-    return Transition(
-        "worker", op, status, status if cell == "ok" else cell, _RULES[op], choices=choices, effect=effect
-    )
+    if cell == "ignored" or errors_in(cell):
+        return Transition("worker", op, status, status, _RULES[op], choices=choices, errors=errors_in(cell))
+    target, effect = status if cell == "ok" else cell, _tune if op == "tune" else _become
+    return Transition("worker", op, status, target, _RULES[op], choices=choices, effect=effect)
 
 
 def _cells() -> Iterator[Transition]:
+    values = {choice.name: choice.values for choice in _CHOICES}
     for op, status, cell in cells(_CALL_TABLE):
         if (op, status) in _OTHER_CELLS:
-            choice, value, other = _OTHER_CELLS[op, status]
-            yield _cell(op, status, cell, {choice: CHOICES[choice].values[0]})
-            yield _cell(op, status, other, {choice: value})
+            choice, *others = _OTHER_CELLS[op, status]
+            for value, each in zip(values[choice], (cell, *others), strict=True):
+                yield _cell(op, status, each, {choice: value})
         else:
             yield _cell(op, status, cell, {})
 
@@ -88,47 +98,47 @@ _NEEDLESS_TUNE = tuple(
         status,
         TUNE,
         guard="same limit",
-        when=lambda state, call: call.concurrency == state.limit,
+        when=lambda state, call: call.concurrency == state.worker.limit,
         choices={**({} if status in WORKING else {_TUNE_WHILE[status]: "accepted"}), "needless_tune": "refused"},
         errors=("same_concurrency",),
-        passing=status not in WORKING,
+        transient=status not in WORKING,
     )
     for status in STATUSES
 )
 
-WAKES = Transition("worker", "job taken", "idle", "running", STATUS, effect=_become)
-"""The one transition that is part of another step: a worker that holds a job is never seen idle."""
 
-
-def _by_status(state: State, call: Call) -> Subjects:
-    return ((state.status, call),)
-
-
-def _changes(state: State, now: float) -> Chances:
-    if not state.slots:
-        yield "no job runs", state.status, None
-    if state.context_cancelled:
-        yield "context ends", state.status, None
+def _changes(state: State, now: Now) -> Enabled:
+    worker = state.worker
+    if not worker.slots:
+        yield "no job runs", worker.status, None
+    if worker.context_cancelled:
+        yield "context ends", worker.status, None
 
 
 def _cancel_context(state: State, call: Call, target: str) -> State:
-    return replace(state, context_cancelled=True)
+    return with_worker(state, context_cancelled=True)
 
 
 WORKER = Feature(
     "Statuses",
     rules=(*_RULES.values(), STATUS, CONTEXT),
+    operations=(
+        *map(on_a_worker, ("start", "pause", "resume")),
+        on_a_worker("stop", "changes_settings"),
+        on_a_worker("tune", "changes_settings", fields=("concurrency",)),
+        Operation("cancel_context", in_any_status, ("changes_settings",), options=("worker",)),
+    ),
+    choices=_CHOICES,
     calls=(*_NEEDLESS_TUNE, *_cells(), Transition(None, "cancel_context", ANY, ANY, CONTEXT, effect=_cancel_context)),
     steps=(
-        WAKES,
+        Transition("worker", "job taken", "idle", "running", STATUS, effect=_become),
         Transition("worker", "no job runs", "running", "idle", STATUS, effect=_become),
         Transition("worker", "no job runs", "pausing", "paused", STATUS, effect=_become),
         Transition("worker", "no job runs", "stopping", "stopped", STATUS, effect=_become),
         *(
             Transition("worker", "context ends", status, "stopping", CONTEXT, effect=_become, needs=("cancel_context",))
-            for status in ("idle", "running", "pausing", "paused")
+            for status in (*WORKING, *PAUSED)
         ),
     ),
-    acts={**dict.fromkeys(_RULES, _by_status), "cancel_context": whatever_the_status},
-    chances=(_changes,),
+    enabled=_changes,
 )

@@ -45,8 +45,8 @@ def _submit_unchained(session, calls):
 def test_the_checker_makes_the_chain_itself_for_an_adapter_that_cannot(without_chains):
     class SlowToTake(WaitOverlooksAJobNotYetTaken):
         def add(self, job):
-            turn = self.worker._slots._turn
-            self.worker._slots._turn = lambda: (time.sleep(0.05), turn())
+            turn = self.worker._slots._dispatch
+            self.worker._slots._dispatch = lambda: (time.sleep(0.05), turn())
             super().add(job)
 
     assert [failure.rule for failure in replay(history(ADD_AND_WAIT), SlowToTake).failures] == ["wait.not-early"]

@@ -29,6 +29,9 @@ GOOD = {
     "advances that add up but for rounding": "reset; add a delay=0.8; advance seconds=0.1; advance seconds=0.7; a!",
     "a lone queue with a name": "reset; add a queue=mail; a!; add b queue=mail; purge queue=mail; finish a; settle",
     "a settle that a later add overtakes": "reset; +settle; add a; -settle; a!",
+    "a start during a crash, and again after it": (
+        "reset; add a max_retry=1; +crash; a!; -crash; advance seconds=86400; a!; settle"
+    ),
     "lines left over from before a reset": "reset; add a; +wait; reset; a!; -wait; add b; b!; settle",
 }
 

@@ -130,7 +130,7 @@ def test_the_headline_counts_the_rules_that_apply_and_each_other_rule_has_its_re
     total, skipped = len(report["rules"]), report["not_applicable"]
     assert text.startswith(f"PASS tiny   {total - len(skipped)} of {total} rules apply")
     assert all(rule in text for rule in skipped) and "pause.by-status (lacks pause)" in text
-    assert f"add next  {report['additions'][0]['serve'][0]} (+" in text
+    assert f"add next  {' and '.join(report['additions'][0]['serve'])} (+" in text
 
 
 @pytest.mark.parametrize("target", [["tiny_queue:CountsOne"], ["--", sys.executable, "broken.py"]], ids=["class", "--"])

@@ -7,25 +7,19 @@ from jsonschema import Draft202012Validator
 
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import check
+from queuespec.conformance.protocol.schema import generated_files
 from queuespec.conformance.runner import connection
-from queuespec.model import JOB_STATES, OPS, PROFILES, STATUSES, TRANSITIONS, Answer, Call, Hello
+from queuespec.model import OPS
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = json.loads((ROOT / "docs/protocol.schema.json").read_text())
 VALIDATOR = Draft202012Validator(SCHEMA)
 
 
-def test_the_schema_names_what_the_model_does():
+def test_the_generated_files_are_those_of_the_model():
     Draft202012Validator.check_schema(SCHEMA)
-    fields = {name: part.get("properties") for name, part in SCHEMA["$defs"].items()}
-    assert {*SCHEMA["$defs"]["op"]["anyOf"][0]["enum"]} == {*OPS, "hello", "reset", "settle"}
-    assert {*fields["call"], "t"} == {*Call.__struct_fields__, "protocol", "burst"}
-    assert {*fields["description"]} == {*Hello.__struct_fields__}
-    assert {*fields["return"], *fields["observation"]} == {*Answer.__struct_fields__, "id", "message"}
-    assert {*fields["return"]["error"]["enum"]} == {"adapter", *(error for row in TRANSITIONS for error in row.errors)}
-    assert {*fields["description"]["profile"]["enum"]} == {*PROFILES}
-    assert {*fields["observation"]["status"]["enum"]} == {*STATUSES}
-    assert {*fields["observation"]["jobs"]["additionalProperties"]["enum"]} == {*JOB_STATES}
+    for path, text in generated_files().items():
+        assert path.read_text() == text, "run python -m queuespec.conformance.protocol.schema"
 
 
 def test_the_schema_takes_every_kind_of_line_in_a_real_check(monkeypatch):

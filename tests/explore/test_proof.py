@@ -10,10 +10,10 @@ import msgspec
 import pytest
 
 from queuespec.cli.explore import describe
-from queuespec.model import CALLS, PROFILES, STEPS, TRANSITIONS, WAITS, profile
-from queuespec.model.core.state import Slot, move
+from queuespec.model import CALLS, PROFILES, STEPS, TRANSITIONS, WAITS, Model, profile
+from queuespec.model.core.state import Slot, move, with_store, with_worker
 from queuespec.model.explorer import SCENES, Bounds, Sometimes, explore
-from queuespec.model.explorer.environment import AtomicModel, Environment
+from queuespec.model.explorer.environment import Environment
 from queuespec.model.explorer.properties import PROPERTIES
 
 SMALL = Bounds(jobs=2)
@@ -47,9 +47,9 @@ def copy_to_line(state, job, target):
 
 
 def start_one(state, call, target):
-    job = msgspec.structs.replace(state.pending[0], state="active") if state.pending else None
-    slots = (*state.slots, Slot(job)) if job else state.slots
-    return msgspec.structs.replace(state, pending=state.pending[1:], slots=slots)
+    job = msgspec.structs.replace(state.store.pending[0], state="active") if state.store.pending else None
+    slots = (*state.worker.slots, Slot(job)) if job else state.worker.slots
+    return with_worker(with_store(state, pending=state.store.pending[1:]), slots=slots)
 
 
 WRONG_ROWS = [
@@ -66,9 +66,9 @@ WRONG_ROWS = [
     ("no job is lost", "error", "active", "retries", {"target": "deleted"}),
     ("no job is lost", "due", "scheduled", "cancelling", {"target": "deleted"}),
     ("attempts are at most retries + 1", "error", "active", "retries", {"target": "retry"}),
-    ("pausing and stopping end", "no job runs", "pausing", "worker", {"owed": never}),
-    ("a job on a running worker reaches a final state", "due", "retry", "retries", {"owed": never}),
-    ("a job on a running worker reaches a final state", "lease lost", "active", "crashes", {"owed": never}),
+    ("pausing and stopping end", "no job runs", "pausing", "worker", {"required": never}),
+    ("a job on a running worker reaches a final state", "due", "retry", "retries", {"required": never}),
+    ("a job on a running worker reaches a final state", "lease lost", "active", "crashes", {"required": never}),
     # Waits
     ("no wait returns without its condition", "wait", "running", "worker", {"when": always}),
     ("no wait returns without its condition", "wait_job", "retry", "job-waits", {"when": always}),
@@ -106,7 +106,7 @@ def test_a_failure_reads_as_its_shortest_trace():
 
 def test_a_lasso_says_what_goes_on_for_ever():
     looping = "\n".join(describe(planted("wait", "paused", "worker", when=never)))
-    standing = "\n".join(describe(planted("no job runs", "pausing", "worker", owed=never)))
+    standing = "\n".join(describe(planted("no job runs", "pausing", "worker", required=never)))
     assert "and then, for ever:\n  3  pause" in looping
     assert "pausing, limit 2\n     and nothing more need ever happen" in standing
 
@@ -126,7 +126,7 @@ def test_a_profile_shares_an_exploration_only_if_no_choice_tells_them_apart():
 @pytest.mark.parametrize("scene", ["batches", "admin", "topics", "crashes"])
 def test_worlds_with_one_key_have_the_same_future(scene):
     """Otherwise the search, which expands only the first of them, would prove nothing of the others."""
-    system = Environment(AtomicModel(), SCENES[scene], Bounds(jobs=3), profile("common", SCENES[scene].choices))
+    system = Environment(Model(), SCENES[scene], Bounds(jobs=3), profile("common", SCENES[scene].choices))
     draw, futures, compared = random.Random(0), {}, 0
     for _ in range(10):
         snapshot = next(system.initial())

@@ -78,7 +78,7 @@ def test_hello_follows_from_methods_signatures_and_attributes():
         assert adapter.call("hello", protocol=1) == {
             "id": 0,
             "name": "Mine",
-            "ops": ["reset", "add", "start", "settle", "finish"],
+            "ops": ["reset", "settle", "start", "add", "finish"],
             "chains": True,
             "add_fields": ["delay"],
             "reset_fields": ["capacity"],

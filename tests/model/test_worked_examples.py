@@ -26,7 +26,7 @@ class Played:
         self.call("finish", job, outcome=outcome)
 
     def counts(self):
-        return self.state.status, len(self.state.pending), len(self.state.slots)
+        return self.state.worker.status, len(self.state.store.pending), len(self.state.worker.slots)
 
 
 def three_jobs_with_the_first_running():

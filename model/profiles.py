@@ -1,0 +1,63 @@
+"""Settings of all the choices: the named profiles, and ways to combine settings."""
+
+from collections.abc import Iterable, Mapping
+from itertools import combinations
+
+from .core.choices import Choices, choosing
+from .tables import CHOICES
+
+
+def _as_specified(*names: str) -> dict[str, str]:
+    return {name: CHOICES[name].values[0] for name in names}
+
+
+_IN_BOTH_MANUALS = _as_specified("timed_jobs_counted", "timed_jobs_hold_waits")
+
+PROFILES: Mapping[str, Mapping[str, str]] = {
+    "common": {},
+    "reference": _as_specified(*CHOICES),
+    "varmq": {
+        **_IN_BOTH_MANUALS,
+        **_as_specified("resume_while_pausing", "needless_pause", "needless_resume", "calls_when_stopped"),
+        **_as_specified("needless_start", "needless_tune", "tune_while_paused", "tune_while_stopped"),
+        **_as_specified("idle_wait_while_paused", "idle_wait_while_stopped"),
+        **_as_specified("cancel_when_active", "cancel_when_closed", "key_held"),
+        "cancelled_counted": "until_reached",
+    },
+    "asynq": {
+        **_IN_BOTH_MANUALS,
+        **_as_specified("exhausted", "scheduled_rejoins", "retry_rejoins", "run_now_rejoins", "run_now_retries"),
+        **_as_specified("moves_from_completed", "timers_fire", "crashed_job"),
+        "resume_while_pausing": "accepted",
+        "needless_pause": "refused",
+        "needless_resume": "refused",
+        "key_held": "until_deleted",
+        "pause_after_crash": "yes",
+        "timer_order": "by_due",
+    },
+}
+"""A profile fixes what its queue's own documentation speaks of, and leaves the rest open."""
+
+
+def profile(name: str, declared: Mapping[str, str] | None = None) -> Choices:
+    """A profile's choices, with `declared` ones over them. The rest are open."""
+    unfixed = choosing({c.name: c.values if c.learnt else c.values[:1] for c in CHOICES.values()})
+    return unfixed.narrowed({**PROFILES[name], **(declared or {})})
+
+
+def either_of(settings: Iterable[Choices]) -> Choices:
+    """The narrowest choices that allow each of `settings`."""
+    first, *others = settings
+    if not others:
+        return first
+    possible = {(name, value) for each in (first, *others) for name in CHOICES for value in each.domains[name]}
+    return choosing({name: tuple(v for v in CHOICES[name].values if (name, v) in possible) for name in CHOICES})
+
+
+def simplified(settings: set[Choices]) -> set[Choices]:
+    """The same settings in fewer pieces: two become one if they differ in one choice, or one holds the other."""
+    for one, other in combinations(settings, 2):
+        both = either_of((one, other))
+        if both in (one, other) or sum(one.domains[name] != other.domains[name] for name in CHOICES) == 1:
+            return simplified(settings - {one, other} | {both})
+    return settings
