@@ -12,6 +12,10 @@ from .targets import RedisOption, StoreOption, TargetWords, opened, settings_for
 
 SeedOption = Annotated[int | None, Option(metavar="N", help="Repeat the random tests of an earlier run.")]
 BudgetOption = Annotated[float | None, Option(metavar="SECONDS", gt=0, help="Keep testing for this long.")]
+KnownOption = Annotated[Path | None, Option(metavar="FILE", help="Accept the failures that this file lists.")]
+AcceptOption = Annotated[
+    str | None, Option(metavar="REASON", help="Add every new failure to the file of --known, for this reason.")
+]
 
 
 def check(
@@ -21,10 +25,8 @@ def check(
     json: JsonOption = None,
     junit: JunitOption = None,
     html: HtmlOption = None,
-    known: Annotated[Path | None, Option(metavar="FILE", help="Accept the failures that this file lists.")] = None,
-    accept: Annotated[
-        str | None, Option(metavar="REASON", help="Add every new failure to the file of --known, for this reason.")
-    ] = None,
+    known: KnownOption = None,
+    accept: AcceptOption = None,
     accept_rule: Annotated[
         list[str] | None, Option(metavar="RULE", help="Accept only this rule's failures. Repeat it, or use *.")
     ] = None,

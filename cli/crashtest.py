@@ -1,18 +1,21 @@
 """`queuespec crashtest`: find the moment at which a deployment loses a job."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, get_args
+from typing import TYPE_CHECKING, Annotated, NoReturn, get_args
 
 from typer import Argument, Option
 
 from ..conformance.errors import InputError
 from ..conformance.wording import paragraph
+from .check import AcceptOption, KnownOption
 from .console import Console, rule_counts
 from .outputs import HtmlOption, JsonOption, JunitOption, Outputs
 
 if TYPE_CHECKING:
     from ..conformance import Report
     from ..conformance.crashtest import CrashProgress
+
+_DEFAULT = "deployment.toml"
 
 AppOption = Annotated[
     str | None, Option(metavar="module:attr", help="With celery: test the settings of this Celery app.")
@@ -22,7 +25,7 @@ AppOption = Annotated[
 def crashtest(
     deployment: Annotated[
         str, Argument(metavar="[DEPLOYMENT]", help="A deployment file, or NAME[@VERSION].", show_default=False)
-    ] = "deployment.toml",
+    ] = _DEFAULT,
     app: AppOption = None,
     fault: Annotated[
         list[str] | None,
@@ -37,6 +40,8 @@ def crashtest(
     json: JsonOption = None,
     junit: JunitOption = None,
     html: HtmlOption = None,
+    known: KnownOption = None,
+    accept: AcceptOption = None,
     witnesses: Annotated[Path, Option(metavar="FOLDER", help="Keep failures here.")] = Path(".queuespec"),
 ) -> None:
     """Find the moment at which a deployment loses a job.
@@ -51,7 +56,7 @@ def crashtest(
     from ..conformance.crashtest import crashtest
 
     file, env = located(deployment, app)
-    outputs = Outputs(json, junit, html).vetted(file)
+    outputs = Outputs(json, junit, html).vetted(file, known)
     console = CrashConsole(outputs.for_people)
     try:
         report = crashtest(
@@ -60,6 +65,8 @@ def crashtest(
             faults=fault or (),
             scenarios=scenario or (),
             budget=budget,
+            known=known,
+            accept=accept,
             witnesses=witnesses,
             replay_with=[deployment, *(["--app", app] if app else [])],
             on_progress=console.trials,
@@ -67,6 +74,19 @@ def crashtest(
         )
     finally:
         console.clear()
+    outputs.conclude(report, console)
+
+
+def replay_trial(file: Path, words: list[str], app: str | None, outputs: Outputs) -> NoReturn:
+    from ..conformance.crashtest import replay_trial
+
+    if len(words) > 1:
+        raise InputError(f"{file} is from a crash test, so it needs one deployment file or name, and not a command")
+    deployment, env = located(words[0] if words else _DEFAULT, app)
+    console = CrashConsole(outputs.vetted(deployment).for_people)
+    report = replay_trial(file, deployment, env=env)
+    for failure in report.failures:
+        console.failure(failure)
     outputs.conclude(report, console)
 
 
@@ -81,7 +101,7 @@ def located(deployment: str, app: str | None) -> tuple[Path, dict[str, str]]:
         return bundled.file, bundled.env
     if app is not None:
         raise InputError("--app goes with the bundled deployment celery, and not with a file")
-    return path / "deployment.toml" if path.is_dir() else path, {}
+    return path / _DEFAULT if path.is_dir() else path, {}
 
 
 class CrashConsole(Console):
@@ -91,15 +111,14 @@ class CrashConsole(Console):
     def verdict(self, report: "Report") -> None:
         from ..conformance.crashtest import CrashReport
         from ..conformance.crashtest.outcome import Effect
-        from ..conformance.crashtest.trial import FaultKind
+        from ..model.delivery import FAULT_KINDS
 
         effects = report.effects if isinstance(report, CrashReport) else {}
         lines = [
-            f"{kind:<11} "
+            f"{kind:<10}  "
             + ", ".join(f"{effect} at {counts[effect]}" for effect in reversed(get_args(Effect)) if effect in counts)
             + f" of {sum(counts.values())} points"
-            for kind in get_args(FaultKind)
-            if (counts := effects.get(kind))
+            for kind, counts in sorted(effects.items(), key=lambda each: (*FAULT_KINDS, each[0]).index(each[0]))
         ]
         lines += [f"rules       {rule_counts(report)}", *(f"note        {note}" for note in report.notes)]
         coverage = report.coverage

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from typer import Argument
 
+from ..conformance.errors import InputError
+from .crashtest import AppOption, replay_trial
 from .outputs import HtmlOption, JsonOption, JunitOption, Outputs
 from .targets import RedisOption, StoreOption, TargetWords, opened, settings_for
 
@@ -32,14 +34,21 @@ def replay(
     html: HtmlOption = None,
     redis: RedisOption = None,
     stores: StoreOption = None,
+    app: AppOption = None,
 ) -> None:
     """Send a saved history's calls to a queue again.
 
     What the queue does this time is judged. With no target, it is that of [tool.queuespec].
+    For a failure that crashtest saved, the target is a deployment, and its one trial is repeated.
     """
     from ..conformance import replay
+    from ..conformance.crashtest.witness import is_witness
 
     outputs = Outputs(json, junit, html).vetted(history)
+    if is_witness(history):
+        replay_trial(history, target or [], app, outputs)
+    if app is not None:
+        raise InputError(f"--app goes with a failure that crashtest saved, and {history} is not one")
     with opened(settings_for(target).overridden(redis=redis, stores=stores)) as adapter:
         report = replay(history, adapter)
     _conclude(report, outputs)

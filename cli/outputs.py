@@ -58,10 +58,15 @@ class Outputs:
 
             write(self.junit, junit_xml(report))
         if self.html:
-            from ..diagrams import report_page
-
-            write(self.html, report_page(report).encode())
+            write(self.html, _page(report).encode())
         raise typer.Exit(EXIT_CODES[report.verdict])
+
+
+def _page(report: "Report") -> str:
+    from ..conformance.crashtest import CrashReport
+    from ..diagrams import crash_page, report_page
+
+    return crash_page(report) if isinstance(report, CrashReport) else report_page(report)
 
 
 def write_json(path: Path, value: object) -> None:

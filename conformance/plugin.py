@@ -8,7 +8,7 @@ It has no entry point, so a test run that does not import it pays nothing for it
 import fcntl
 import warnings
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
@@ -18,6 +18,7 @@ import msgspec
 import pytest
 
 from ..model import RULES
+from ..model.delivery import DELIVERY_RULES
 from .errors import InputError, QueuespecError
 from .files import write_whole
 from .project.loading import is_own, load_machine, own_target
@@ -55,7 +56,6 @@ def rule_tests(
         raise InputError("give rule_tests a target, or name a class or a command as `target` in [tool.queuespec]")
     if project.machine and not machine:
         machine = load_machine(project.machine, project.folder)
-    checked: list[dict[str, Case] | str] = []
 
     def check_once(request: pytest.FixtureRequest) -> _Outcome:
         from .phases.check import check
@@ -76,7 +76,44 @@ def rule_tests(
         except QueuespecError as error:
             return plain(str(error))
 
-    @pytest.mark.parametrize("rule", [*RULES, *_own_rules(machine), COVERAGE])
+    return _test_for_each([*RULES, *_own_rules(machine)], check_once)
+
+
+def crash_tests(
+    deployment: str | PathLike[str],
+    *,
+    env: Mapping[str, str] | None = None,
+    faults: Collection[str] = (),
+    scenarios: Collection[str] = (),
+    known: str | PathLike[str] | None = None,
+    budget: float | None = None,
+) -> Callable[..., None]:
+    """As `rule_tests`, for the rules of a crash test. `deployment` and `known` are paths from pytest's root folder."""
+
+    def run_once(request: pytest.FixtureRequest) -> _Outcome:
+        from .crashtest import crashtest
+
+        root = request.config.rootpath
+        try:
+            return crashtest(
+                root / deployment,
+                env=env,
+                faults=faults,
+                scenarios=scenarios,
+                budget=budget,
+                known=known and root / known,
+                witnesses=root / Settings().witnesses,
+            )
+        except QueuespecError as error:
+            return plain(str(error))
+
+    return _test_for_each(list(DELIVERY_RULES), run_once)
+
+
+def _test_for_each(rules: list[str], check_once: Callable[[pytest.FixtureRequest], _Outcome]) -> Callable[..., None]:
+    checked: list[dict[str, Case] | str] = []
+
+    @pytest.mark.parametrize("rule", [*rules, COVERAGE])
     def test(rule: str, request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> None:
         if not checked:
             outcome = _shared(request, tmp_path_factory, check_once)

@@ -60,6 +60,8 @@ class Coverage(Struct, kw_only=True):
     """The rows that are not in `total`, each with the reason."""
     assumed: dict[str, str] = {}
     """The rows of `taken` that depend on a choice which the queue never showed, each with the value assumed."""
+    unit: Literal["transitions", "trials"] = "transitions"
+    """A crash test counts its trials here."""
 
 
 class MissedTransition(Struct, kw_only=True):

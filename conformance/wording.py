@@ -131,7 +131,7 @@ def additions_text(report: "Report") -> str:
 def coverage_text(coverage: "Coverage") -> str:
     guesses = listed(dict.fromkeys(coverage.assumed.values()))
     assumed = f", {len(coverage.assumed)} of them assuming {guesses}" if guesses else ""
-    return f"{coverage.covered} of {coverage.total} transitions{assumed}"
+    return f"{coverage.covered} of {coverage.total} {coverage.unit}{assumed}"
 
 
 def _step_lines(steps: Sequence["FailureStep"]) -> list[str]:

@@ -3,6 +3,7 @@
 A lifecycle is first a `Drawing`, which `render` turns into a file's content. A page is one string of HTML.
 """
 
+from .crash_page import crash_page
 from .drawing import Drawing
 from .formats import FORMATS, format_of, render
 from .histories import history_page, history_svg
@@ -16,6 +17,7 @@ __all__ = [
     "audit_drawing",
     "audit_page",
     "comparison_page",
+    "crash_page",
     "format_of",
     "history_page",
     "history_svg",

@@ -5,7 +5,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from .core.transitions import Rule
 
@@ -13,6 +13,10 @@ Guarantee = Literal["at-least-once", "at-most-once"]
 AttemptState = Literal[
     "due", "running", "overtaken", "succeeded", "failed", "interrupted", "succeeded_late", "failed_late"
 ]
+FaultKind = Literal["kill", "disconnect", "terminate", "freeze", "outage", "hold"]
+FAULT_KINDS: tuple[FaultKind, ...] = get_args(FaultKind)
+PLACES = ("handler", "idle", "start")
+"""The fault points that are not requests: a running handler, an idle worker, and a worker about to start."""
 AttemptEvent = Literal["start", "ok", "error", "die", "overtake"]
 
 ATTEMPT_TRANSITIONS: Mapping[tuple[AttemptState, AttemptEvent], AttemptState] = {

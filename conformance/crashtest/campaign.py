@@ -3,13 +3,15 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from functools import partial
 
 from ...model.core.transitions import Rule
+from ...model.delivery import REPEATS_BOUNDED
 from ..report import Failure
 from . import narration, witness
+from .account import IRREGULAR, NO_TIME, Account, Key
 from .execution import Execution, Lab
-from .outcome import Effect, Outcome
+from .outcome import Outcome
 from .points import Traffic
 from .report import CrashProgress
 from .scheduler import Rank, Scheduler
@@ -17,35 +19,7 @@ from .trial import Trial
 
 _TRIES = 3
 """For a trial whose point did not come, or that something else spoilt."""
-_CONFIRMATIONS = 2
 _MOST_REPLAYS = 6
-
-Key = tuple[str, str, str]
-"""A failure is a rule, a kind of fault and a point."""
-
-
-@dataclass
-class Account:
-    runs: int = 0
-    planned: list[Trial] = field(default_factory=list[Trial])
-    judged: dict[Trial, Effect] = field(default_factory=dict[Trial, Effect])
-    left_out: dict[Trial, str] = field(default_factory=dict[Trial, str])
-    """Trials that the verdict does not need, each with the reason that it was not judged."""
-    doubts: dict[Trial, str] = field(default_factory=dict[Trial, str])
-    exercised: set[Rule] = field(default_factory=set[Rule])
-    failures: dict[Key, Failure] = field(default_factory=dict[Key, Failure])
-    notes: list[str] = field(default_factory=list[str])
-
-    def effects(self) -> dict[str, dict[Effect, int]]:
-        by_kind: dict[str, Counter[Effect]] = {}
-        for trial, effect in self.judged.items():
-            if trial.faults and trial.scenario.jobs:
-                by_kind.setdefault(trial.kind, Counter())[effect] += 1
-        return {kind: dict(counts) for kind, counts in by_kind.items()}
-
-
-NO_TIME = "there was no time to spare"
-IRREGULAR = "its point does not come in every run"
 
 
 class Campaign:
@@ -60,47 +34,65 @@ class Campaign:
         self._lab, self._tasks, self._account = lab, tasks, account
         self._on_failure, self._on_progress = on_failure, on_progress
         self.scheduler = Scheduler(lab)
-        self._ranks: dict[Trial, Rank] = {}
+        self.confirmations = 2
+        """How many replays must show the first failure. A later one needs only one."""
+        self._tries: dict[Trial, asyncio.Task[None]] = {}
+        self._extras = Counter[str]()
         self._first_runs: dict[Trial, Execution] = {}
         self._confirming: dict[Key, asyncio.Lock] = {}
+        self._failed: set[Trial] = set()
+        self._suspects: set[Trial] = set()
         self._replayed_early: set[tuple[str, str]] = set()
 
     def submit(self, trial: Trial, rank: Rank, *, optional: bool = False) -> None:
-        if trial not in self._ranks:
-            self._ranks[trial] = rank
+        if trial not in self._tries:
             self._account.planned.append(trial)
             if rank == Rank.EXTRA:
                 self._account.left_out[trial] = NO_TIME
+                self._extras[trial.kind] += 1  # The kinds of fault take turns.
             self._first_runs[trial] = Execution(self._lab, trial)
-            self._tasks.create_task(self._try(trial, rank, optional or rank == Rank.EXTRA))
+            order = self._extras[trial.kind] if rank == Rank.EXTRA else 0
+            trying = self._try(trial, rank, order, optional or rank == Rank.EXTRA)
+            self._tries[trial] = self._tasks.create_task(trying)
 
     async def observe(self, trial: Trial, rank: Rank, runs: int = 2) -> list[Traffic]:
         self.submit(trial, rank)
         executions = [self._first_runs[trial], *(Execution(self._lab, trial, watch=False) for _ in range(runs - 1))]
         for execution in executions[1:]:
             self._tasks.create_task(self._run(execution, rank))
-        traffic = [await execution.traffic for execution in executions]
-        seen = [each for each in traffic if each]
-        return (seen * runs)[:runs]
+        seen = [traffic for execution in executions if (traffic := await execution.traffic)]
+        if len(seen) < runs:
+            await self._tries[trial]
+        if len(seen) < runs and trial not in self._failed:
+            for _ in range(runs - len(seen) + 1):
+                await self._run(execution := Execution(self._lab, trial, watch=False), rank)
+                seen += filter(None, [execution.traffic.result()])
+            if len(seen) < runs:
+                self._account.judged.pop(trial, None)
+                self._account.doubts.setdefault(trial, "its jobs did not end, so its fault points are unknown")
+        return seen[:runs] if len(seen) >= runs else []
 
-    async def _run(self, execution: Execution, rank: Rank) -> Outcome | None:
-        same_kind = sum(other.kind == execution.trial.kind for other in self._ranks) if rank == Rank.EXTRA else 0
-        outcome = await self.scheduler.run(execution, rank, same_kind)
+    async def _run(self, execution: Execution, rank: Rank, order: int = 0) -> Outcome | None:
+        outcome = await self.scheduler.run(execution, rank, order)
         self._account.runs += outcome is not None
         return outcome
 
-    async def _try(self, trial: Trial, rank: Rank, optional: bool) -> None:
+    async def _try(self, trial: Trial, rank: Rank, order: int, optional: bool) -> None:
         account, execution = self._account, self._first_runs[trial]
         replays: list[asyncio.Task[Outcome | None]] = []
         doubt = ""
         try:
             for _ in range(_TRIES):
-                execution.on_suspicion = lambda: self._replay_early(trial, replays)
-                if not (outcome := await self._run(execution, rank)):
+                execution.on_suspicion = partial(self._replay_early, execution.outcome, replays)
+                if not (outcome := await self._run(execution, rank, order)):
                     return
-                if outcome.violation and not await self._confirm(outcome, replays):
-                    outcome.effect = "survives"
-                elif not outcome.violation and (outcome.doubt or not outcome.reached):
+                if outcome.violation:
+                    account.left_out.pop(trial, None)
+                    if await self._confirm(outcome, replays):
+                        self._failed.add(trial)
+                    else:
+                        outcome.effect = "survives"
+                elif outcome.doubt or not outcome.reached:
                     doubt, execution = outcome.doubt, Execution(self._lab, trial)
                     if optional and not doubt:
                         break
@@ -120,11 +112,17 @@ class Campaign:
                 replay.cancel()
             self._report_progress()
 
-    def _replay_early(self, trial: Trial, replays: "list[asyncio.Task[Outcome | None]]") -> None:
+    def _replay_early(self, outcome: Outcome, replays: "list[asyncio.Task[Outcome | None]]") -> None:
         """Something is overdue. The replays start now, so that their waits overlap the one that is under way."""
+        trial = outcome.trial
+        self._suspects.add(trial)
         if not replays and (trial.kind, trial.where) not in self._replayed_early:
             self._replayed_early.add((trial.kind, trial.where))
-            replays += [self._replay(trial) for _ in range(1 if self._account.failures else _CONFIRMATIONS)]
+            replays += [self._replay(trial) for _ in range(self._confirmations_for(outcome))]
+
+    def _confirmations_for(self, outcome: Outcome) -> int:
+        is_likely = outcome.is_certain or any(self._account.failures)
+        return max(min(self.confirmations, 1) if is_likely else self.confirmations, bool(outcome.doubt))
 
     def _replay(self, trial: Trial) -> "asyncio.Task[Outcome | None]":
         return self._tasks.create_task(self._run(Execution(self._lab, trial), Rank.REPLAY))
@@ -133,14 +131,15 @@ class Campaign:
         """Whether the failure is real. A busy machine can expire a lease, so only replays can tell."""
         assert outcome.violation
         account, trial, rule = self._account, outcome.trial, outcome.violation.rule
-        struck = trial if outcome.reached else Trial(trial.scenario)
-        key = (rule.id, struck.kind, struck.where)
+        key = (rule.id, outcome.as_run.kind, outcome.as_run.where)
+        if trial.faults and await self._fails_with_no_fault(trial, rule):
+            return True
         async with self._confirming.setdefault(key, asyncio.Lock()):
-            if key in account.failures or (rule.id, "none", trial.scenario.name) in account.failures:
+            if key in account.failures:
                 return True
             shown: list[Outcome] = []
             clean = made = 0
-            needed = 1 if any(known[0] == rule.id for known in account.failures) else _CONFIRMATIONS
+            needed = self._confirmations_for(outcome)
             while len(shown) < needed and made < _MOST_REPLAYS and (shown or clean < _TRIES):
                 replays += [self._replay(trial) for _ in range(needed - len(shown) - len(replays))]
                 replay = await replays.pop(0)
@@ -151,7 +150,9 @@ class Campaign:
                     outcome.doubt = replay.doubt
                 clean += bool(replay and replay.reached and not replay.violation and not replay.doubt)
             if len(shown) >= needed:
-                self._add_failure(key, shown, made)
+                self._add_failure(
+                    key, failure_of(_best(shown, rule) or outcome, self._lab.deployment.name, len(shown), made)
+                )
                 return True
         seen = f"{rule.id} was broken once, and in {len(shown)} of {made} replays"
         if shown or clean < _TRIES:
@@ -160,10 +161,19 @@ class Campaign:
             account.notes.append(f"{trial}: {seen}, so it does not count")
         return False
 
-    def _add_failure(self, key: Key, shown: list[Outcome], replays: int) -> None:
-        best = next((each for each in shown if each.violation and each.violation.rule.id == key[0]), shown[0])
-        failure = failure_of(best, self._lab.deployment.name, len(shown), replays)
-        key = (failure.rule, *key[1:])
+    async def _fails_with_no_fault(self, trial: Trial, rule: Rule) -> bool:
+        """If so, every fault would show the same failure again."""
+        for plain in [each for each in self._tries if not each.faults]:
+            if plain.scenario.name in ("succeeds", trial.scenario.name):
+                if rule is REPEATS_BOUNDED or plain in self._suspects:
+                    await self._tries[plain]
+                if (rule.id, "none", plain.scenario.name) in self._account.failures:
+                    return True
+        return False
+
+    def _add_failure(self, failure: Failure) -> None:
+        header, _ = witness.parts_of(failure)
+        key = (header.rule, header.fault, header.at)
         if key not in self._account.failures:
             self._account.failures[key] = failure
             self._on_failure(failure)
@@ -174,10 +184,15 @@ class Campaign:
         self._on_progress(CrashProgress(len(account.judged) + len(account.doubts), planned, len(account.failures)))
 
 
+def _best(shown: list[Outcome], rule: Rule) -> Outcome | None:
+    """The replay to show: one that broke the same rule, if any did."""
+    return min(shown, key=lambda each: not each.violation or each.violation.rule is not rule, default=None)
+
+
 def failure_of(outcome: Outcome, deployment: str, reproduced: int, replays: int) -> Failure:
     assert outcome.violation
-    violation = outcome.violation
-    header = witness.Header(witness.VERSION, deployment, violation.rule.id, outcome.trial)
+    violation, trial = outcome.violation, outcome.as_run
+    header = witness.Header(witness.VERSION, deployment, violation.rule.id, trial.kind, trial.where, trial)
     return Failure(
         rule=violation.rule.id,
         message=violation.rule.text,
@@ -185,7 +200,7 @@ def failure_of(outcome: Outcome, deployment: str, reproduced: int, replays: int)
         observed=violation.observed,
         steps=narration.steps(outcome.events),
         history=witness.history_of(header, narration.relevant(outcome.events)),
-        row=str(outcome.trial),
+        row=str(trial),
         reproduced=reproduced,
         replays=replays,
     )

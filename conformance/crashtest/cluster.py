@@ -56,7 +56,7 @@ class Observer(Protocol):
 
 class Cluster:
     def __init__(self, deployment: Deployment, machine: Machine, store: Store, observer: Observer | None) -> None:
-        self.deployment, self.machine, self._store, self._observer = deployment, machine, store, observer
+        self.deployment, self.machine, self.store, self._observer = deployment, machine, store, observer
         self.began = machine.now()
         self.events: list[Event] = []
         self.nodes: list[Node] = []
@@ -163,7 +163,7 @@ class Cluster:
             node.proxy.refuse()
 
     async def restart_store(self) -> None:
-        await self._store.restart()
+        await self.store.restart()
         self.store_is_up = True
         for node in self.nodes:
             await node.proxy.listen()
@@ -179,14 +179,14 @@ class Cluster:
 
     async def _start(self, command: str, name: str, **values: str) -> Node:
         node = Node(command, name, self.machine.now())
-        node.proxy = Listener(partial(self._store.proxy, intercept=partial(self._intercept, node)), self._fail)
+        node.proxy = Listener(partial(self.store.proxy, intercept=partial(self._intercept, node)), self._fail)
         node.gate = Listener(partial(serve_gate, on_call=partial(self._on_call, node)), self._fail)
         try:
             await node.gate.listen()
             await node.proxy.listen()
             if not self.store_is_up:
                 node.proxy.refuse()
-            url = with_port(self._store.url, node.proxy.port)
+            url = with_port(self.store.url, node.proxy.port)
             urls = {"QUEUESPEC_STORE_URL": url, "QUEUESPEC_GATE_URL": f"http://{HOST}:{node.gate.port}"}
             argv = self.deployment.argv(command, store_url=url, **values)
             node.process = Process(self.machine, argv, self.deployment.file.parent, {**self.deployment.env, **urls})

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from .cluster import START_LIMIT, Cluster, CommandError, Node
 from .deployment import Deployment
@@ -48,13 +49,14 @@ class Execution:
         """Called when something is overdue, some time before that counts as a failure."""
         self._traffic = Traffic()
         self._triggers = [Trigger(fault) for fault in trial.faults]
-        self._cluster: Cluster | None = None
+        self._is_running = False
         self._under_way = False
+        self._enqueued_by_name: set[str] = set()
 
     @property
     def cpu_demand(self) -> int:
         """How many processes it is starting, or is about to."""
-        return max(len(self._cluster.starting), not self._under_way) if self._cluster else 1
+        return max(len(self.cluster.starting), not self._under_way) if self._is_running else 1
 
     @property
     def at_risk_from_load(self) -> bool:
@@ -76,25 +78,28 @@ class Execution:
 
     async def _run_on(self, store: Store) -> None:
         lab = self._lab
-        cluster = self._cluster = self.cluster = Cluster(lab.deployment, lab.machine, store, self)
-        self.outcome.events = cluster.events
+        cluster = self.cluster = Cluster(lab.deployment, lab.machine, store, self)
+        self._is_running = True
         self._workload = Workload(cluster, self.trial.scenario)
-        self._injector = Injector(cluster, self._workload, lab.timing, self.outcome, lambda: self.on_suspicion())
-        self._judge = Judge(cluster, self._workload, self._injector, lab.timing, self.outcome)
+        self._injector = Injector(cluster, self._workload, lab.timing, self.outcome, self._suspect)
+        self._judge = Judge(cluster, self._workload, self._injector, lab.timing, self.outcome, self._suspect)
         try:
             if not store.is_set_up:
                 await cluster.set_up()
             await self._begin()
             self._under_way = True
             await self._prove()
-            if await self._judge.await_jobs(lambda: self.on_suspicion()):
+            if await self._judge.await_jobs():
                 await self._settle()
                 if self._watch:
-                    await self._judge.watch(lambda: self.on_suspicion(), lambda: bool(self._triggers))
-            self.outcome.reached = not self._triggers
+                    await self._judge.watch(lambda: bool(self._triggers))
             self._judge.conclude()
         finally:
+            self.outcome.events = list(cluster.events)
             await cluster.close()
+
+    def _suspect(self) -> None:
+        self.on_suspicion()
 
     async def _begin(self) -> None:
         cluster, scenario, fault = self.cluster, self.trial.scenario, self._next_fault
@@ -106,10 +111,12 @@ class Execution:
         if fault and place == "idle" and cluster.workers:
             await self._inject(fault, Site(cluster.workers[0], moment="while idle"))
         for job in JOBS[: scenario.jobs]:
-            await self._workload.enqueue(job, lambda: place == "enqueue" and fault is not self._next_fault)
+            await self._workload.enqueue(job, partial(self._struck, "enqueue"))
             await cluster.until(lambda: cluster.store_is_up or place != "enqueue")
         if scenario.cancel == "waiting":
-            cancelling = self._injector.cancelling = cluster.spawn(self._workload.cancel(JOBS[0]))
+            cancelling = self._injector.cancelling = cluster.spawn(
+                self._workload.cancel(JOBS[0], partial(self._struck, "cancel"))
+            )
             races_worker = fault and fault.kind == "hold" and place == "worker"
             await cluster.until(lambda: cancelling.done() or (races_worker and cluster.nodes[-1].connected_at))
         if fault and place == "start":
@@ -159,9 +166,21 @@ class Execution:
     def _next_fault(self) -> Fault | None:
         return self._triggers[0].fault if self._triggers else None
 
+    def _struck(self, place: Place) -> bool:
+        """Whether a fault has cut that command off from the store."""
+        injected = self.outcome.as_run.faults
+        return any(
+            fault.kind == "outage" or (fault.point.place == place and fault.kind != "hold") for fault in injected
+        )
+
     async def _inject(self, fault: Fault, site: Site) -> None:
         del self._triggers[0]
+        self.outcome.injected += 1
         self._workload.phase, self._traffic = 0, Traffic()
+        job, attempts = fault.point.job, self._workload.attempts
+        is_fetch = fault.point.returns_job and fault.side == "after" and fault.kind in ("kill", "disconnect")
+        if is_fetch and not attempts and job in self._enqueued_by_name and len(self.cluster.workers) == 1:
+            self._judge.lost_in_transit = job
         await self._injector.inject(fault, site)
 
     async def on_request(self, node: Node, connection: Connection, request: Request, side: Side) -> None:
@@ -170,6 +189,8 @@ class Execution:
         workload, fault = self._workload, self._next_fault
         if side == "after":
             self._traffic.add(Sighting(place, workload.phase, bool(workload.running_on(node)), request))
+            if place == "enqueue" and request.wrote:
+                self._enqueued_by_name.add(request.named)
             if request.is_fault_point:
                 detail = f"the store returns {request.returned}" if request.returned else ""
                 self.cluster.log(node.name, "request", request.label, detail, request.job)
@@ -217,7 +238,7 @@ class Execution:
         scenario, is_first = self.trial.scenario, attempt is workload.attempts[0]
         await cluster.pause(timing.handler * scenario.jobs)
         if is_first and scenario.cancel == "running":
-            injector.cancelling = cluster.spawn(workload.cancel(attempt.job))
+            injector.cancelling = cluster.spawn(workload.cancel(attempt.job, partial(self._struck, "cancel")))
         if injector.cancelling and (self._lab.deployment.renews_leases or scenario.cancel == "running"):
             await cluster.until(injector.cancelling.done)
         if is_first and scenario.long:

@@ -27,13 +27,22 @@ _RESTARTS_THAT_EARN_TIME = 4
 
 class Judge:
     def __init__(
-        self, cluster: Cluster, workload: Workload, injector: Injector, timing: Timing, outcome: Outcome
+        self,
+        cluster: Cluster,
+        workload: Workload,
+        injector: Injector,
+        timing: Timing,
+        outcome: Outcome,
+        on_suspicion: Callable[[], None],
     ) -> None:
         self._cluster, self._workload, self._injector = cluster, workload, injector
         self._timing, self._outcome = timing, outcome
         self._scenario = outcome.trial.scenario
         self._missing: dict[str, Effect] = {}
         self._probed = False
+        self._on_suspicion = on_suspicion
+        self.lost_in_transit = ""
+        """A job that no worker has seen, and whose fetch a fault has cut short. Only the store can still have it."""
 
     def is_broken(self) -> bool:
         for name, job in self._workload.jobs.items():
@@ -42,28 +51,52 @@ class Judge:
                     self._outcome.violation = Violation(rule, *_WORDS[rule](name, job))
         return self._outcome.violation is not None
 
-    async def await_jobs(self, on_suspicion: Callable[[], None]) -> bool:
+    async def await_jobs(self) -> bool:
         """Wait until every job that is owed has concluded. False if a rule is broken first."""
         timing = self._timing
+        await self._cluster.until(lambda: self._injector.ended_at or not self._is_awaiting_fetch())
+        if await self._has_vanished():
+            return False
         if await self._jobs_conclude(timing.recovery + 0.5):
             return not self.is_broken()
-        on_suspicion()
+        self._on_suspicion()
         patience = timing.recovery + timing.margin
         if self._was_cut_off:
             patience = max(patience, timing.reconnect) + 2 * self._injector.downtime
-        if not self._outcome.trial.faults and any(job.failures for job in self._workload.jobs.values()):
+        if not self._outcome.injected and any(job.failures for job in self._workload.jobs.values()):
             patience = max(patience, timing.longest_backoff, 4 * self._workload.longest_gap)
         if await self._jobs_conclude(patience, surely=True):
             return not self.is_broken()
-        await self._explain_missing(patience, on_suspicion)
+        await self._explain_missing(patience)
         return False
 
-    async def watch(self, on_suspicion: Callable[[], None], fault_is_due: Callable[[], bool]) -> None:
+    def _is_awaiting_fetch(self) -> bool:
+        faults = self._outcome.trial.faults
+        is_due = bool(faults) and faults[0].point.returns_job and not self._workload.attempts
+        return is_due and not self._quiet_for(self._timing.brief_watch / 2)
+
+    async def _has_vanished(self) -> bool:
+        """A job of which no copy is left needs no long wait. A worker that starts still gets its chance to find one."""
+        name, store = self.lost_in_transit, self._cluster.store
+        self.lost_in_transit = ""
+        if name not in self._owed() or await store.may_hold(name):
+            return False
+        self._outcome.is_certain = True
+        self._on_suspicion()
+        if not await self._unless(lambda: self._workload.attempts, self._timing.handler) or await store.may_hold(name):
+            self._outcome.is_certain = False
+            return False
+        self._missing[name] = "loses"
+        observed = f"{name} never ran, and the store no longer holds any copy of it"
+        self._outcome.violation = Violation(NOT_LOST, f"{name} runs within {self._timing.recovery:g} s", observed)
+        return True
+
+    async def watch(self, fault_is_due: Callable[[], bool]) -> None:
         """The jobs have concluded. See that workers still take jobs, and that nothing runs again when a lease ends."""
         timing, workload = self._timing, self._workload
-        while await self.await_jobs(on_suspicion):
+        while await self.await_jobs():
             if self._was_cut_off and not self._probed:
-                await self._probe(on_suspicion)
+                await self._probe()
                 continue
             seen = (len(workload.attempts), self._injector.ended_at)
 
@@ -83,8 +116,8 @@ class Judge:
         outcome, jobs = self._outcome, self._workload.jobs
         self.is_broken()
         effects: list[Effect] = [self._effect(name, job) for name, job in jobs.items() if name != PROBE]
-        outcome.effect = max(effects, key=get_args(Effect).index, default="survives")
-        for job in jobs.values():
+        outcome.effect = next((effect for effect in reversed(get_args(Effect)) if effect in effects), "survives")
+        for job in (job for name, job in jobs.items() if name != PROBE):
             outcome.exercised |= {REPEATS_BOUNDED} if job.attempts else set()
             outcome.exercised |= {NOT_LOST, NOT_STRANDED} if not job.exempt else set()
             outcome.exercised |= {CANCEL_IS_FINAL} if job.cancelled else set()
@@ -96,15 +129,14 @@ class Judge:
     @property
     def _was_cut_off(self) -> bool:
         """Whether a worker that is still wanted has lost the store."""
-        return self._injector.ended_at is not None and any(
+        return any(
             fault.kind in ("disconnect", "outage")
             and fault.point.place not in ("enqueue", "cancel")
             and fault.variant != "terminate"
-            for fault in self._outcome.trial.faults
+            for fault in self._outcome.as_run.faults
         )
 
     def _owed(self) -> list[str]:
-        """A queue may count as a failure an attempt that it began and that we never saw."""
         return [
             name
             for name, job in self._workload.jobs.items()
@@ -127,7 +159,7 @@ class Judge:
 
     @property
     def _has_work(self) -> bool:
-        return not any(fault.variant == "terminate" for fault in self._outcome.trial.faults)
+        return not any(fault.variant == "terminate" for fault in self._outcome.as_run.faults)
 
     def _healthy_since(self) -> float:
         """Since when a worker has been able to make progress."""
@@ -173,10 +205,11 @@ class Judge:
         return not self._owed() or (surely and all(map(self._may_be_spent, self._owed())))
 
     def _may_be_spent(self, name: str) -> bool:
+        """An attempt that we never saw is an excuse only for a job that was going to fail anyway."""
         job = self._workload.jobs[name]
         return job.may_have_used_its_retries(unseen=job.faults if self._scenario.failures is None else 0)
 
-    async def _probe(self, on_suspicion: Callable[[], None]) -> None:
+    async def _probe(self) -> None:
         timing, workload = self._timing, self._workload
         self._probed = True
         await workload.enqueue(PROBE)
@@ -185,7 +218,7 @@ class Judge:
             return bool(workload.jobs[PROBE].attempts)
 
         if await self._unless(ran, timing.reconnect / 2 + self._injector.downtime):
-            on_suspicion()
+            self._on_suspicion()
         patience = max(timing.recovery + timing.margin, timing.reconnect) + 2 * self._injector.downtime
         self._outcome.exercised.add(WORKER_RECOVERS)
         if not await self._expect(ran, patience) and not self._excess_restarts and self._cluster.workers:
@@ -195,7 +228,7 @@ class Judge:
             observed = f"it was still running after {patience:.0f} s, and had not taken {PROBE}"
             self._outcome.violation = Violation(WORKER_RECOVERS, f"{worker} runs {PROBE}, or exits", observed)
 
-    async def _explain_missing(self, patience: float, on_suspicion: Callable[[], None]) -> None:
+    async def _explain_missing(self, patience: float) -> None:
         """A job is missing. Is its worker stuck, is it stranded until something else happens, or is it lost?"""
         cluster, workload, timing = self._cluster, self._workload, self._timing
         missing = [name for name in self._owed() if not self._may_be_spent(name)]
@@ -208,7 +241,7 @@ class Judge:
         again = " again" * bool(before.attempts)
         expected = f"{name} runs{again} within {timing.recovery:g} s"
         if self._was_cut_off and not self._probed:
-            await self._probe(on_suspicion)
+            await self._probe()
             await self._unless(moved, 0.5)
         if self._outcome.violation:
             return
@@ -230,7 +263,7 @@ class Judge:
         self._missing[name] = "loses"
         observed = f"{name} never ran{again}, even after a restart" + (f". It reads {reading}" if reading else "")
         self._outcome.violation = Violation(NOT_LOST, expected, observed)
-        if not self._outcome.trial.faults and before.failures:
+        if not self._outcome.injected and before.failures:
             self._outcome.violation = Violation(NOT_LOST, f"{name} is retried within {patience:.0f} s", observed)
             if reading == "retry" or reading == "scheduled":
                 self._outcome.doubt = f"a retry had not come after {patience:.0f} s. Shorten the queue's back-off"

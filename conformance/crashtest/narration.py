@@ -25,6 +25,13 @@ def relevant(events: Sequence[Event]) -> list[Event]:
                 continue
             seen.add((event.who, event.text))
         kept.append(event)
+    if len(kept) > _MOST_STEPS:
+        half = _MOST_STEPS // 2
+        return [
+            *kept[:half],
+            Event(kept[half].t, "...", "command", f"{len(kept) - 2 * half} more steps"),
+            *kept[-half:],
+        ]
     return kept
 
 
@@ -33,8 +40,4 @@ def sentence(event: Event) -> str:
 
 
 def steps(events: Sequence[Event]) -> list[FailureStep]:
-    told = [FailureStep(sentence(event), event.detail) for event in relevant(events)]
-    if len(told) > _MOST_STEPS:
-        half = _MOST_STEPS // 2
-        return [*told[:half], FailureStep("...", f"{len(told) - 2 * half} more steps"), *told[-half:]]
-    return told
+    return [FailureStep(sentence(event), event.detail) for event in relevant(events)]

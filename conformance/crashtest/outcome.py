@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...model.core.transitions import Rule
 from .trial import Trial
@@ -36,9 +37,20 @@ class Outcome:
     trial: Trial
     events: list[Event] = field(default_factory=list[Event])
     violation: Violation | None = None
-    reached: bool = False
-    """Whether every fault was injected."""
+    injected: int = 0
+    """How many of its faults."""
     effect: Effect = "survives"
     exercised: set[Rule] = field(default_factory=set[Rule])
+    is_certain: bool = False
+    """Whether the store itself shows the failure, so that timing has no part in it."""
     doubt: str = ""
     """Why nothing can be concluded from this run, if so."""
+
+    @property
+    def reached(self) -> bool:
+        return self.injected == len(self.trial.faults)
+
+    @property
+    def as_run(self) -> Trial:
+        """The trial without the faults whose points did not come."""
+        return replace(self.trial, faults=self.trial.faults[: self.injected])

@@ -6,10 +6,11 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from ...model.delivery import FaultKind
 from .deployment import Deployment
 from .points import Found, Traffic, find_points
 from .scheduler import Rank
-from .trial import JOBS, Fault, FaultKind, Point, Scenario, Side, Trial, Variant, scenarios
+from .trial import JOBS, Fault, Point, Scenario, Side, Trial, Variant, scenarios
 
 _MOST_RETRIES = 10
 """With more, a job takes too long to use them up."""
@@ -56,7 +57,7 @@ class Plan:
         plain = await self._runner.observe(Trial(self._every["succeeds"]), Rank.FIRST)
         if not plain:
             return
-        early = [each for each in find_points(*plain) if each.point.returns_job and each.regular]
+        early = [each for each in find_points(plain[0], plain[1]) if each.point.returns_job and each.regular]
         for each in early:
             self._submit("succeeds", [(Rank.FIRST, Fault("kill", each.point), 0)])
         self._idle = asyncio.ensure_future(self._runner.observe(Trial(self._every["idle"]), Rank.FIRST, runs=1))
@@ -104,7 +105,7 @@ class Plan:
                 for variant in ("terminate", "long", ""):
                     yield Rank.LIKELY if variant else Rank.USUAL, Fault("outage", point, variant=variant), 0
         elif name == "succeeds":
-            yield Rank.LIKELY, Fault("kill", _HANDLER), 2
+            yield from ((Rank.LIKELY, Fault("kill", _HANDLER), standby) for standby in (0, 2))
         if name in ("succeeds", "backlog"):
             yield from ((Rank.USUAL, fault, 0) for fault in _at_handler(_HANDLER))
         elif name in ("retried", "last-retry", "exhausted"):

@@ -30,7 +30,7 @@ CREATE FUNCTION queuespec_proxy.watch_tables() RETURNS event_trigger LANGUAGE pl
 DECLARE unwatched regclass;
 BEGIN
   FOR unwatched IN
-    SELECT c.oid FROM pg_event_trigger_ddl_commands() d JOIN pg_class c ON c.oid = d.objid
+    SELECT DISTINCT c.oid FROM pg_event_trigger_ddl_commands() d JOIN pg_class c ON c.oid = d.objid
     WHERE d.object_type = 'table' AND c.relkind = 'r' AND c.relpersistence <> 't' AND NOT d.in_extension
       AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgname = 'queuespec_write')
   LOOP
@@ -96,6 +96,10 @@ class PostgresStore:
         connection.send(writer, header + startup)
         session = _Session(connection, intercept)
         await until_one_ends(session.pass_requests(writer), session.pass_replies(reader))
+
+    async def may_hold(self, job: str) -> bool:
+        """Values may be compressed or printed as hex, so a name that is not found proves nothing."""
+        return True
 
     async def restart(self) -> None:
         """All that a restart forgets belongs to a connection."""

@@ -20,8 +20,8 @@ import hiredis
 from msgspec import ValidationError, convert
 
 from ..stores import private_redis
-from .listener import HOST, Connection, until_one_ends
-from .requests import Request, job_in, masked
+from .listener import HOST, LARGEST_MESSAGE, Connection, until_one_ends
+from .requests import Request, job_in, masked, names
 from .store import Intercept, in_thread
 
 Command = list[bytes]
@@ -32,12 +32,20 @@ _UNPAIRED = frozenset(b"SUBSCRIBE PSUBSCRIBE SSUBSCRIBE MONITOR QUIT RESET".spli
 _SCRIPTS = frozenset(b"EVAL EVALSHA EVAL_RO EVALSHA_RO".split())
 _NOTHING = (b"*-1", b"$-1", b"_", b"-", b"*0", b"%0")
 _CHANGES = re.compile(rb"rdb_changes_since_last_save:(\d+)")
+_DUMP = b"""
+local all = {}
+for database = 0, 15 do
+  redis.call('SELECT', database)
+  for _, key in ipairs(redis.call('KEYS', '*')) do all[#all + 1] = key .. (redis.call('DUMP', key) or '') end
+end
+return table.concat(all)"""
 _LONGEST_LABEL = 8
 _CHUNK = 2**16
 
 
 def _packed(*commands: Command) -> bytes:
-    return b"".join(hiredis.pack_command(tuple(command)) for command in commands)
+    library: Any = hiredis
+    return b"".join(library.pack_command(tuple(command)) for command in commands)
 
 
 _TOKEN = secrets.token_hex(8).encode()
@@ -68,11 +76,19 @@ class RedisStore:
         upstream = await connection.dial(self._port)
         await _Session(connection, *upstream, intercept).run(self._password)
 
+    async def may_hold(self, job: str) -> bool:
+        dump = await self._ask([b"CONFIG", b"SET", b"rdbcompression", b"no"], [b"EVAL", _DUMP, b"0"])
+        return not dump.startswith(b"+OK\r\n$") or names(dump, job)
+
     async def restart(self) -> None:
-        reader, writer = await asyncio.open_connection(HOST, self._port)
+        await self._ask([b"SCRIPT", b"FLUSH"])
+
+    async def _ask(self, *commands: Command) -> bytes:
+        reader, writer = await asyncio.open_connection(HOST, self._port, limit=LARGEST_MESSAGE)
         try:
-            writer.write(_packed([b"AUTH", self._password], [b"SCRIPT", b"FLUSH"]) + _ECHO)
-            await reader.readuntil(_MARKER)
+            writer.write(_packed([b"AUTH", self._password], *commands) + _ECHO)
+            await reader.readline()
+            return await reader.readuntil(_MARKER)
         finally:
             writer.close()
 
@@ -176,12 +192,13 @@ def _parts(command: Command) -> tuple[str, Command]:
 
 
 def _request(commands: list[Command]) -> Request:
-    names, arguments = zip(*map(_parts, commands), strict=True)
+    verbs, arguments = zip(*map(_parts, commands), strict=True)
     if len(commands) > 1:
-        label = list(names) if len(names) <= _LONGEST_LABEL else [*names[: _LONGEST_LABEL - 2], "...", names[-1]]
+        label = list(verbs) if len(verbs) <= _LONGEST_LABEL else [*verbs[: _LONGEST_LABEL - 2], "...", verbs[-1]]
     else:
         first, *others = arguments[0] or [b""]
-        action = next((each for each in others if each.isalpha() and not job_in(each)), b"")
-        label = [names[0], masked(first), masked(action) if names[0].startswith(("EVAL", "FCALL")) else ""]
+        label = [verbs[0], masked(first) if re.search("[A-Za-z]", masked(first)) else ""]
+        if verbs[0].startswith(("EVAL", "FCALL")):  # One script may do several things, and is then told which.
+            label.append(next((masked(each) for each in others if each.isalpha() and not job_in(each)), ""))
     flat = [argument for each in arguments for argument in each]
-    return Request(" ".join(names), " ".join(filter(None, label)), flat, _packed(*commands))
+    return Request(" ".join(verbs), " ".join(filter(None, label)), flat, _packed(*commands))

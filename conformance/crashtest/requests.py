@@ -23,7 +23,12 @@ def _spellings(job: str) -> list[bytes]:
 
 
 _JOB_OF = {spelling: job for job in (*JOBS, PROBE) for spelling in _spellings(job)}
+_JOB_NAME = re.compile("|".join((*JOBS, PROBE)))
 _ANY_JOB = re.compile(b"|".join(map(re.escape, _JOB_OF)))
+
+
+def names(data: bytes, job: str) -> bool:
+    return any(spelling in data for spelling in _spellings(job))
 
 
 def job_in(data: bytes) -> str:
@@ -32,9 +37,9 @@ def job_in(data: bytes) -> str:
 
 
 def masked(argument: bytes) -> str:
-    """An argument with a star for each part that may differ between runs. Empty if it is a payload."""
+    """An argument with JOB for a job, and a star for what may differ between runs. Empty if it is a payload."""
     text = argument.decode(errors="replace") if len(argument) <= _LONGEST_NAME else ""
-    return _IDENTIFIER.sub("*", text) if text.isascii() and text.isprintable() else ""
+    return _JOB_NAME.sub("JOB", _IDENTIFIER.sub("*", text)) if text.isascii() and text.isprintable() else ""
 
 
 @dataclass(eq=False)

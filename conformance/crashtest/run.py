@@ -1,37 +1,38 @@
-"""`crashtest`, as a function."""
+"""`crashtest` and `replay_trial`, as functions."""
 
 import asyncio
 import shlex
-import threading
 import time
-from collections.abc import AsyncGenerator, Callable, Collection, Coroutine, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncGenerator, Callable, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, get_args
 
-from ...model.delivery import CANCEL_IS_FINAL, DELIVERY_RULES, SUCCESS_IS_FINAL
+from ...model.delivery import FAULT_KINDS
 from ..errors import InputError
+from ..failures.known_failures import KnownFailures
 from ..files import refuse_unwritable
-from ..report import INTERRUPTED, Coverage, Failure, RuleVerdict
-from ..wording import suggestion
+from ..report import Failure
+from ..wording import listed, suggestion
 from . import witness
-from .campaign import NO_TIME, Account, Campaign
+from .account import Account
+from .campaign import Campaign
 from .cluster import Cluster
 from .deployment import Deployment, read_deployment
-from .execution import Lab
+from .event_loop import run_to_end
+from .execution import Execution, Lab
 from .machine import supervised_machine
-from .plan import Plan
+from .plan import Plan, applicable
 from .redis_proxy import RedisStores
 from .report import CrashProgress, CrashReport
+from .scheduler import Rank
 from .store import Store
 from .timing import Timing
-from .trial import FaultKind
+from .trial import Scenario, Trial
 from .trial import scenarios as every_scenario
 
 SPARE_TIME = 90.0
 """With no budget, extra trials start until so many seconds have passed."""
-_DOUBTS_SHOWN = 5
 
 FilePath = str | PathLike[str]
 
@@ -43,8 +44,10 @@ def crashtest(
     faults: Collection[str] = (),
     scenarios: Collection[str] = (),
     budget: float | None = None,
+    known: FilePath | None = None,
+    accept: str | None = None,
     witnesses: FilePath | None = None,
-    replay_with: Collection[str] = (),
+    replay_with: Sequence[str] = (),
     on_progress: Callable[[CrashProgress], None] = lambda progress: None,
     on_failure: Callable[[Failure], None] = lambda failure: None,
 ) -> CrashReport:
@@ -55,8 +58,13 @@ def crashtest(
     The callbacks are called from another thread. Ctrl-C ends the run, and the report holds what was found.
     """
     read = read_deployment(deployment, env)
-    kinds = _chosen("kind of fault", faults, get_args(FaultKind))
+    kinds = _chosen("kind of fault", faults, FAULT_KINDS)
     names = _chosen("scenario", scenarios, every_scenario(read.retries))
+    if scenarios and (unfit := sorted(set(names) - set(applicable(read)))):
+        raise InputError(f"{read.name} cannot run the scenario {listed(unfit)}. It can run {listed(applicable(read))}")
+    if budget is not None and not budget > 0:
+        raise InputError("the budget must be more than 0 seconds")
+    accepted = KnownFailures(known, accept, crashtest=True)
     if witnesses is not None:
         refuse_unwritable(Path(witnesses), folder=True)
     account, began = Account(), time.monotonic()
@@ -65,16 +73,42 @@ def crashtest(
         if witnesses is not None:
             failure.file = str(witness.save(failure, Path(witnesses)))
             failure.replay = shlex.join(["queuespec", "replay", failure.file, *(replay_with or [str(deployment)])])
-        on_failure(failure)
+        on_failure(accepted.mark(failure))
 
     async def run() -> None:
         async with _lab(read) as lab, _campaign(lab, account, keep, on_progress) as campaign:
-            spare = SPARE_TIME if budget is None else budget - 3 * (lab.timing.recovery + lab.timing.margin)
-            asyncio.get_running_loop().call_later(spare, setattr, campaign.scheduler, "has_spare_time", False)
+            spare = SPARE_TIME if budget is None else budget - 2 * (lab.timing.recovery + lab.timing.margin)
+            asyncio.get_running_loop().call_later(spare, campaign.scheduler.drop_extras)
             await Plan(read, campaign, kinds, names).carry_out()
 
-    unfinished = _run_to_end(run(), budget)
-    return _report(read, account, time.monotonic() - began, unfinished)
+    cut_short = run_to_end(run(), budget)
+    if (faults or scenarios) and not (cut_short or account.failures or any(each.faults for each in account.judged)):
+        cut_short = "no fault of those kinds has a point in those scenarios"
+        account.is_vacuous = True
+    account.notes += accepted.save()
+    is_whole = not (faults or scenarios or cut_short)
+    outdated = accepted.outdated(lambda entry: account.has_ruled_out(entry.fault, entry.at, is_whole=is_whole))
+    return account.report(read, time.monotonic() - began, cut_short, outdated)
+
+
+def replay_trial(file: FilePath, deployment: FilePath, *, env: Mapping[str, str] | None = None) -> CrashReport:
+    """Repeat the trial of a saved failure, and judge what happens this time."""
+    trial, read = witness.read_header(Path(file)).trial, read_deployment(deployment, env)
+    scenario = trial.scenario
+    for command, is_needed in {"enqueue_delayed": scenario.delayed, "cancel": scenario.cancel}.items():
+        if is_needed and command not in read.commands:
+            raise InputError(f"{file} needs the command {command}, which {read.file} does not have")
+    account, began = Account(), time.monotonic()
+
+    async def run() -> None:
+        async with _lab(read) as lab, _campaign(lab, account, lambda _: None, lambda _: None) as campaign:
+            rehearsal = Scenario("retried", failures=min(1, read.retries) if trial.faults else 0)
+            await Execution(lab, Trial(rehearsal), watch=False).run()  # It shows that the commands work, and how fast.
+            campaign.confirmations = 0
+            campaign.submit(trial, Rank.FIRST)
+
+    cut_short = run_to_end(run(), None)
+    return account.report(read, time.monotonic() - began, cut_short, {})
 
 
 def _chosen(what: str, asked: Collection[str], known: Collection[str]) -> Collection[str]:
@@ -123,80 +157,3 @@ async def _campaign(
     finally:
         if admitting:
             admitting.cancel()
-
-
-def _run_to_end(work: Coroutine[Any, Any, None], budget: float | None) -> str:
-    """Says why the work was cut short, if it was.
-
-    It runs on a thread of its own, so that Ctrl-C cannot strike between starting a process and taking note of it.
-    """
-    stop, ended = threading.Event(), threading.Event()
-    errors: list[BaseException] = []
-
-    async def until_stopped() -> None:
-        task = asyncio.create_task(work)
-        while not (task.done() or stop.is_set()):
-            await asyncio.wait([task], timeout=0.05)
-        task.cancel()
-        with suppress(asyncio.CancelledError):
-            await task
-
-    def run() -> None:
-        try:
-            asyncio.run(until_stopped())
-        except BaseException as error:
-            errors.append(error)
-        finally:
-            ended.set()
-
-    threading.Thread(target=run, name="queuespec-crashtest", daemon=True).start()
-    try:
-        reason = (
-            "" if ended.wait(budget and min(budget, threading.TIMEOUT_MAX)) else f"the budget of {budget:g} s ran out"
-        )
-    except KeyboardInterrupt:
-        reason = INTERRUPTED
-    stop.set()
-    ended.wait()
-    if errors and not isinstance(errors[0], KeyboardInterrupt):
-        raise errors[0]
-    return INTERRUPTED if errors else reason
-
-
-def _report(deployment: Deployment, account: Account, seconds: float, cut_short: str) -> CrashReport:
-    failures = list(account.failures.values())
-    needed = [trial for trial in account.planned if trial not in account.left_out]
-    missed = [trial for trial in needed if trial not in account.judged]
-    notes = [f"{trial}: {doubt}" for trial, doubt in account.doubts.items()][:_DOUBTS_SHOWN] + account.notes
-    is_unfinished = bool(missed or not needed or cut_short == INTERRUPTED)
-    if cut_short and is_unfinished:
-        notes.insert(0, cut_short)
-    if spare := sum(reason == NO_TIME for reason in account.left_out.values()):
-        notes.append(f"{spare} less likely trials were not run. Raise --budget to run them")
-    lacking = {CANCEL_IS_FINAL: "cancel", SUCCESS_IS_FINAL: "state"}
-    rules: dict[str, RuleVerdict] = {}
-    for name, rule in DELIVERY_RULES.items():
-        if any(failure.rule == name for failure in failures):
-            rules[name] = "fail"
-        elif rule in lacking and lacking[rule] not in deployment.commands:
-            rules[name] = "not_applicable"
-        else:
-            rules[name] = "pass" if rule in account.exercised else "not_exercised"
-    return CrashReport(
-        target=deployment.name,
-        verdict="fail" if failures else "inconclusive" if is_unfinished else "pass",
-        steps=account.runs,
-        seconds=round(seconds, 3),
-        coverage=Coverage(
-            covered=len(needed) - len(missed),
-            total=len(needed),
-            taken=[str(trial) for trial in account.judged],
-            missed=list(map(str, missed)),
-            left_out={str(trial): reason for trial, reason in account.left_out.items()},
-        ),
-        rules=rules,
-        choices={},
-        failures=failures,
-        notes=notes,
-        effects=account.effects(),
-    )

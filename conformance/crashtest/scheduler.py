@@ -45,7 +45,10 @@ class Scheduler:
         self._lab, self._numbers = lab, count()
         self._waiting: list[_Waiting] = []
         self._running: dict[Execution, Rank] = {}
-        self.has_spare_time = True
+        self._has_spare_time = True
+
+    def drop_extras(self) -> None:
+        self._has_spare_time = False
 
     async def run(self, execution: Execution, rank: Rank, order: float = 0) -> Outcome | None:
         """None if it is an extra, and there was no time for it."""
@@ -60,7 +63,7 @@ class Scheduler:
         while True:
             while self._waiting:
                 first = self._waiting[0]
-                dropped = first.admitted.done() or (first.rank == Rank.EXTRA and not self.has_spare_time)
+                dropped = first.admitted.done() or (first.rank == Rank.EXTRA and not self._has_spare_time)
                 if not (dropped or self._has_room(first.execution.trial, first.rank)):
                     break
                 heapq.heappop(self._waiting)

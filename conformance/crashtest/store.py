@@ -23,6 +23,10 @@ class Store(Protocol):
     async def proxy(self, connection: Connection, intercept: Intercept) -> None:
         """Carry one client's connection."""
 
+    async def may_hold(self, job: str) -> bool:
+        """False only if nothing in the store names the job."""
+        ...
+
     async def restart(self) -> None:
         """Forget what a restart would, apart from the connections."""
 

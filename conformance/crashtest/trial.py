@@ -1,10 +1,11 @@
 """What a trial is: a scenario, and the faults to inject at named points of it. A saved failure holds one."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-FaultKind = Literal["kill", "disconnect", "terminate", "freeze", "outage", "hold"]
+from ...model.delivery import FaultKind
+
 Side = Literal["before", "after"]
 Place = Literal["worker", "enqueue", "cancel", "handler", "idle", "start"]
 Variant = Literal["", "outlasts", "overlap", "long", "terminate"]
@@ -18,7 +19,7 @@ DELAY = 1
 
 class Scenario(Struct, frozen=True):
     name: str
-    jobs: int = 1
+    jobs: Annotated[int, Meta(ge=0, le=len(JOBS))] = 1
     failures: int | None = 0
     """How many attempts of the first job fail before one succeeds. None means that all fail."""
     delayed: bool = False
@@ -75,11 +76,17 @@ class Fault(Struct, frozen=True, omit_defaults=True):
     """`outlasts`: the handler outlasts a terminate's grace period. `overlap`: a frozen attempt ends while the new one
     runs. `long`: an outage outlasts clients' timeouts. `terminate`: the worker is terminated during an outage."""
 
+    def __str__(self) -> str:
+        point = self.point
+        words = [self.kind, self.variant and f"({self.variant})", self.side if point.command else "at", point.where]
+        words += [f"#{point.occurrence}" * (point.occurrence > 1), f"[phase {point.phase}]" * bool(point.phase)]
+        return " ".join(filter(None, words))
+
 
 class Trial(Struct, frozen=True, omit_defaults=True):
     scenario: Scenario
     faults: tuple[Fault, ...] = ()
-    standby: int = 0
+    standby: Annotated[int, Meta(ge=0, le=3)] = 0
     """The workers that are running before the job is added. With none, one starts after that."""
 
     @property
@@ -92,10 +99,5 @@ class Trial(Struct, frozen=True, omit_defaults=True):
         return self.faults[-1].point.where if self.faults else self.scenario.name
 
     def __str__(self) -> str:
-        faults = (
-            " ".join(filter(None, (fault.kind, fault.variant and f"({fault.variant})")))
-            + (f" {fault.side} " if fault.point.command else " at ")
-            + fault.point.where
-            for fault in self.faults
-        )
-        return f"{self.scenario.name}: {', then '.join(faults) or 'no fault'}"
+        workers = f" with {self.standby} workers" if self.standby > 1 else ""
+        return f"{self.scenario.name}{workers}: {', then '.join(map(str, self.faults)) or 'no fault'}"

@@ -21,6 +21,9 @@ class Header(msgspec.Struct):
     crashtest: int
     deployment: str
     rule: str
+    fault: str
+    at: str
+    """With `fault`, what a list of known failures calls this one."""
     trial: Trial
 
 
@@ -34,7 +37,7 @@ def parts_of(failure: Failure) -> tuple[Header, list[Event]]:
 
 def save(failure: Failure, folder: Path) -> Path:
     header, _ = parts_of(failure)
-    name = f"{header.rule}-{header.trial.kind}-{crc32(header.trial.where.encode()):08x}.jsonl"
+    name = f"{header.rule}-{header.fault}-{crc32(header.at.encode()):08x}.jsonl"
     path = folder / ("crashtest-" + re.sub(r"[^\w.@-]+", "-", header.deployment)) / name
     write_whole(path, msgspec.json.Encoder().encode_lines(failure.history))
     return path

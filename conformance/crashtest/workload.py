@@ -52,10 +52,12 @@ class Workload:
         self.jobs[job] = replace(self.jobs[job], accepted=code == 0)
         self._progress()
 
-    async def cancel(self, job: str) -> None:
+    async def cancel(self, job: str, may_fail: Callable[[], bool]) -> None:
+        """A cancel that a fault made fail may still have worked, so the job is no longer owed."""
         code, _ = await self._cluster.run("cancel", job=job)
-        self._cluster.log("cancel", "command", job, "exits 0" if code == 0 else "is refused", job)
-        self.jobs[job] = replace(self.jobs[job], cancelled=code == 0)
+        self._cluster.log("cancel", "command", job, "exits 0" if code == 0 else "fails", job)
+        record = self.jobs[job]
+        self.jobs[job] = replace(record, cancelled=code == 0, accepted=record.accepted and not may_fail())
         self._progress()
 
     async def read_state(self, job: str, *, must_work: bool = False) -> None:
@@ -106,8 +108,8 @@ class Workload:
     def _end(self, attempt: Attempt, answer: Answer | None, words: str) -> None:
         attempt.running = False
         self.jobs[attempt.job] = self.jobs[attempt.job].end(attempt.index, answer or "die")
-        text = f"{attempt.job} {words}"
-        self._cluster.log(attempt.worker.name, "answer", text, f"attempt {attempt.index + 1}", attempt.job)
+        detail = f"attempt {attempt.index + 1} {words}"
+        self._cluster.log(attempt.worker.name, "answer", f"ends {attempt.job}", detail, attempt.job)
         self._progress()
 
     def _progress(self) -> None:

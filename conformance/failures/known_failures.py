@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from ...model import RULES, Choices
+from ...model.delivery import DELIVERY_RULES
 from ..errors import InputError
 from ..files import refuse_unwritable
 from ..report import OWN, Failure
@@ -17,21 +18,31 @@ from .replay import until_it_fails
 
 
 class KnownFailures:
-    def __init__(self, file: str | PathLike[str] | None, reason: str | None, rules: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        file: str | PathLike[str] | None,
+        reason: str | None,
+        rules: Collection[str] = (),
+        *,
+        crashtest: bool = False,
+    ) -> None:
         """With a `reason`, new failures are accepted too, and `save` adds them to the file.
 
         `rules` limits that to the rules with these ids, in which `*` stands for anything.
+        One file can serve a check and a crash test. Each takes only its own entries.
         """
         self._file, self._reason = None if file is None else Path(file), reason
         self._rules = [rule.strip().lower() for rule in rules]
+        catalogue = DELIVERY_RULES if crashtest else RULES
         for rule in self._rules:
-            if not rule.startswith(OWN) and not fnmatch.filter(RULES, rule):
-                raise InputError(f"{rule[:80]!r} is no rule. {suggestion(rule, RULES)}")
+            if not rule.startswith(OWN) and not fnmatch.filter(catalogue, rule):
+                raise InputError(f"{rule[:80]!r} is no rule. {suggestion(rule, catalogue)}")
         if reason is not None or rules:
             if not (self._file and reason and reason.strip()):
                 raise InputError("to accept new failures, give both a reason and a file of known failures")
             refuse_unwritable(self._file)
-        self._entries = read_known(self._file) if self._file and (self._file.exists() or not reason) else []
+        entries = read_known(self._file) if self._file and (self._file.exists() or not reason) else []
+        self._entries = [entry for entry in entries if bool(entry.fault) == crashtest]
         self._accepted: list[Failure] = []
         self._still_failing: set[Known] = set()
         self._replaying: Known | None = None
@@ -53,8 +64,7 @@ class KnownFailures:
         entry = self._replaying or next((entry for entry in self._entries if entry.describes(failure)), None)
         if entry:
             failure.known = entry.reason
-            if not entry.program:
-                self._still_failing.add(entry)
+            self._still_failing.update(each for each in self._entries if not each.program and each.describes(failure))
         elif self._reason and any(fnmatch.fnmatch(failure.rule.lower(), rule) for rule in self._rules or ["*"]):
             failure.known = self._reason
             self._accepted.append(failure)
@@ -67,11 +77,11 @@ class KnownFailures:
         add_known(self._file, self._accepted)
         return [f"failures added to {self._file}: {len(self._accepted)}"]
 
-    def outdated(self) -> dict[str, str]:
+    def outdated(self, was_tried: Callable[[Known], bool] = lambda entry: True) -> dict[str, str]:
         """For each rule with an entry that did not fail and is not intermittent, what to do about it."""
         places: dict[str, list[str]] = {}
         for entry in self._entries:
-            if entry not in self._still_failing and not entry.intermittent:
+            if entry not in self._still_failing and not entry.intermittent and was_tried(entry):
                 places.setdefault(entry.rule, []).append(entry.place)
         return {
             rule: f"the known failure of {rule} now passes: remove it, or mark it intermittent ({'; '.join(where)})"

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from ...model import RULES, Call
+from ...model.delivery import DELIVERY_RULES, FAULT_KINDS, PLACES
 from ..errors import InputError
 from ..files import write_whole
 from ..protocol.programs import Program, calls_in, is_race, programs_in, vetted
@@ -22,7 +23,7 @@ from ..toml_file import TomlFile
 from ..wording import suggestion
 
 VERSION = 1
-_HEADER = f"# Failures that `queuespec check --known` accepts. `--accept REASON` adds to them.\nversion = {VERSION}\n"
+_HEADER = f"# Failures that `--known` accepts. `--accept REASON` adds to them.\nversion = {VERSION}\n"
 _PLAIN_WORK = frozenset(("add", "finish"))
 _CALL_FIELDS = [field for field in Call.__struct_fields__ if field not in ("id", "t", "value")]
 _OPTIONS = [field for field in _CALL_FIELDS if field not in ("op", "job", "concurrency", "outcome", "seconds")]
@@ -39,6 +40,8 @@ class _Table(msgspec.Struct):
     intermittent: bool = False
     calls: list[Line | list[Line]] = []
     assertion: str = ""
+    fault: str = ""
+    at: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +53,16 @@ class Known:
     """What shows the fault. Empty for a rule of the user's own, whose faults are told apart by `assertion`."""
     assertion: str
     place: str
+    fault: str = ""
+    at: str = ""
+    """For a crash test, which has no calls: the kind of fault, and its point."""
 
     def describes(self, failure: Failure) -> bool:
         """Whether a failure needs just what this fault needs. A rare one shrinks badly, so it may hold more."""
+        if self.fault:  # Every fault at one request shows the same weakness.
+            trial = failure.history[0]
+            is_same_fault = trial["fault"] == self.fault or (bool(self.at) and self.at not in PLACES)
+            return failure.rule == self.rule and is_same_fault and self.at in ("", trial["at"])
         if failure.rule != self.rule or not self.program:
             return failure.rule == self.rule and failure.expected == self.assertion
         ours, theirs = _features_used(self.program), _features_used(_program_of(failure))
@@ -88,12 +98,18 @@ def add_known(path: Path, failures: Iterable[Failure]) -> None:
 
 def _entry(file: TomlFile, table: _Table, start: int) -> Known:
     is_own = table.rule.startswith(OWN)
-    if not is_own and table.rule not in RULES:
+    if not is_own and table.rule not in (rules := RULES | DELIVERY_RULES):
         raise file.error(
-            file.line_of("rule", start), f"{table.rule[:80]!r} is no rule. {suggestion(table.rule, RULES)}"
+            file.line_of("rule", start), f"{table.rule[:80]!r} is no rule. {suggestion(table.rule, rules)}"
         )
     if not table.reason.strip():
         raise file.error(start, "this entry needs a reason")
+    place = f"{file.path}, line {start}"
+    if table.rule in DELIVERY_RULES:
+        if table.fault not in (kinds := (*FAULT_KINDS, "none")):
+            problem = f"this entry needs a `fault`, to say which failure it accepts. {suggestion(table.fault, kinds)}"
+            raise file.error(start, problem)
+        return Known(table.rule, table.reason, table.intermittent, [], "", place, table.fault, table.at)
     if not (table.assertion if is_own else table.calls):
         needed = "assertion" if is_own else "calls"
         raise file.error(start, f"this entry needs `{needed}`, to say which fault it accepts. --accept writes them")
@@ -103,7 +119,6 @@ def _entry(file: TomlFile, table: _Table, start: int) -> Known:
             raise ProtocolError("the first call, and no other, must be reset")
     except ProtocolError as error:
         raise file.error(file.line_of("calls", start), error) from None
-    place = f"{file.path}, line {start}"
     return Known(table.rule, table.reason, table.intermittent, [] if is_own else program, table.assertion, place)
 
 
@@ -138,6 +153,8 @@ def _entry_text(failure: Failure) -> str:
         entry["intermittent"] = True
     if failure.rule.startswith(OWN):
         entry["assertion"] = failure.expected
+    elif failure.rule in DELIVERY_RULES:
+        entry |= {key: failure.history[0][key] for key in ("fault", "at")}
     else:
         entry["calls"] = steps = tomlkit.array().multiline(True)
         for step in _program_of(failure):

@@ -36,14 +36,12 @@ def serving(
 ) -> Generator[int]:
     """Run `command(port)` until the block ends. Yields the port, once the server has printed `ready`."""
     log = folder / "log"
-    argv: Sequence[str | Path] = ()
     for _ in range(_ATTEMPTS):
         port = _free_port()
-        argv = command(port)
         with (
             log.open("wb") as output,
             subprocess.Popen(
-                ["/bin/sh", "-c", _SUPERVISOR, "sh", stop_signal, folder, *argv],
+                ["/bin/sh", "-c", _SUPERVISOR, "sh", stop_signal, folder, *command(port)],
                 cwd=folder,
                 stdin=subprocess.PIPE,
                 stdout=output,
@@ -58,7 +56,7 @@ def serving(
                     return
                 time.sleep(0.004)
     said = "\n".join(log.read_text(errors="replace").splitlines()[-5:])
-    raise InputError(f"{Path(argv[0]).name} did not start. It said:\n{said}")
+    raise InputError(f"{Path(command(0)[0]).name} did not start. It said:\n{said}")
 
 
 def _free_port() -> int:
