@@ -151,7 +151,7 @@ class Campaign:
                 clean += bool(replay and replay.reached and not replay.violation and not replay.doubt)
             if len(shown) >= needed:
                 self._add_failure(
-                    key, failure_of(_best(shown, rule) or outcome, self._lab.deployment.name, len(shown), made)
+                    failure_of(_best(shown, rule) or outcome, self._lab.deployment.name, len(shown), made)
                 )
                 return True
         seen = f"{rule.id} was broken once, and in {len(shown)} of {made} replays"
