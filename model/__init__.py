@@ -11,7 +11,7 @@ from .core.state import CLOSED, JOB_STATES, STATUSES, Job, State
 from .core.transitions import Rule, Transition
 from .engine import MODEL, Model, Move, initial, under_each_choice
 from .features.waits import WAITS
-from .graphs import Lifecycle, edges, exists_under, job_moves, left_out, lifecycle
+from .graphs import Lifecycle, blocking_ops, edges, exists_under, job_moves, left_out, lifecycle
 from .profiles import PROFILES, either_of, profile, simplified
 from .simulation import Reaction, react
 from .tables import (
@@ -70,6 +70,7 @@ __all__ = [
     "State",
     "Transition",
     "Undecided",
+    "blocking_ops",
     "choosing",
     "edges",
     "either_of",

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from .core.state import Job, State, nodes
+from .core.state import RESERVED, Job, State, nodes
 
 Shape = tuple[int, ...]
 
@@ -45,9 +45,8 @@ def abstract(state: State, tag: Callable[[Job], Shape] = lambda job: (), symmetr
 @lru_cache(maxsize=1 << 14)
 def _kind(job: Job) -> int:
     timer = job.timer and replace(job.timer, left=max(job.timer.left, 0), since=0)
-    return _KINDS.setdefault(
-        replace(job, name="", serial=0, ready=0, timer=timer, holder=job.holder and "held"), len(_KINDS)
-    )
+    holder = job.holder and (RESERVED if job.holder == RESERVED else "held")
+    return _KINDS.setdefault(replace(job, name="", serial=0, ready=0, timer=timer, holder=holder), len(_KINDS))
 
 
 _KINDS: dict[Job, int] = {}

@@ -83,7 +83,7 @@ class Model:
         return Move(with_node(state, call.worker, node), taken)
 
     def perform(self, state: State, call: Call) -> Move:
-        """Make a call that cannot block, from its start to its return."""
+        """Let a call of one stage take effect, whether it is open or not."""
         node, taken, _ = self._act(state.peers[call.worker - 1] if call.worker else state, call, (call.op,))
         return Move(with_node(state, call.worker, node), taken)
 
@@ -115,7 +115,14 @@ class Model:
             if not opened.stages or opened.abandoned:
                 continue
             if opened.stages[0] in ACTING_OPS:
-                moves.append(self._act(node, opened.call, opened.stages))
+                move = self._act(node, opened.call, opened.stages)
+                answer = move.taken[0][0]
+                if not (opened.transition and opened.transition.blocks):
+                    moves.append(move)
+                elif answer is not opened.transition:
+                    moves.append(
+                        move._replace(required=not answer.required or bool(answer.required(node, opened.call)))
+                    )
             elif opened.held and len(opened.stages) > 1:
                 move = self._act(node, opened.call, opened.stages[1:])
                 moves.append(move._replace(required=self.holds(node, opened) is not None))
@@ -155,7 +162,8 @@ class Model:
             node, more = self._take(node, transition, subject)
             taken += more
         answer = taken[0][0]
-        after = OpenCall(call, stages[1:] if answer.effect else (), transition=answer)
+        goes_on = answer.effect and not answer.ends_call
+        after = OpenCall(call, stages if answer.blocks else stages[1:] if goes_on else (), transition=answer)
         calls = tuple([after if each.call is call else each for each in node.calls])
         return Move(self._noticing(replace(node, calls=calls)), tuple(taken))
 

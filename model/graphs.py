@@ -1,13 +1,14 @@
 """The two lifecycles as graphs, derived from the tables, and the transitions that a given target can be held to."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 from .core.choices import Choices
 from .core.messages import Hello
 from .core.state import JOB_STATES, STATUSES
 from .core.transitions import Transition
-from .tables import OPS, STAGES, TRANSITIONS
+from .tables import BLOCKING_OPS, OPS, STAGES, TRANSITIONS
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -43,40 +44,48 @@ def exists_under(transition: Transition, choices: Choices) -> bool:
     return all(value in choices.domains[name] for name, value in transition.choices.items())
 
 
+@cache
+def blocking_ops(choices: Choices) -> frozenset[str]:
+    """The waits, and the ops that these choices allow to block."""
+    return BLOCKING_OPS | {each.trigger for each in TRANSITIONS if each.blocks and exists_under(each, choices)}
+
+
 def left_out(hello: Hello, choices: Choices) -> dict[Transition, str]:
     """The transitions that no check of this target can make sure of, each with the reason."""
     import networkx as nx
 
     features = hello.features()
-    reasons = {
-        transition: reason for transition in TRANSITIONS if (reason := _own_reason(transition, features, choices))
-    }
+    reasons = {each: reason for each in TRANSITIONS if (reason := _own_reason(each, hello, features, choices))}
+    # A target that lacks an op may still serve a call that begins with it.
     first_stages = {stages[0] for op, stages in STAGES.items() if op in features and len(stages) == 2}
     served = (
-        transition
-        for transition in TRANSITIONS
-        if transition not in reasons or (transition.trigger in first_stages and not transition.choices)
+        each for each in TRANSITIONS if each not in reasons or (each.trigger in first_stages and not each.choices)
     )
-    usable = [
-        transition for transition in served if transition.trigger != "context ends"
-    ]  # A cancelled context allows no way back.
+    usable = [each for each in served if each.trigger != "context ends"]  # A cancelled context allows no way back.
     graph = nx.compose(lifecycle("worker", usable), lifecycle("job", usable))  # pyright: ignore[reportUnknownMemberType]
     starts = ("new", "idle", *["initiated"] * ("start" in features))
     reached = {name for start in starts for name in nx.dfs_preorder_nodes(graph, start)}  # pyright: ignore[reportUnknownMemberType]
-    for transition in TRANSITIONS:
-        if transition in reasons:
+    for each in TRANSITIONS:
+        if each in reasons:
             continue
-        if transition.source in (*STATUSES, *JOB_STATES) and transition.source not in reached:
-            reasons[transition] = f"the target cannot reach {transition.source}"
-        elif transition.source == "retry" and transition.trigger in OPS and "a lasting back-off" not in features:
-            reasons[transition] = "the target is in retry only in passing"
+        if each.source in (*STATUSES, *JOB_STATES) and each.source not in reached:
+            reasons[each] = f"the target cannot reach {each.source}"
+        elif each.trigger in OPS and each.source in _LASTS_WITH and _LASTS_WITH[each.source] not in features:
+            reasons[each] = f"the target is in {each.source} only in passing"
     return reasons
 
 
-def _own_reason(transition: Transition, features: frozenset[str], choices: Choices) -> str | None:
+_LASTS_WITH = {"retry": "a lasting back-off", "pending": "a backlog", "cancelled": "a backlog"}
+"""What a target needs for a job to stay in a state until a call finds it there."""
+
+
+def _own_reason(transition: Transition, hello: Hello, features: frozenset[str], choices: Choices) -> str | None:
     needs = (transition.trigger, *transition.needs) if transition.trigger in OPS else transition.needs
     if lacking := [need for need in dict.fromkeys(needs) if need not in features]:
         return f"the target lacks {' and '.join(filter(None, (', '.join(lacking[:-1]), lacking[-1])))}"
     if not exists_under(transition, choices):
         return "the target makes another choice"
+    ops = (transition.trigger, *STAGES.get(transition.trigger, ())[:1])
+    if any(transition.source in hello.undefined.get(op, ()) for op in ops):
+        return f"the adapter declares that {transition.trigger} is undefined there"
     return "it is taken only in passing" if transition.transient else None

@@ -22,12 +22,16 @@ PROFILES: Mapping[str, Mapping[str, str]] = {
         **_as_specified("needless_start", "needless_tune", "tune_while_paused", "tune_while_stopped"),
         **_as_specified("idle_wait_while_paused", "idle_wait_while_stopped"),
         **_as_specified("cancel_when_active", "cancel_when_closed", "key_held"),
+        **_as_specified("add_after_stop", "add_after_context", "backlog_at_stop", "backlog_at_context_end"),
+        **_as_specified("start_after_stop", "start_while_stopping", "stop_before_start", "needless_stop"),
+        **_as_specified("pause_before_start", "cancel_takes_effect", "cancelled_job", "succeeded"),
         "cancelled_counted": "until_reached",
     },
     "asynq": {
         **_IN_BOTH_MANUALS,
         **_as_specified("exhausted", "scheduled_rejoins", "retry_rejoins", "run_now_rejoins", "run_now_retries"),
         **_as_specified("moves_from_completed", "timers_fire", "crashed_job"),
+        **_as_specified("succeeded", "needless_run_now", "timeout_effect", "add_after_stop", "backlog_at_stop"),
         "resume_while_pausing": "accepted",
         "needless_pause": "refused",
         "needless_resume": "refused",
@@ -41,7 +45,7 @@ PROFILES: Mapping[str, Mapping[str, str]] = {
 
 def profile(name: str, declared: Mapping[str, str] | None = None) -> Choices:
     """A profile's choices, with `declared` ones over them. The rest are open."""
-    unfixed = choosing({c.name: c.values if c.learnt else c.values[:1] for c in CHOICES.values()})
+    unfixed = choosing({c.name: c.learnable for c in CHOICES.values()})
     return unfixed.narrowed({**PROFILES[name], **(declared or {})})
 
 

@@ -11,6 +11,7 @@ from .features.order import ORDER
 from .features.outcomes import OUTCOMES
 from .features.queues import QUEUES
 from .features.recovery import RECOVERY
+from .features.reserving import RESERVING
 from .features.topics import TOPICS
 from .features.waits import WAITING, WAITS
 from .features.worker import WORKER
@@ -27,6 +28,7 @@ FEATURES = (
     ADMIN,
     OBSERVING,
     BATCHES,
+    RESERVING,
     TOPICS,
     RECOVERY,
 )

@@ -1,13 +1,15 @@
 """Writing short histories by hand.
 
 Each piece between semicolons is one of: `OP [JOB] [FIELD=JSON…]`, a call that returns at once; `+OP …`, one that stays
-open; `-OP [JOB] …`, the return of the oldest such call; `JOB!`, a start; or `quiet`. A return's fields follow `->`.
+open; `-OP [JOB] …`, the return of the oldest such call; `JOB!`, a start; `JOB?`, its handler is told to
+stop; or `quiet`. A return's fields follow `->`.
 """
 
 import json
 
 from queuespec.model import OPS
 
+_EVENTS = {"!": "started", "?": "cancelled"}
 _DEFAULTS = {"reset": {"concurrency": 1}, "finish": {"outcome": "ok"}}
 
 
@@ -15,8 +17,9 @@ def history(text, **hello):
     described = {"name": "by hand", "ops": ["reset", "settle", *sorted(OPS)], "profile": "reference", **hello}
     lines, open_calls = [{"id": 0, "op": "hello", "protocol": 1}, {"id": 0, **described}], []
     for piece in filter(None, map(str.strip, text.split(";"))):
-        if piece.endswith("!"):
-            lines.append({"event": "started", "job": piece[:-1]})
+        first, *others = piece.split()
+        if first[-1] in _EVENTS:
+            lines.append({"event": _EVENTS[first[-1]], "job": first[:-1], **_fields(others)})
         elif piece == "quiet":
             lines.append({"quiet": 5.0})
         else:

@@ -21,7 +21,7 @@ def simulated(hello, choices=None):
 
 
 def any_queue(seed):
-    """A description with some of the ops and fields, and a value for every choice that can be learnt."""
+    """A description with some of the ops and fields, and a value for every choice. Odd seeds declare some too."""
     random = Random(seed)
 
     def some(names):
@@ -35,7 +35,17 @@ def any_queue(seed):
         "lease": 3600,
         **dict.fromkeys(some(("panic", "skip_retry", "revoke")), True),
     }
-    return hello, {name: random.choice(choice.values) for name, choice in CHOICES.items() if choice.learnt}
+    if seed % 2:
+        declarable = {name: choice.declared_only for name, choice in CHOICES.items() if name != "prefetch"}
+        hello["choices"] = {
+            name: random.choice(values) for name, values in declarable.items() if values and random.random() < 0.3
+        }
+        hello |= random.choice(
+            ({"max_recoveries": 1}, {"priorities": 4}, {"backoffs": [[10, 20], [40, 80]]}, {"reserves": 2})
+        )
+    return hello, {
+        name: random.choice(choice.learnable) for name, choice in CHOICES.items() if choice.learnt
+    } | hello.get("choices", {})
 
 
 def serve(description, chosen):
@@ -55,8 +65,8 @@ def serve(description, chosen):
             names += [call.job] * (call.op == "add")
             if call.op == "finish":
                 call = msgspec.structs.replace(call, worker=worker_of(call.job) % len(nodes(state)))
-            state, _, started, returned = react(state, call)
-            said = [{"event": "started", "job": job} for job in started]
+            state, taken, _, returned = react(state, call)
+            said = [{"event": transition.event, "job": job} for transition, job in taken if transition.event]
             said += [{"id": each.id} | ({"error": error} if error else {}) for each, error in returned]
         print(*map(json.dumps, said), sep="\n", flush=True)
 

@@ -7,7 +7,7 @@ import shlex
 from collections import Counter
 from collections.abc import Callable
 
-from ...model import Answer, Rule
+from ...model import CHOICES, Answer, Rule
 from ...model.features import observations, waits
 from ..oracle.choice_learning import ChoiceLearning
 from ..oracle.explain import explain
@@ -138,6 +138,8 @@ class Findings:
             failure.observed += f"; that would be the choice {choice}={value}, which another history rules out"
             failure.contradicts = standalone(link.opening, lines, self._learning.declared)
             saved = both_ways(failure.contradicts, failure.history, choice)
+        elif found := _declared_only_explanation(failure, witness):
+            failure.observed += f"; if this is by design, declare the choice {found}"
         if self._witnesses and (file := self._witnesses.save(failure.rule, saved)):
             failure.file = str(file)
             failure.replay = f"queuespec replay {shlex.quote(failure.file)} {self._replay_arguments}"
@@ -148,6 +150,16 @@ class Findings:
             again = run(link, witness.program, witness.options)
             return again.afterwards(0)[1] if again.violation else None
         return None
+
+
+def _declared_only_explanation(failure: Failure, witness: Driver) -> str | None:
+    """A value of a choice that is never learnt, and under which the failure's history would be sound."""
+    hello, options = witness.link.hello, witness.options
+    for name, value in ((each.name, value) for each in CHOICES.values() for value in each.declared_only):
+        choices = options.choices.narrowed({name: value})
+        if isinstance(first_violation(failure.history[2:], hello, choices, options.excused), set):
+            return f"{name}={value}"
+    return None
 
 
 def failure_of(driver: Driver, afterwards: Answer | None = None) -> Failure:

@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 from math import ceil
 
-from ...model import Rule
+from ...model import ADAPTER_OPS, Rule
 from ..protocol.programs import Program, is_race
 from ..runner.driver import Driver, RunOptions, run
 from ..runner.link import Link
@@ -13,6 +13,7 @@ from .shrinking import shrink, without_each_call
 REPLAYS = 5
 REPLAYS_IF_RARE = 40
 MOST_RETRIES = 200
+LAG_STRETCH = 4
 
 
 class Reproducer:
@@ -59,10 +60,14 @@ class Reproducer:
         return any(self._replay(smaller, self._options) for smaller in without_each_call(program))
 
     def confirmed(self, *candidates: Driver) -> Driver | None:
-        """What is forbidden needs to be seen only once. What is missing needs a `settle`, or a patient replay."""
-        patient = replace(self._options, hurried_by=())
+        """What is forbidden needs to be seen only once. What is missing needs a `settle`, or a patient replay.
+
+        So does whatever follows a call that lags, since a busy machine may have stretched the lag.
+        """
+        lags = self._link.hello.lag.keys() - ADAPTER_OPS
+        patient = replace(self._options, hurried_by=(), slowness=LAG_STRETCH if lags else 1)
         for candidate in dict.fromkeys(candidates):
-            if not any("quiet" in line for line in candidate.instance.lines):
+            if not any("quiet" in line or line.get("op") in lags for line in candidate.instance.lines):
                 return candidate
             deadline = time.monotonic() + self._seconds / 4
             for tries in range(REPLAYS_IF_RARE):

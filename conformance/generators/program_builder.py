@@ -6,6 +6,7 @@ from ...model import MODEL, STAGES, Call, Choices, Hello, Job, Reaction, Transit
 from ...model.core.messages import LONGEST_REAL_WAIT
 from ...model.core.state import TOPIC, find, jobs, nodes
 from ...model.features.topics import worker_of
+from ..oracle.undefined_calls import is_undefined
 from ..protocol.programs import DRAIN, Step, Times, fit
 from . import scenarios
 
@@ -30,6 +31,10 @@ class ProgramBuilder:
         """The jobs whose last attempt has had no finish, timed out or not."""
 
     def cast(self, call: Call, most_jobs: int | None = None) -> Call | None:
+        cast = self._cast(call, most_jobs)
+        return None if cast and self._hello.undefined and is_undefined(self.state, cast, ()) else cast
+
+    def _cast(self, call: Call, most_jobs: int | None) -> Call | None:
         """The call with its role filled in, or None if nothing can play it now. Only a script has no `most_jobs`."""
         state = self.state
         if call.op in STAGES and most_jobs is not None and not self._can_stage_another():
@@ -44,6 +49,7 @@ class ProgramBuilder:
             alive = sum(
                 len(each.store.pending) + len(each.worker.slots) + len(each.store.stored) for each in nodes(state)
             )
+            alive += sum(each.call.op == "add" for each in state.calls)
             return replace(call, job=f"{self._calls:03}") if most_jobs is None or alive < most_jobs else None
         if call.job:
             name = self._playing(call.job)
@@ -145,7 +151,8 @@ class ProgramBuilder:
 
     def _advance(self, almost: bool) -> Call | None:
         times = self._times
-        lefts = [job.timer.left for job in jobs(self.state) if job.timer and job.timer.left > -times.slack]
+        timers = [job.timer for job in jobs(self.state) if job.timer and job.timer.left > -times.slack]
+        lefts = [timer.left - timer.early * almost for timer in timers]
         if times.margin is None:
             lefts = [left for left in lefts if left <= max(2 * times.delay, times.back_off, LONGEST_REAL_WAIT)]
         if not lefts:

@@ -13,9 +13,10 @@ from random import Random
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ... import model
-from ...model import STAGES, Call, Choices, Hello, State, Transition
+from ...model import PASSIVE_OPS, Call, Choices, Hello, State, Transition
 from ...model.abstraction import abstract
 from ...model.core.state import nodes
 from ..errors import InputError
@@ -53,9 +54,7 @@ def plan(scenario: Scenario, hello: Hello, choices: Choices) -> Plan:
     subject = (
         scenario.name,
         sorted(hello.features()),
-        hello.retry_delay,
-        hello.timer_resolution,
-        hello.lease,
+        replace(hello, name=""),
         dict(choices),
     )
     file = cache_folder() / "tours" / _planner_version() / hashlib.sha256(repr(subject).encode()).hexdigest()[:24]
@@ -94,8 +93,10 @@ def _planner_version() -> str:
 
 
 def _shape(state: State) -> Hashable:
-    """Waits change nothing, so only the open calls of several stages count."""
-    staged = [(each.call.op, each.stages) for node in nodes(state) for each in node.calls if each.call.op in STAGES]
+    """Waits change nothing, so only the other open calls count."""
+    staged = [
+        (each.call.op, each.stages) for node in nodes(state) for each in node.calls if each.call.op not in PASSIVE_OPS
+    ]
     return abstract(state, symmetric=False), *staged
 
 

@@ -38,6 +38,12 @@ class Adapter:
     revoke: ClassVar[bool | None] = None
     results: ClassVar[bool | None] = None
     retry_delay: ClassVar[float | None] = None
+    backoffs: ClassVar[Sequence[Sequence[float]] | None] = None
+    max_recoveries: ClassVar[int | None] = None
+    priorities: ClassVar[int | None] = None
+    reserves: ClassVar[int | None] = None
+    lag: ClassVar[Mapping[str, float] | None] = None
+    undefined: ClassVar[Mapping[str, Sequence[str]] | None] = None
     timer_resolution: ClassVar[float | None] = None
     lease: ClassVar[float | None] = None
     parallel: ClassVar[bool | None] = None
@@ -63,6 +69,10 @@ class Adapter:
         gate = self.kit.gates.enter(job, lambda: loop.is_closed() or loop.call_soon_threadsafe(opened.set))
         await opened.wait()
         return gate.result()
+
+    def report_cancelled(self, job: str) -> None:
+        """Call this, from any thread, when the queue tells a running handler to stop. It still waits for `finish`."""
+        self.kit.gates.report_cancelled(job)
 
     def close(self) -> object:
         """Discard the queue. Called before the next `reset` and at exit, when no handler is held any more."""

@@ -62,6 +62,11 @@ class Gates:
                 gate.outcome, gate.value = outcome, value
                 gate.wake()
 
+    def report_cancelled(self, job: str) -> None:
+        with self._lock:
+            if self._newest.get(job) in self._shut:
+                self._emit({"event": "cancelled", "job": job})
+
     def release(self) -> None:
         with self._lock:
             self.released = True

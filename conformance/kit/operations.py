@@ -57,7 +57,13 @@ DECLARATIONS = (
     "revoke",
     "results",
     "retry_delay",
+    "backoffs",
     "timer_resolution",
     "lease",
+    "max_recoveries",
+    "priorities",
+    "reserves",
+    "lag",
+    "undefined",
     "parallel",
 )

@@ -21,6 +21,7 @@ Needs = tuple[str, ...]
 
 _IN_WORDS = {
     "a halt": "pause or stop",
+    "a stop": "stop",
     "prefetch": "the choice prefetch=on",
     "a back-off that ends": "a retry_delay of a few seconds",
     "a lease that ends": "a lease of a few seconds",

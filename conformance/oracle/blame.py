@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ...model import BLOCKING_OPS, CLOSED, MODEL, Job, Rule, State, Transition, under_each_choice
 from ...model.core.state import TIMED, TOPIC
-from ...model.features import dispatch, observations, outcomes, queues, recovery, topics, waits
+from ...model.features import cancelling, dispatch, observations, outcomes, queues, recovery, topics, waits
 from .matching import Mismatch
 
 PlacedBy = Mapping[tuple[str, str], Transition]
@@ -31,6 +31,8 @@ def _unmet_condition(node: State, job: Job) -> tuple[int, Rule]:
 
 def blame(mismatch: Mismatch, placed_by: PlacedBy) -> tuple[Rule, Transition | None]:
     """The rule that was broken, and the transition that went wrong, if one did."""
+    if mismatch.event == "cancelled":
+        return cancelling.TOLD, None
     if mismatch.job:
         return _blame_for_job(mismatch, mismatch.job, placed_by)
     if mismatch.read:
@@ -46,6 +48,10 @@ def blame(mismatch: Mismatch, placed_by: PlacedBy) -> tuple[Rule, Transition | N
         return waits.IN_STAGES[call.op], transition
     if call.op in waits.NOT_EARLY and transition:
         return transition.rule if mismatch.kind == "no return" else waits.NOT_EARLY[call.op], transition
+    if transition and transition.blocks:
+        return transition.rule, transition
+    if mismatch.kind == "no return" and (blocked := placed_by.get((call.job, "blocked"))):
+        return blocked.rule, blocked
     if mismatch.kind == "answer" and transition:
         return transition.answer_rule or transition.rule, transition
     return waits.RETURNS, transition
@@ -56,6 +62,8 @@ def _blame_for_job(mismatch: Mismatch, job: Job, placed_by: PlacedBy) -> tuple[R
         transition = placed_by.get((job.name, "pending"))
         if transition and transition.source != "new":
             return transition.rule, transition
+        if (taken := placed_by.get((job.name, "active"))) and taken.rule is not dispatch.FILLS:
+            return taken.rule, taken
         return topics.DELIVERS if job.queue == TOPIC else dispatch.FILLS, None
     transition = placed_by.get((job.name, job.state))
     if read := mismatch.read:
@@ -66,6 +74,8 @@ def _blame_for_job(mismatch: Mismatch, job: Job, placed_by: PlacedBy) -> tuple[R
         if transition and was_moved and not (is_lost and job.state in TIMED):
             return transition.rule, transition
         return observations.JOB_STATE, None
+    if job.cancelled and job.state != "active":
+        return cancelling.CANCEL, None
     if job.state == "pending":
         return _unmet_condition(mismatch.node, job)[1], None
     return (transition.rule, transition) if transition and job.state != "active" else (dispatch.ONCE, None)

@@ -50,8 +50,10 @@ class Candidate(Struct, frozen=True, cache_hash=True):
         """With a call opened. An `observe` is opened with the reads that it will report."""
         unread = (*self.unread, *((call, read) for read in reads)) if reads else self.unread
         advanced = 0 if call.op in ACTING_OPS and not call.worker else self.advanced
-        move = MODEL.begin(self.state, call)
-        return Candidate(self.state, self.unreported, unread, advanced, self.unlisted).after(move), move
+        move, unreported = MODEL.begin(self.state, call), self.unreported
+        if unreported and call.op == "finish":  # A handler that has ended can no longer be told to stop.
+            unreported = tuple(each for each in unreported if each != ("cancelled", call.job))
+        return Candidate(self.state, unreported, unread, advanced, self.unlisted).after(move), move
 
     def performed(self, call: Call) -> "tuple[Candidate, Move]":
         """Once an open call has taken effect."""

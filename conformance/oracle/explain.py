@@ -43,8 +43,8 @@ def tell(history: Sequence[Line]) -> tuple[list[FailureStep], dict[object, int]]
         if _is_step(line):
             steps.append((line, ["blocked"] if line.get("op") in BLOCKING_OPS else []))
             numbers[line.get("id")] = len(steps)
-        elif line.get("event") == "started":
-            steps[-1][1].append(f"{line.get('job')} started")
+        elif line.get("event") in ("started", "cancelled"):
+            steps[-1][1].append(f"{line.get('job')} {'started' if line['event'] == 'started' else 'told to stop'}")
         elif "op" not in line and "event" not in line and "id" in line and line["id"] in numbers:
             number, error = numbers[line["id"]], line.get("error")
             call, notes = steps[number - 1]
@@ -82,11 +82,14 @@ def _short(value: object) -> str:
 
 
 def _contrast(violation: Violation, numbers: dict[object, int]) -> tuple[str, str]:
-    kind, node, job, opened, _, read, values, _ = violation.mismatch
+    kind, node, job, opened, event, read, values, _ = violation.mismatch
     name = job.name if job else ""
     if read:
         what = read.key if job else f"{read.field} {read.key}".strip()
         return f"{what} is {' or '.join(map(str, values or ()))}", f"{what} is {read.value}"
+    if event == "cancelled":
+        told = f"the handler of {name} is told to stop"
+        return (told, "it was not told") if kind == "no event" else (told.replace(" is ", " is not "), "it was told")
     if opened is None:
         if kind == "no event":
             return f"{name} starts", f"{name} did not start"
@@ -103,10 +106,8 @@ def _contrast(violation: Violation, numbers: dict[object, int]) -> tuple[str, st
         case "result":
             ending = next(each for each in node.store.results if each.name == opened.call.job)
             got = {field: violation.line[field] for field in ("result", "failure") if field in violation.line}
-            return (
-                f"{call} gives the {'result' if ending.outcome == 'ok' else 'failure'} {ending.value}",
-                f"it gave {got or 'neither'}",
-            )
+            due = f"the {'result' if ending.outcome == 'ok' else 'failure'} {ending.value}"
+            return f"{call} gives {due if ending.value else 'no result'}", f"it gave {got or 'neither'}"
         case _:
             return f"{call} {_due_answer(opened)}", came if error else "it succeeded"
 

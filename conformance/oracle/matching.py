@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from ...model import MODEL, Answer, Call, Job, Rule, State
+from ...model import MODEL, Answer, Call, Job, Rule, State, Transition
 from ...model.core.state import OpenCall, find, nodes, with_node
-from ...model.features import observations, outcomes, recovery, topics, waits
+from ...model.features import cancelling, observations, outcomes, recovery, topics, waits
 from ...model.features.observations import Read
 from .candidate import Candidate, Event
 
@@ -38,7 +38,10 @@ def reported(candidate: Candidate, event: Event) -> Candidate | Mismatch:
         at = unreported.index(event)
         return replace(candidate, unreported=unreported[:at] + unreported[at + 1 :])
     node = node_of(candidate.state, event[1])
-    return Mismatch("event", node, find(node, event[1]), event=event[0])
+    job = find(node, event[1])
+    if event[0] == "cancelled" and cancelling.may_be_told(node, job):
+        return candidate
+    return Mismatch("event", node, job, event=event[0])
 
 
 def returned(candidate: Candidate, call: Call, answer: Answer, excused: Container[Rule]) -> Candidate | Mismatch:
@@ -62,7 +65,8 @@ def _wrong_return(node: State, opened: OpenCall, answer: Answer, excused: Contai
     if not MODEL.can_return(opened):
         is_excused = call.op in waits.NOT_EARLY and waits.NOT_EARLY[call.op] in excused
         return None if is_excused else Mismatch("early", node, opened=opened, missing=len(opened.stages))
-    if answer.error not in (opened.errors or (None,)):
+    may_fail = opened.transition.may_fail if opened.transition else ()
+    if answer.error not in (opened.errors or (None, *may_fail)):
         return Mismatch("answer", node, opened=opened)
     if call.op in outcomes.RESULT.needs and outcomes.RESULT not in excused:
         result = outcomes.result_of(node, call.job)
@@ -94,8 +98,13 @@ def _must_return(node: State, opened: OpenCall, excused: Container[Rule]) -> boo
     """No manual says whether a crashed worker's jobs keep another worker's waits blocked."""
     if not opened.stages:
         return True
-    transition = MODEL.holds(node, opened) if opened.held else None
+    transition = _required_to_return(node, opened) if opened.held else None
     return transition is not None and transition.rule not in excused and not recovery.orphans(node)
+
+
+def _required_to_return(node: State, opened: OpenCall) -> Transition | None:
+    transition = MODEL.holds(node, opened)
+    return transition if transition and (not transition.required or transition.required(node, opened.call)) else None
 
 
 def _still_blocked(node: State, opened: OpenCall) -> OpenCall:
@@ -105,4 +114,6 @@ def _still_blocked(node: State, opened: OpenCall) -> OpenCall:
     """
     if not opened.held:
         return opened
-    return replace(opened, held=False, abandoned=opened.abandoned or MODEL.holds(node, opened) is not None)
+    if _required_to_return(node, opened):
+        return replace(opened, held=False, abandoned=True)
+    return opened if MODEL.holds(node, opened) else replace(opened, held=False)

@@ -14,6 +14,7 @@ from ...model import (
     OPS,
     OPS_ON_A_JOB,
     PASSIVE_OPS,
+    STAGES,
     TRANSITIONS,
     Answer,
     Call,
@@ -36,6 +37,7 @@ from .rule_exercise import RuleExercise
 from .state_compaction import StateCompaction
 from .state_set import MOST_STATES, Overflow, Refuted, StateSet
 from .unacknowledged_attempts import UnacknowledgedAttempts
+from .undefined_calls import is_undefined, without_undefined_waits
 from .violation import Fault, Unjudgeable, Unreadable, Violation, id_of
 
 EVENTS = frozenset(transition.event for transition in TRANSITIONS if transition.event)
@@ -85,6 +87,9 @@ class Oracle:
         self._reads: dict[int, list[Read] | None] = {}
         """For each open `observe`, what it will report; None if its answer was too far ahead."""
         self._orderings: Sequence[Rule] = ()
+        self._hello, self._called = hello, frozenset[str]()
+        self._lagging: tuple[tuple[float, Call, Answer], ...] = ()
+        """Returns that may have come before their calls took effect, each with the time by which they must have."""
 
     def feed(self, line: Line, number: int = 0) -> None:
         if "event" in line and str(line["event"]) not in EVENTS:
@@ -100,6 +105,10 @@ class Oracle:
         for each in self._lookahead.released(more_will_come=False):
             self._judge(*each)
         self.state_set.expect_anything()
+
+    def is_undefined(self, call: Call) -> bool:
+        """Whether the adapter declares that its library does not define this call, wherever the queue may be now."""
+        return bool(self._hello.undefined) and any(is_undefined(s, call, self._called) for s in self.state_set.states)
 
     def compact(self) -> None:
         """Call this now and then through a long history, to keep each line cheap."""
@@ -131,6 +140,8 @@ class Oracle:
     def rest(self, line: Line, number: int = 0, spared: Collection[int] = ()) -> None:
         """Take it that the queue has nothing left to do. If no candidate agrees, raise and change nothing."""
         try:
+            self._end_lag(inf)
+            self._drop_undefined_waits()
             self.state_set.rest(self._time.now, self._excused, spared)
         except Refuted as refuted:
             raise self._violation(refuted, line, number) from None
@@ -147,6 +158,7 @@ class Oracle:
         try:
             if (t := line.get("t")) is not None:
                 self._time.reach(t)
+                self._end_lag(t)
             if "event" in line:
                 self._event(line["event"], line.get("job"), timed=t is not None)
             elif "op" in line:
@@ -202,9 +214,26 @@ class Oracle:
             self.held.clear()
         reads = self._reads_of(call) if op == "observe" else ()
         self._restore_for(call, reads)
-        if self._optimised and op in _PLAIN_OPS:
-            return state_set.begin_acting(now, call)
-        return state_set.begin(call, reads)
+        if self._optimised and op in _PLAIN_OPS and not self._hello.reserves:
+            state_set.begin_acting(now, call)
+        else:
+            state_set.begin(call, reads)
+        if self._hello.undefined:
+            self._drop_undefined_waits()
+            self._called |= {op, *STAGES.get(op, ())}
+        return None
+
+    def _drop_undefined_waits(self) -> None:
+        if self._hello.undefined:
+            self.state_set.expect_anything()
+            self.state_set.close(self._time.now)
+            self.state_set.change_states(lambda state: without_undefined_waits(state, self._called))
+
+    def _end_lag(self, time: float) -> None:
+        for lagging in self._lagging:
+            if lagging[0] < time:
+                self._lagging = tuple(each for each in self._lagging if each is not lagging)
+                self._returned(*lagging[1:])
 
     def _restore_for(self, call: Call, reads: Sequence[Read]) -> None:
         """Bring back what the optimisations have set aside, as far as it matters to a call."""
@@ -248,7 +277,7 @@ class Oracle:
     def _event(self, event: str, job: object, timed: bool) -> None:
         if not isinstance(job, str):
             raise ProtocolError(f"{event} names no job")
-        self._time.note_start(timed)
+        self._time.note_event(timed)
         if self._compaction and self._compaction.holds(job):
             self.state_set.expect_anything()
             self._compaction.restore_for(None, [job])
@@ -258,6 +287,7 @@ class Oracle:
         if event == "started":
             self.held.pop(job, None)
             self.held[job] = None
+            self._time.note_start(job)
             if not self._since_settle:
                 self._unacknowledged.forget_unless_a_slot_is_empty(self.state_set)
             if self._exercise:
@@ -273,6 +303,8 @@ class Oracle:
             if (since := self._since_settle.pop(call.id)) is not None:
                 self._time.note_settle(call, self.state_set)
                 self.rest(line, number, since)
+        elif call.op in self._hello.lag and call.op not in ADAPTER_OPS:
+            self._lagging += ((min(self._time.now + self._hello.lag[call.op], 1e15), call, answer),)
         elif call.op != "reset":
             self._returned(call, answer)
 

@@ -5,7 +5,7 @@ from math import inf
 from msgspec.structs import replace
 
 from ...model import Call, Hello, Job, State
-from ...model.core.state import Timer, with_store
+from ...model.core.state import Timer, with_store, with_worker
 from ..protocol.wire import ProtocolError
 from .state_set import StateSet
 
@@ -21,6 +21,8 @@ class RealTime:
         self._has_timers = False
         self._slowest = 0.0
         """The longest that a call has taken, and so how long after its call a timer may have been set."""
+        self._started: dict[str, float] = {}
+        """For each running job, a time by which its timeout had been set."""
 
     def reach(self, t: object) -> None:
         self.now = max(self.now, _seconds(t, "t"))
@@ -28,9 +30,15 @@ class RealTime:
     def note_call(self, call: Call, timed: bool) -> None:
         if self._hello.sets_real_timer(call):
             self._has_timers = True
-            self.note_start(timed)
+            self.note_event(timed)
+        if call.op == "finish":
+            self._started.pop(call.job, None)
 
-    def note_start(self, timed: bool) -> None:
+    def note_start(self, job: str) -> None:
+        if self._has_timers:
+            self._started[job] = self.now
+
+    def note_event(self, timed: bool) -> None:
         if self._has_timers and not timed:
             self.now = inf
 
@@ -51,18 +59,19 @@ class RealTime:
         if self._has_timers and self.now != inf:
             state_set.expect_anything()
             state_set.close(self.now)
-            state_set.change_states(lambda state: _with_timers_due(state, time - self._slowest))
+            state_set.change_states(lambda state: _with_timers_due(state, time - self._slowest, self._started))
 
 
-def _with_timers_due(state: State, time: float) -> State:
+def _with_timers_due(state: State, time: float, started: dict[str, float]) -> State:
     """Make due the real timers that had run out by `time`."""
 
-    def judged(job: Job) -> Job:
-        if job.timer and job.timer.since + job.timer.left <= time:
+    def judged(job: Job, set_by: float = -inf) -> Job:
+        if job.timer and max(job.timer.since, set_by) + job.timer.left <= time:
             return replace(job, timer=Timer(-state.setup.hello.timer_resolution))
         return job
 
-    return with_store(state, stored=tuple(map(judged, state.store.stored)))
+    slots = (replace(s, job=judged(s.job, started.get(s.name, inf))) if s.job else s for s in state.worker.slots)
+    return with_store(with_worker(state, slots=tuple(slots)), stored=tuple(map(judged, state.store.stored)))
 
 
 def _seconds(value: object, field: str) -> float:

@@ -54,7 +54,9 @@ class RuleExercise:
         self._orderings = [rule for rule in self.untested if rule.orders_starts]
         # A transition from `ANY`, such as closing a queue, only prepares a test.
         testing = [each for each in (*CALLS, *STEPS) if each.source != ANY]
-        answered = [each for each in testing if each in CALLS and (each.errors or each.graph == "worker")]
+        answered = [
+            each for each in testing if each in CALLS and (each.errors or each.blocks or each.graph == "worker")
+        ]
         effects = [each for each in testing if each not in answered]
         self._answered, self._effects = _Evidence(answered), _Evidence(effects)
         self._halts = _Evidence(each for each in effects if each.graph == "worker")

@@ -9,19 +9,19 @@ from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
-from ...model import CHOICES, CLOSED, OPS_ON_A_JOB, Call, Job, State
-from ...model.core.state import BY_NAME, Result, find, with_store
+from ...model import CHOICES, CLOSED, OPS_ON_A_JOB, PASSIVE_OPS, Call, Job, State
+from ...model.core.state import BY_NAME, Result, find, highest_limit, with_store
 from ...model.features.batches import LARGEST_BATCH
-from ...model.features.dispatch import highest_limit
 from ...model.features.outcomes import result_of
-from ...model.tables import ACTING_OPS
 from .candidate import Candidate
 from .state_set import StateSet
 
 _GAP = Job("(compacted)", "pending")
 """Stands among the pending jobs where the middle was."""
 _SPARE = 16
-_OPS_THAT_LEAVE_THE_MIDDLE = frozenset(("add", "finish", "observe", "pause", "resume", "start", "stop", "cancel"))
+_OPS_THAT_LEAVE_THE_MIDDLE = frozenset(
+    ("add", "finish", "observe", "pause", "pause_and_wait", "resume", "start", "cancel")
+)
 """Unless they name a job in it. Any other op that acts gets the whole backlog back."""
 
 Record = tuple[Job, Result | None]
@@ -102,7 +102,13 @@ class StateCompaction:
             return
         going: list[Job] = []
         for job, *others in zip(*(backlog[backlog.index(last_kept) + 1 :] for backlog in backlogs), strict=False):
-            if job.name in named or job.key is not None or job.holder or any(other != job for other in others):
+            if (
+                job.name in named
+                or job.key is not None
+                or job.holder
+                or job.cancelled
+                or any(other != job for other in others)
+            ):
                 break
             going.append(job)
         if going:
@@ -128,15 +134,16 @@ class StateCompaction:
 
 def _is_plain(state: State) -> bool:
     alone = len(state.setup.queues) == 1 and not state.worker.subscribed and state.setup.capacity is None
-    return alone and not state.store.prioritised and not any(job.timer for job in state.store.stored)
+    in_order = state.choices["order"] == "fifo" and not state.store.has_unordered and not state.setup.hello.reserves
+    return alone and in_order and not state.store.prioritised and not any(job.timer for job in state.store.stored)
 
 
 def _needs_whole_backlog(call: Call) -> bool:
-    return (call.op not in _OPS_THAT_LEAVE_THE_MIDDLE and call.op in ACTING_OPS) or bool(call.priority)
+    return (call.op not in _OPS_THAT_LEAVE_THE_MIDDLE and call.op not in PASSIVE_OPS) or bool(call.priority)
 
 
 def _reach(state: State) -> int:
     """How far down the backlog the worker could get before the next line of the history: over cancelled jobs too."""
     slots = max(highest_limit(state), len(state.worker.slots))
-    cancelled = sum(job.state == "cancelled" for job in state.store.pending)
+    cancelled = sum(job.state == "cancelled" or job.cancelled for job in state.store.pending)
     return 2 * slots * (LARGEST_BATCH if state.choices["prefetch"] == "on" else 1) + len(state.calls) + cancelled

@@ -214,7 +214,7 @@ class StateSet:
             if job and transition.source != transition.target:
                 self.placed_by[job, transition.target] = transition
             elif job and transition.source == "new":
-                self.placed_by[job, "deleted"] = transition
+                self.placed_by[job, "blocked" if transition.blocks else "deleted"] = transition
         return mask
 
     def _keep(self, judge: Judge) -> None:

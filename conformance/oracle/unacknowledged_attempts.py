@@ -23,6 +23,7 @@ MOST_STATES_AFTER_A_TIMER: float = 64
 """Past these limits, explanations are given up, and a line that nothing explains is inconclusive."""
 
 _KILLING_OPS = ops_that("kills_handlers")
+_EMPTY_SLOT = Slot(None)
 
 
 class _Attempt(NamedTuple):
@@ -56,7 +57,7 @@ class UnacknowledgedAttempts:
             self._attempts.pop(job, None)
 
     def forget_unless_a_slot_is_empty(self, state_set: StateSet) -> None:
-        if self._attempts and all(slot.job for state in state_set.states for slot in state.worker.slots):
+        if self._attempts and not any(map(_could_hold_an_attempt, state_set.states)):
             self.forget()
 
     def set_aside(self, state_set: StateSet, job: str, open_calls: Collection[Call]) -> None:
@@ -102,7 +103,7 @@ class UnacknowledgedAttempts:
 def _if_it_ends_plainly(slot: Slot, state: State) -> _Attempt | None:
     """Unless recording it could affect another job, as a retry or an ID that is set free would."""
     job, finish = slot.job, slot.finish
-    if not job or not finish or job.key is not None or slot.batch:
+    if not job or not finish or job.key is not None or job.cancelled or slot.batch:
         return None
     alone = Slot(replace(job, name="", serial=0, timer=None), Call(finish.op, outcome=finish.outcome))
     recorded = _recorded(State(state.setup, state.choices, Worker("running", 1, slots=(alone,))))
@@ -121,11 +122,18 @@ def _recorded(state: State) -> State | None:
     return after[0] if all(find(each, "").state in CLOSED for each in after) else None
 
 
+def _could_hold_an_attempt(state: State) -> bool:
+    """Where outcomes are recorded late, a recorded attempt leaves no empty slot behind."""
+    if "finish" in state.setup.hello.lag:
+        return state.worker.status in ("running", "pausing", "stopping")
+    return _EMPTY_SLOT in state.worker.slots
+
+
 def _unrecorded(state: State, attempt: _Attempt) -> State | None:
     """Whatever the state holds of the job is taken out, and the attempt goes back into an empty slot."""
-    emptied = next((each for each in state.worker.slots if not each.job and not each.batch), None)
+    emptied = _EMPTY_SLOT if _EMPTY_SLOT in state.worker.slots else None
     job = find(state, attempt.slot.name)
-    if not emptied or job.state not in CLOSED:
+    if not _could_hold_an_attempt(state) or job.state not in CLOSED:
         return None
     state, worker = without_result(remove(state, job), job.name), state.worker
     if not worker.crashed:

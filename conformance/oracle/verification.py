@@ -77,7 +77,7 @@ def first_violation(
         oracle.flush()
     except Violation as violation:
         return violation
-    except Overflow:
+    except (Overflow, Unjudgeable):
         return None
     return oracle.state_set.choices()
 

@@ -11,7 +11,8 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from ...model import ADAPTER_OPS, BLOCKING_OPS, OPERATIONS, OPS, PASSIVE_OPS, Call, Choices, Hello
+from ...model import ADAPTER_OPS, BLOCKING_OPS, OPERATIONS, OPS, PASSIVE_OPS, Call, Choices, Hello, blocking_ops
+from ...model.core.messages import LONGEST_REAL_WAIT
 from ...model.features.topics import payload_of, renamed
 from ..report import Line
 from ..wording import suggestion
@@ -78,7 +79,9 @@ def fit(call: Call, hello: Hello) -> Call | None:
         return without(call, *lacking)
     if call.op == "add":
         lacking = [field for field in ADD_FIELDS if field not in hello.add_fields]
-        return without(call, *lacking, *["timeout"] * ("advance" not in hello.ops))
+        call = without(call, *lacking, *["absolute"] * (not call.delay or "delay" in lacking))
+        retries = min(call.max_retry, len(hello.backoffs) or call.max_retry)
+        return replace(call, max_retry=retries, priority=min(call.priority, hello.priorities))
     if call.op == "finish":
         return call if call.outcome in ("ok", "error") or getattr(hello, str(call.outcome)) else None
     return call if call.op in hello.ops or call.op in ("advance", "quiet") else None
@@ -100,9 +103,12 @@ class Times:
     def of(hello: Hello) -> "Times":
         resolution = hello.timer_resolution
         if "advance" in hello.ops:  # Whole numbers, so that no rounding can part the target's clock from the model's.
-            return Times(5000 + 10 * ceil(resolution), ceil(hello.retry_delay), ceil(resolution), ceil(resolution) + 5)
+            return Times(
+                5000 + 10 * ceil(resolution), ceil(hello.longest_back_off), ceil(resolution), ceil(resolution) + 5
+            )
         delay = ceil(resolution) + 1 if resolution >= 1 else resolution + 0.15
-        return Times(delay, hello.retry_delay if "a back-off that ends" in hello.features() else 0, resolution, None)
+        back_offs = (high for _, high in hello.backoffs or [hello.back_off(0)] if high <= LONGEST_REAL_WAIT)
+        return Times(delay, max(back_offs, default=0), resolution, None)
 
     def past(self, seconds: float) -> Call:
         return Call("advance", seconds=(seconds if self.margin is None else ceil(seconds)) + self.slack)
@@ -113,6 +119,7 @@ def programs_in(history: History) -> tuple[Hello, Choices, list[list[Step]]]:
     lines = read_history(history)
     _, hello, choices = read_opening(history, lines)
     programs: list[list[Step]] = []
+    blocking = blocking_ops(choices)
     racing, unanswered, published = 0, False, dict[str, str]()
     for number, line in lines:
         try:
@@ -128,7 +135,7 @@ def programs_in(history: History) -> tuple[Hello, Choices, list[list[Step]]]:
             overlaps = racing > 0 or (unanswered and burst is None and len(programs[-1][-1]) < LARGEST_BURST)
             programs[-1].append((*programs[-1].pop(), call) if overlaps else (call,))
             racing = racing - 1 if racing else burst - 1 if isinstance(burst, int) and burst > 0 else 0
-        unanswered = call is not None and "op" in line and call.op not in ("reset", *BLOCKING_OPS)
+        unanswered = call is not None and "op" in line and call.op not in ("reset", *blocking)
     return hello, choices, programs
 
 

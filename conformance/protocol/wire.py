@@ -105,6 +105,12 @@ def as_hello(line: Line) -> tuple[Hello, Choices]:
     for name, value in declared.items():
         _one_of(name, tuple(CHOICES), "choice")
         _one_of(value, CHOICES[name].values, f"value of {name}")
+    for op in (*hello.lag, *hello.undefined):
+        _one_of(op, tuple(OPERATIONS), "op")
+    for word in (word for words in hello.undefined.values() for word in words):
+        _one_of(word, (*STATUSES, *JOB_STATES, *OPERATIONS), "status, job state or op")
+    if any(low > high for low, high in hello.backoffs):
+        raise ProtocolError("each of backoffs must be [shortest, longest], in that order")
     return hello, profile(hello.profile, declared)
 
 

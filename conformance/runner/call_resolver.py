@@ -5,7 +5,7 @@ from collections.abc import Collection
 import msgspec
 from msgspec.structs import replace
 
-from ...model import BLOCKING_OPS, OPS_MAKING_A_JOB, OPS_ON_A_JOB, STAGES, Call, ops_that
+from ...model import BLOCKING_OPS, OPS_MAKING_A_JOB, OPS_ON_A_JOB, STAGES, Call, blocking_ops, ops_that
 from ...model.features.topics import payload_of, renamed
 from ..oracle.oracle import Oracle
 from ..protocol.programs import Step, fit, is_chain, is_race, without
@@ -14,6 +14,10 @@ from .link import Link
 
 MOST_STAGED_CALLS = 3
 MOST_BLOCKED_CALLS = 24
+MOST_BLOCKED_ALIKE = 3
+"""Calls of one op, such as `add`, that block until they can act. They may then act in any order."""
+MOST_UNORDERED_JOBS = 6
+"""Pending jobs in a queue that promises no order."""
 _SETTINGS_OPS = ops_that("changes_settings")
 
 
@@ -28,17 +32,20 @@ class CallResolver:
         self._accepted: dict[str, None] = {}
         self._subscribed: set[int] = set()
         self._has_new_settings = False
+        self._blocking = blocking_ops(link.choices)
+        self._is_unordered = link.choices["order"] == "any"
 
     def makeable(self, step: Step, oracle: Oracle) -> Step:
         """The calls of a step that can be made now, each with a plain label."""
         calls: list[Call] = []
         for call in step:
             if (fitted := fit(call, self._link.hello)) and (made := self._resolved(fitted, calls, oracle)):
-                calls.append(made)
+                is_defined = not oracle.is_undefined(replace(made, job=renamed(made.job, self.names)))
+                calls += [made] * is_defined
         if not any(call.chained for call in calls):
             return tuple(calls)
         plain = [without(call, "chained") for call in calls]
-        return (calls[0], plain[1]) if is_chain(tuple(calls)) else tuple(plain)
+        return (calls[0], plain[1]) if is_chain(tuple(calls)) and calls[0].op not in self._blocking else tuple(plain)
 
     def lines_for(self, step: Step) -> list[Line]:
         lines = [self._line(call) for call in step]
@@ -77,10 +84,22 @@ class CallResolver:
             call = without(call, "queue")
         if op in BLOCKING_OPS and not _has_room_to_block(call, (*oracle.open.values(), *alongside)):
             return None
+        if (
+            op in self._blocking - BLOCKING_OPS
+            and _count(op, (*oracle.open.values(), *alongside)) >= MOST_BLOCKED_ALIKE
+        ):
+            return None
         if op in OPS_MAKING_A_JOB:
+            if self._is_unordered and max(len(s.store.pending) for s in oracle.state_set.states) >= MOST_UNORDERED_JOBS:
+                return None
             if call.job in self.names or any(other.job == call.job for other in alongside):
                 return None
-            return replace(call, priority=(call.priority or 5) if self._reset.priority and op == "add" else 0)
+            return replace(
+                call,
+                priority=min(call.priority or 5, self._link.hello.priorities)
+                if self._reset.priority and op == "add"
+                else 0,
+            )
         if op == "finish":
             busy = [other.job for other in alongside if other.op == "finish"]
             held = (renamed(name, self._labels) for name in oracle.held)
@@ -93,6 +112,10 @@ class CallResolver:
             needless = (call.worker in self._subscribed) == (op == "subscribe")
             return None if needless or any("subscribe" in other.op for other in alongside) else call
         return call
+
+
+def _count(op: str, calls: Collection[Call]) -> int:
+    return sum(call.op == op for call in calls)
 
 
 def _has_room_to_block(call: Call, others: Collection[Call]) -> bool:

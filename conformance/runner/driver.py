@@ -12,7 +12,7 @@ from ..errors import AdapterError
 from ..oracle.coverage import CoverageTracker
 from ..oracle.explain import tell
 from ..oracle.state_set import Overflow
-from ..oracle.violation import Fault, Violation
+from ..oracle.violation import Fault, Unjudgeable, Violation
 from ..protocol.programs import EVERY, Program, Step, fit, nth
 from ..protocol.wire import ProtocolError, as_answer
 from ..report import Line
@@ -55,6 +55,8 @@ class Driver:
         """What was really done: the steps that could be made, with plain labels."""
         self.violation: Violation | None = None
         self.overflowed = False
+        self._is_undefined = False
+        """Whether a race led to a call that the library does not define, after which nothing can be judged."""
         self._settles, self._observes, self._own_clock = (
             op in link.hello.ops for op in ("settle", "observe", "advance")
         )
@@ -64,7 +66,7 @@ class Driver:
 
     @property
     def over(self) -> bool:
-        return self.violation is not None or self.overflowed
+        return self.violation is not None or self.overflowed or self._is_undefined
 
     @property
     def hurried(self) -> bool:
@@ -123,6 +125,8 @@ class Driver:
             self.violation = violation
         except Overflow:
             self.overflowed = True
+        except Unjudgeable:
+            self._is_undefined = True
         except AdapterError as error:
             steps = "; ".join(step.call for step in tell(self.instance.lines)[0][-CALLS_IN_AN_ERROR:])
             cause, _, stderr = str(error).partition("\n")
@@ -154,6 +158,8 @@ class Driver:
             instance.exchange(lines)
         if quiescence:
             quiescence.await_rest(began)
+            if not self._settles:
+                quiescence.wait_out_lag(step)
 
     def _look(self, before: Step) -> list[Line]:
         """Observe what the last step did. Waits change nothing, so before them this gives a line to send along."""
@@ -192,7 +198,7 @@ class Driver:
             self._observe()
         if self.options.tracker and not self.hurried:
             final = self.instance.oracle.likeliest()
-            with suppress(Violation, Overflow):
+            with suppress(Violation, Overflow, Unjudgeable):
                 final.rest({})
                 self.options.tracker.note_end(final)
 

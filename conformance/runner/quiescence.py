@@ -7,10 +7,12 @@ nothing: only the instance's own oracle does that, and it hears of a silence onl
 import time
 from collections.abc import Container
 
+from ...model import ADAPTER_OPS
 from ...model.core.state import nodes
 from ...model.features import clock
 from ..oracle.oracle import Oracle
 from ..oracle.violation import Violation
+from ..protocol.programs import Step
 from .instance import Instance
 
 
@@ -68,6 +70,14 @@ class Quiescence:
         deadline = time.monotonic() + seconds
         self._caught_up().state_set.change_states(lambda state: clock.elapse(state, seconds))
         self._instance.log({"event": "slept", "seconds": seconds, "t": self._instance.link.now()})
+        while (left := deadline - time.monotonic()) > 0:
+            self._instance.hear(left)
+
+    def wait_out_lag(self, step: Step) -> None:
+        """Until its lag is over, a call may take effect after the next one, and so nothing could be shown of it."""
+        lags = self._instance.link.hello.lag
+        lag = max(0 if call.op in ADAPTER_OPS else lags.get(call.op, 0) for call in step)
+        deadline = time.monotonic() + lag * self._slowness
         while (left := deadline - time.monotonic()) > 0:
             self._instance.hear(left)
 

@@ -16,10 +16,23 @@ class Choice:
     name: str
     question: str
     values: tuple[str, ...]
-    learnt: bool = True
-    """False if the first value holds unless the adapter declares another."""
+    declared_only: tuple[str, ...] = ()
+    """Values that could hide a bug. They are never learnt, and hold only if the adapter declares them."""
     lax: str | None = None
     """A value that allows all that the first does, so that no queue's behaviour rules it out."""
+
+    @property
+    def learnable(self) -> tuple[str, ...]:
+        return tuple(value for value in self.values if value not in self.declared_only)
+
+    @property
+    def learnt(self) -> bool:
+        return len(self.learnable) > 1
+
+
+def declared(name: str, question: str, *values: str) -> Choice:
+    """A choice whose first value holds unless the adapter declares another."""
+    return Choice(name, question, values, declared_only=values[1:])
 
 
 class Undecided(Exception):
@@ -45,6 +58,10 @@ class Choices(dict[str, str]):
 
     else:
         __hash__, __eq__, __ne__ = object.__hash__, object.__eq__, object.__ne__
+
+    def declares(self, name: str, value: str) -> bool:
+        """For a value that is never learnt: whether it holds. Asking does not fork the choice."""
+        return self.domains[name][0] == value
 
     @cache  # noqa: B019 (equal choices are one object, which lives for ever anyway)
     def forks(self, name: str) -> tuple["Choices", ...]:

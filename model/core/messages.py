@@ -1,5 +1,6 @@
 """What the model is told: a target's description, the calls made to it, and its answers."""
 
+from math import inf
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -29,8 +30,14 @@ class Hello(Struct, frozen=True):
     revoke: bool = False
     results: bool = False
     retry_delay: Seconds = 0
+    backoffs: tuple[tuple[Seconds, Seconds], ...] = ()
     timer_resolution: Seconds = 0
     lease: Seconds | None = None
+    max_recoveries: Annotated[int, Meta(ge=0)] | None = None
+    priorities: Annotated[int, Meta(ge=2, le=9)] = 9
+    reserves: Annotated[int, Meta(ge=0)] = 0
+    lag: dict[str, Annotated[float, Meta(ge=0, le=LONGEST_REAL_WAIT)]] = {}
+    undefined: dict[str, tuple[str, ...]] = {}
     parallel: bool = False
     chains: bool = False
 
@@ -44,10 +51,21 @@ class Hello(Struct, frozen=True):
         """The lease. A queue that names none, but can be moved on and seen to rest, is given a day."""
         return _DAY if self.lease is None and self.is_exact else self.lease
 
+    def back_off(self, retried: int) -> tuple[float, float]:
+        """The shortest and the longest back-off of a job that has been retried so often."""
+        if not self.backoffs:
+            return self.retry_delay, self.retry_delay
+        return self.backoffs[retried] if retried < len(self.backoffs) else (0, inf)
+
+    @property
+    def longest_back_off(self) -> float:
+        return max((high for _, high in self.backoffs), default=self.retry_delay)
+
     def sets_real_timer(self, call: "Call") -> bool:
         """Whether a call may leave the queue with something to do later, at a time that no `advance` brings on."""
-        backs_off = call.max_retry and (self.retry_delay or self.timer_resolution)
-        return bool(call.delay or call.retention or backs_off or call.op == "crash") and "advance" not in self.ops
+        backs_off = call.max_retry and (self.longest_back_off or self.timer_resolution)
+        timed = call.delay or call.retention or call.timeout or backs_off
+        return bool(timed or call.op == "crash") and "advance" not in self.ops
 
     def features(self) -> frozenset[str]:
         """All that a transition can need: ops, fields, outcomes, and what the target's clock lets a test reach."""
@@ -56,7 +74,14 @@ class Hello(Struct, frozen=True):
         def can_outlast(seconds: float | None) -> bool:
             return seconds is not None and (own_clock or seconds <= LONGEST_REAL_WAIT)
 
+        has_backlog = self.choices.get("backlog") != "none"
         flags = {
+            "reserves": self.reserves,
+            "max_recoveries": self.max_recoveries is not None,
+            "a backlog": has_backlog,
+            "an order": has_backlog and self.choices.get("order") != "any",
+            "capacity": not has_backlog,
+            "a stop": any("stop" in op.split("_") for op in self.ops),
             "panic": self.panic,
             "skip_retry": self.skip_retry,
             "revoke": self.revoke,
@@ -64,8 +89,8 @@ class Hello(Struct, frozen=True):
             "a halt": any(not {"pause", "stop", "start"}.isdisjoint(op.split("_")) for op in self.ops),
             "a way to see a completed job": bool({"observe", "run_now", "archive", "delete"} & {*self.ops}),
             "timers": bool({"delay", "retention"} & {*self.add_fields}),
-            "a lasting back-off": self.retry_delay - self.timer_resolution >= SHORTEST_REST,
-            "a back-off that ends": can_outlast(self.retry_delay),
+            "a lasting back-off": self.back_off(0)[0] - self.timer_resolution >= SHORTEST_REST,
+            "a back-off that ends": can_outlast(self.back_off(0)[1]),
             "a lease that ends": can_outlast(self.recovery_time),
         }
         return frozenset((*self.ops, *self.add_fields, *self.reset_fields, *(flag for flag in flags if flags[flag])))
@@ -89,6 +114,8 @@ class Call(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     """The next call is made the moment that this one returns."""
     # add
     delay: Seconds = 0
+    absolute: bool = False
+    """The library is given the end of the delay, as a time of day."""
     max_retry: Annotated[int, Meta(ge=0)] = 0
     retention: Seconds = 0
     timeout: Seconds = 0

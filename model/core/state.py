@@ -23,6 +23,7 @@ TIMED = ("scheduled", "retry")
 CLOSED = ("completed", "archived", "deleted")
 TOPIC = "topic"
 """The source name of a worker's subscription."""
+RESERVED = "(reserved)"
 
 
 class Setup(Struct, frozen=True, eq=False):
@@ -43,6 +44,8 @@ class Timer(Struct, frozen=True):
     """Seconds that the queue's clock has still to be advanced."""
     since: float = 0
     """The real time from which it may have been running."""
+    early: float = 0
+    """How much sooner it may fire, as a back-off with jitter may."""
 
 
 class Job(Struct, frozen=True, cache_hash=True):
@@ -58,7 +61,12 @@ class Job(Struct, frozen=True, cache_hash=True):
     key: str | None = None
     timer: Timer | None = None
     holder: str | None = None
-    """Set once it has left its queue without starting: the batch that holds it, or `PARKED`."""
+    """Set once it has left its queue without starting: the batch that holds it, `PARKED` or `RESERVED`."""
+    cancelled: bool = False
+    """Whether it was cancelled, and is still waiting or running all the same."""
+    unordered: bool = False
+    """Whether it has joined its queue at a place that nobody promises."""
+    recovered: int = 0
     serial: int = 0
     """Its place in the order of acceptance."""
     ready: float = -inf
@@ -73,7 +81,8 @@ class Result(Struct, frozen=True, cache_hash=True):
 
     name: str
     outcome: Outcome
-    value: str
+    value: str | None
+    """None if it failed with no word from its handler, as in a timeout."""
 
 
 class Store(Struct, frozen=True, cache_hash=True):
@@ -88,6 +97,8 @@ class Store(Struct, frozen=True, cache_hash=True):
     """The sources that refuse new jobs."""
     prioritised: bool = False
     """Whether any job has had a priority."""
+    has_unordered: bool = False
+    """Whether any job has been `unordered`."""
     submitted: int = 0
 
 
@@ -115,6 +126,8 @@ class Worker(Struct, frozen=True, cache_hash=True):
     last_source: str | None = None
     subscribed: bool = False
     context_cancelled: bool = False
+    pause_remembered: bool = False
+    """Whether its queue is paused while it is not started."""
     successful: int = 0
     failed: int = 0
     crashed: bool = False
@@ -150,6 +163,7 @@ class State(Struct, frozen=True, cache_hash=True):
     peers: tuple["State", ...] = ()
 
 
+_AFTER_A_MOVE = {"holder": None, "ready": -inf, "cancelled": False, "unordered": False}
 BY_NAME = attrgetter("name")
 
 
@@ -185,6 +199,11 @@ def with_choices(state: State, choices: Choices) -> State:
     return replace(state, choices=choices, peers=tuple(replace(peer, choices=choices) for peer in state.peers))
 
 
+def highest_limit(state: State) -> int:
+    worker = state.worker
+    return max(worker.limit, *worker.old_limits) if worker.old_limits else worker.limit
+
+
 def running(state: State) -> list[Job]:
     return [slot.job for slot in state.worker.slots if slot.job]
 
@@ -205,6 +224,20 @@ def find(state: State, name: str) -> Job:
     return Job(name, "deleted")
 
 
+def is_handling(state: State, job: Job) -> bool:
+    """Whether a job's handler is running."""
+    return any(slot.name == job.name and not slot.finish for slot in state.worker.slots)
+
+
+def updated(state: State, job: Job, /, **changes: Any) -> State:
+    """Change a job where it stands."""
+    new = replace(job, **changes)
+    if slot := next((slot for slot in state.worker.slots if slot.job is job), None):
+        return with_slot(state, slot, replace(slot, job=new))
+    place = "pending" if job.state in ("pending", "cancelled") else "stored"
+    return with_store(state, **{place: tuple(new if each is job else each for each in getattr(state.store, place))})
+
+
 def remove(state: State, job: Job) -> State:
     if job.state == "new":
         return state
@@ -223,11 +256,15 @@ def move(state: State, job: Job, target: str, timer: Timer | None = None, place:
     state = remove(state, job)
     if target == "deleted":
         return state
-    job = replace(job, state=target, timer=timer, holder=None, **{"ready": -inf, **changes})
+    job = replace(job, state=target, timer=timer, **(_AFTER_A_MOVE | changes))
     if target != "pending":
         return with_store(state, stored=tuple(sorted((*state.store.stored, job), key=BY_NAME)))
     pending = state.store.pending
-    if place == "back":
+    if job.holder:
+        place = "front"
+    elif place == "anywhere":
+        return with_store(state, pending=(*pending, replace(job, unordered=True)), has_unordered=True)
+    elif place == "back":
         return with_store(state, pending=(*pending, job))
     behind = (
         at for at, other in enumerate(pending) if not other.holder and (place == "front" or other.serial > job.serial)

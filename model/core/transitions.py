@@ -9,6 +9,7 @@ from .state import State
 VARMQ = "VarMQ manual"
 ASYNQ = "Asynq: Life of a Task"
 INSPECTOR = "Asynq: Inspector"
+PRACTICE = "Common practice"
 
 ANY = "any"
 """The source of a transition that applies in every status."""
@@ -31,6 +32,10 @@ class Rule:
     """Whether it says which job goes first, so that only a start can break it."""
 
 
+class Usual(str):
+    """The first value of a choice, where a transition's id does not spell it out."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Transition:
     """Of the transitions for a trigger and a source, the first whose guard and choices hold is taken."""
@@ -49,10 +54,16 @@ class Transition:
     """Given the state, the subject and `target`. Without one, nothing changes and the call ends here."""
     errors: tuple[str, ...] = ()
     """For a refusal: its error, and then any others that mean the same here."""
+    may_fail: tuple[str, ...] = ()
+    """Errors that the call may give instead of succeeding, to the same effect."""
+    blocks: bool = False
+    """The call stays blocked for as long as this is the transition that applies."""
+    ends_call: bool = False
+    """A call of several stages goes no further, although this has an effect."""
     answer_rule: Rule | None = None
     """The rule that a wrong answer to the call breaks, if that is not `rule`."""
     required: Guard | None = None
-    """For an unprompted transition that may be taken before it must be: whether it must."""
+    """For a transition that may be taken before it must be: whether it must."""
     then: str | None = None
     """The trigger of a transition of the worker that is part of the same step."""
     event: str | None = None
@@ -63,7 +74,8 @@ class Transition:
 
     @property
     def conditions(self) -> str:
-        return ", ".join(filter(None, (self.guard, *map("=".join, self.choices.items()))))
+        choices = (f"{name}={value}" for name, value in self.choices.items() if not isinstance(value, Usual))
+        return ", ".join(filter(None, (self.guard, *choices)))
 
     @property
     def id(self) -> str:

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from ..core.choices import Choice
 from ..core.operations import Feature, on_a_job
 from ..core.state import Job, State, move, without_result
-from ..core.transitions import INSPECTOR, Rule, Transition, cells, errors_in
-from .clock import PLACES
+from ..core.transitions import INSPECTOR, Rule, Transition, Usual, cells, errors_in
+from .clock import rejoining
 
 RUN_NOW = Rule("run_now.by-state", "run_now makes a delayed or ended job pending, and it must then start", INSPECTOR)
 ARCHIVE = Rule("archive.by-state", "archive archives a job that is not running, and it does not run", INSPECTOR)
 DELETE = Rule("delete.by-state", "delete removes a job that is not running, and it never runs", INSPECTOR)
 
 _CHOICES = (
-    Choice("run_now_rejoins", "Where does run_now put a job in its queue?", PLACES),
+    rejoining("run_now_rejoins", "Where does run_now put a job in its queue?"),
+    Choice("needless_run_now", "What does run_now do to a pending or running job?", ("refused", "ignored")),
     Choice(
         "run_now_retries", "What does run_now do to an archived job's retry count?", ("kept", "reset", "one_more_spent")
     ),
@@ -43,14 +44,21 @@ def _administer(state: State, job: Job, target: str) -> State:
     if job.state == "archived" and job.max_retry:
         spent = min(retried + 1, job.max_retry)
         retried = {"kept": retried, "reset": 0, "one_more_spent": spent}[state.choices["run_now_retries"]]
-    place = state.choices["run_now_rejoins"] if state.store.pending else "back"
-    return move(state, job, target, place=place, retried=retried)
+    matters = state.store.pending or state.choices.declares("run_now_rejoins", "anywhere")
+    place = state.choices["run_now_rejoins"] if matters else "back"
+    return move(state, job, target, place=place, retried=retried, cancelled=job.cancelled)
 
 
 def _transitions() -> Iterator[Transition]:
     for source, op, cell in cells(_TABLE):
         rule = _RULES[op]
-        if errors := errors_in(cell):
+        errors = errors_in(cell)
+        if op == "run_now" and source in ("pending", "active"):
+            yield Transition(
+                "job", op, source, source, rule, choices={"needless_run_now": Usual("refused")}, errors=errors
+            )
+            yield Transition("job", op, source, source, rule, choices={"needless_run_now": "ignored"})
+        elif errors:
             yield Transition("job", op, source, source, rule, errors=errors)
         elif source == "completed" and cell != "deleted":
             accepted, refused = {"moves_from_completed": "accepted"}, {"moves_from_completed": "refused"}

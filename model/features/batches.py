@@ -2,10 +2,11 @@
 
 from msgspec.structs import replace
 
-from ..core.choices import Choice
+from ..core.choices import declared
 from ..core.operations import Feature
 from ..core.state import WORKING, Job, Jobs, Slot, State, with_slot, with_store
 from ..core.transitions import VARMQ, Rule, Transition
+from .worker import is_draining
 
 LARGEST_BATCH = 32
 PARKED = "(parked)"
@@ -55,7 +56,7 @@ def new_name(state: State, first: Job) -> str:
     return name
 
 
-def hold(state: State, held: Jobs, holder: str | None) -> State:
+def hold(state: State, held: Jobs, holder: str) -> State:
     names = {job.name for job in held}
     pending = (replace(job, holder=holder) if job.name in names else job for job in state.store.pending)
     return with_store(state, pending=tuple(pending))
@@ -68,7 +69,7 @@ def _park(state: State, slot: Slot, target: str) -> State:
 BATCHES = Feature(
     "Batches",
     rules=(IN_TURN, PARKED_FIRST),
-    choices=(Choice("prefetch", "May a slot take a batch of jobs at once?", ("off", "on"), learnt=False),),
+    choices=(declared("prefetch", "May a slot take a batch of jobs at once?", "off", "on"),),
     steps=(
         Transition(
             None,
@@ -77,7 +78,7 @@ BATCHES = Feature(
             "parked",
             PARKED_FIRST,
             guard="halted",
-            when=lambda state, slot: state.worker.status not in WORKING,
+            when=lambda state, slot: state.worker.status not in WORKING and not is_draining(state),
             choices={"prefetch": "on"},
             effect=_park,
             transient=True,

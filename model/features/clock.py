@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from ..core.choices import Choice
+from ..core.choices import Choice, declared
 from ..core.messages import Call
 from ..core.operations import Enabled, Feature, Now, Operation, in_any_status
-from ..core.state import TIMED, Job, State, Timer, move, with_store, with_worker
-from ..core.transitions import ANY, ASYNQ, Rule, Transition, never
+from ..core.state import TIMED, Job, State, Timer, is_handling, move, updated, with_store, with_worker
+from ..core.transitions import ANY, ASYNQ, Rule, Transition, Usual, never
+from .cancelling import TOLD
 from .dispatch import startable
 from .outcomes import Attempt, failure_transitions
 from .waits import RETURNS
@@ -20,15 +21,20 @@ RETRIED = Rule("retry.runs-again", "a retrying job must become pending after its
 EXPIRES = Rule("retention.expires", "a completed job must be deleted once its retention is over", ASYNQ)
 TIMEOUT = Rule("timeout.is-failure", "an attempt that runs past its timeout fails at once, and frees its slot", ASYNQ)
 
-PLACES = ("back", "front", "original")
 _EITHER, _WHEN_NEEDED = "back_or_original", "when_it_could_start"
 
+
+def rejoining(name: str, question: str, lax: str | None = None) -> Choice:
+    return Choice(name, question, ("back", "front", "original", *filter(None, [lax]), "anywhere"), ("anywhere",), lax)
+
+
 _CHOICES = (
-    Choice("scheduled_rejoins", "Where does a scheduled job join its queue?", (*PLACES, _EITHER), lax=_EITHER),
-    Choice("retry_rejoins", "Where does a retried job rejoin its queue?", (*PLACES, _EITHER), lax=_EITHER),
+    rejoining("scheduled_rejoins", "Where does a scheduled job join its queue?", _EITHER),
+    rejoining("retry_rejoins", "Where does a retried job rejoin its queue?", _EITHER),
     Choice("timers_fire", "When must a job that is due become pending?", ("always", _WHEN_NEEDED), lax=_WHEN_NEEDED),
-    Choice("timer_order", "In what order do jobs that fall due together join?", ("any", "by_due"), learnt=False),
-    Choice("expiry", "When is a job deleted once its retention is over?", ("promptly", "lazily"), learnt=False),
+    Choice("timeout_effect", "Does a timeout end the attempt, or only tell its handler?", ("aborts", "signals")),
+    declared("timer_order", "In what order do jobs that fall due together join?", "any", "by_due"),
+    declared("expiry", "When is a job deleted once its retention is over?", "promptly", "lazily"),
 )
 
 _ROUNDING = 1e-6
@@ -53,7 +59,7 @@ def elapse(state: State, seconds: float) -> State:
 
 def earliest_firing(state: State, timer: Timer) -> float:
     """Real time counts too, even where the clock is advanced, since many such clocks also run by themselves."""
-    return timer.since + timer.left - state.setup.hello.timer_resolution - _ROUNDING
+    return timer.since + timer.left - timer.early - state.setup.hello.timer_resolution - _ROUNDING
 
 
 def next_firing(state: State, now: float) -> float:
@@ -73,20 +79,27 @@ def is_due(state: State, subject: Due | Attempt) -> bool:
 def _has_its_turn(state: State, job: Job, timer: Timer) -> bool:
     if job.state not in TIMED or state.choices["timer_order"] == "any":
         return True
-    clearly_before = timer.since + timer.left - state.setup.hello.timer_resolution - 1
+    clearly_before = earliest_firing(state, timer) - 1
     rivals = (other.timer for other in state.store.stored if other.state == job.state and other.queue == job.queue)
     return not any(rival and rival.since + rival.left < clearly_before for rival in rivals)
+
+
+def _places(state: State, job: Job) -> str:
+    """A worker that reserves jobs may have had this one in hand, or some of those that are pending."""
+    choice = f"{job.state}_rejoins"
+    if job.state in TIMED and (state.setup.hello.reserves or state.choices.declares(choice, "anywhere")):
+        return "anywhere"
+    return state.choices[choice] if job.state in TIMED and state.store.pending else "back"
 
 
 def _falling_due(state: State, now: Now) -> Enabled:
     for job in state.store.stored:
         if job.timer and earliest_firing(state, job.timer) <= now.time and _has_its_turn(state, job, job.timer):
-            places = state.choices[f"{job.state}_rejoins"] if job.state in TIMED and state.store.pending else "back"
-            for place in places.split("_or_"):
+            for place in _places(state, job).split("_or_"):
                 yield "due", job.state, Due(job.name, job, place)
     for slot in state.worker.slots:
-        if slot.job and slot.job.timer and earliest_firing(state, slot.job.timer) <= now.time:
-            yield "timeout", "active", Attempt(slot.job, now.earliest)
+        if slot.job and slot.job.timer and (since := earliest_firing(state, slot.job.timer)) <= now.time:
+            yield "timeout", "active", Attempt(slot.job, max(since, now.earliest))
 
 
 def _must_join(state: State, due: Due) -> object:
@@ -98,7 +111,7 @@ def _must_join(state: State, due: Due) -> object:
 def _fire(state: State, due: Due, target: str) -> State:
     job = due.job
     ready = earliest_firing(state, job.timer) if job.timer and job.timeout else -inf
-    return move(state, job, target, place=due.place, ready=ready)
+    return move(state, job, target, place=due.place, ready=ready, cancelled=job.cancelled, holder=job.holder)
 
 
 def _advance(state: State, call: Call, target: str) -> State:
@@ -106,7 +119,7 @@ def _advance(state: State, call: Call, target: str) -> State:
 
 
 def _expiry(value: str, **details: Any) -> Transition:
-    details |= {"choices": {"expiry": value}, "needs": ("a way to see a completed job",)}
+    details |= {"choices": {"expiry": value}, "needs": ("retention", "a way to see a completed job")}
     return Transition("job", "due", "completed", "deleted", EXPIRES, effect=_fire, **details)
 
 
@@ -130,9 +143,22 @@ CLOCK = Feature(
         ),
         _expiry("promptly", required=is_due),
         _expiry("lazily", required=never, transient=True),
+        Transition(
+            "job",
+            "timeout",
+            "active",
+            "active",
+            TOLD,
+            when=lambda state, attempt: is_handling(state, attempt.job),
+            choices={"timeout_effect": "signals"},
+            effect=lambda state, attempt, target: updated(state, attempt.job, timer=None),
+            required=is_due,
+            event="cancelled",
+            needs=("timeout",),
+        ),
         *(
-            amended(transition, required=is_due)
-            for transition in failure_transitions("timeout", TIMEOUT, TIMEOUT, "timeout", "advance")
+            amended(transition, choices={"timeout_effect": Usual("aborts"), **transition.choices}, required=is_due)
+            for transition in failure_transitions("timeout", TIMEOUT, TIMEOUT, "timeout")
         ),
     ),
     enabled=_falling_due,

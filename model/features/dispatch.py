@@ -1,15 +1,18 @@
 """Taking jobs into slots, and freeing slots. `START_CONDITIONS` alone says whether a job may start."""
 
-from collections.abc import Callable
+from itertools import starmap
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from ..core.operations import Enabled, Feature, Now
-from ..core.state import WORKING, Job, Jobs, Slot, State, Timer, remove, with_slot, with_worker
-from ..core.transitions import VARMQ, Rule, Transition
-from . import batches, order
+from ..core.state import PAUSED, WORKING, Job, Jobs, Slot, State, Timer, highest_limit, remove, with_slot, with_worker
+from ..core.transitions import ANY, VARMQ, Rule, Transition, never
+from . import batches, order, reserving
+from .cancelling import CANCEL, UNTIL_REACHED, WHEN_REACHED
+from .order import Filter
+from .worker import BACKLOG_CHOICES, DRAINS, backlog_choice, is_draining
 
 FILLS = Rule("dispatch.fills-free-slots", "a pending job must start once an active worker has a free slot", VARMQ)
 ONCE = Rule(
@@ -22,38 +25,40 @@ NOT_HALTED = Rule(
     "dispatch.not-while-halted",
     "no job may start unless the worker is idle or running",
     VARMQ,
-    ("a halt",),
+    ("a halt", "a backlog"),
     lambda state: state.store.pending and state.worker.status not in WORKING,
 )
 WITHIN_LIMIT = Rule(
     "dispatch.within-limit",
     "no job may start while the concurrency limit is reached",
     VARMQ,
-    tested_by=lambda state: state.store.pending and state.worker.status in WORKING,
+    ("a backlog",),
+    lambda state: state.store.pending and state.worker.status in WORKING,
 )
-
-Filter = Callable[[State, Jobs], Jobs]
 
 
 class StartCondition(NamedTuple):
     rule: Rule
     may: Filter
-    """Of some pending jobs, those that the rule lets start in a free slot."""
     must: Filter | None = None
-    """Those that it surely does not hold back, where these are fewer."""
-
-
-def highest_limit(state: State) -> int:
-    worker = state.worker
-    return max(worker.limit, *worker.old_limits) if worker.old_limits else worker.limit
+    """The jobs that it surely does not hold back, where these are fewer."""
 
 
 def _if_working(state: State, jobs: Jobs) -> Jobs:
-    return jobs if state.worker.status in WORKING else ()
+    return jobs if state.worker.status in WORKING or is_draining(state) else ()
+
+
+def _if_working_or_reserved(state: State, jobs: Jobs) -> Jobs:
+    return reserving.reserved(jobs) if state.worker.status in PAUSED else _if_working(state, jobs)
 
 
 def _if_under_some_limit(state: State, jobs: Jobs) -> Jobs:
-    return jobs if len(state.worker.slots) < highest_limit(state) else ()
+    """Where outcomes are recorded late, a slot is free as soon as its handler has ended."""
+    slots = state.worker.slots
+    busy = (
+        sum(bool(slot.job and not slot.finish) for slot in slots) if "finish" in state.setup.hello.lag else len(slots)
+    )
+    return jobs if busy < highest_limit(state) else ()
 
 
 def _if_under_every_limit(state: State, jobs: Jobs) -> Jobs:
@@ -62,13 +67,12 @@ def _if_under_every_limit(state: State, jobs: Jobs) -> Jobs:
 
 
 START_CONDITIONS = (
-    StartCondition(NOT_HALTED, _if_working),
+    StartCondition(NOT_HALTED, _if_working_or_reserved, _if_working),
     StartCondition(batches.IN_TURN, batches.unbatched),
     StartCondition(WITHIN_LIMIT, _if_under_some_limit, _if_under_every_limit),
     StartCondition(batches.PARKED_FIRST, batches.parked_first),
-    StartCondition(order.STRATEGY, order.from_next_source),
-    StartCondition(order.PRIORITY, order.most_urgent),
-    StartCondition(order.FIFO, order.first_in),
+    StartCondition(order.FIFO, reserving.reserved_first),
+    *(StartCondition(rule, narrowed) for rule, narrowed in order.FILTERS.items()),
 )
 """Each narrows what the one before has left. A new reason to hold a job back is one more entry."""
 
@@ -100,8 +104,10 @@ def _enabled(state: State, now: Now) -> Enabled:
         if not slot.job:
             rest = batches.rest_of(state, slot)
             yield "slot empty", "in a batch" if rest else "held", slot
-            for job in _if_working(state, rest[:1]):
+            for job in rest and _if_working(state, rest[:1]):
                 yield "take", job.state, Start(job.name, job, now.earliest, slot=slot)
+    if highest_limit(state) > state.worker.limit:
+        yield "old limit falls", ANY, None
     for job in startable(state, state.store.pending):
         followers = batches.could_follow(state, job)
         for size in range(len(followers) + 1):
@@ -115,7 +121,7 @@ def _must_take(state: State, start: Start) -> object:
 def _take(state: State, start: Start, target: str) -> State:
     _, job, since, rest, slot = start
     state = remove(state, job)
-    if state.worker.old_limits:
+    if state.worker.old_limits and state.choices["new_limit"] == "at_next_fetch":
         state = with_worker(state, old_limits=frozenset[int]())
     batch, done = (slot.batch, slot.done) if slot else (None, 0)
     if rest:
@@ -126,7 +132,7 @@ def _take(state: State, start: Start, target: str) -> State:
     if target != "active":
         return with_slot(state, slot, Slot(None, None, batch, done + 1 if batch else 0))
     timer = Timer(job.timeout, max(since, job.ready)) if job.timeout else None
-    job = replace(job, state=target, holder=None, timer=timer, ready=-inf)
+    job = replace(job, state=target, holder=None, unordered=False, timer=timer, ready=-inf)
     return with_slot(state, slot, Slot(job, None, batch, done))
 
 
@@ -137,34 +143,51 @@ def _free(state: State, slot: Slot, target: str) -> State:
     return with_slot(state, slot, None)
 
 
+def _lower_old_limit(state: State, subject: None, target: str) -> State:
+    lower = highest_limit(state) - 1
+    return with_worker(state, old_limits=frozenset([lower] if lower > state.worker.limit else []))
+
+
+def _taking(source: str, target: str, rule: Rule, guard: str = "", **details: Any) -> Transition:
+    graph, event = "job" if source == "pending" else None, "started" if target == "active" else None
+    details |= {"effect": _take, "required": _must_take, "then": "job taken", "event": event}
+    return Transition(graph, "take", source, target, rule, guard, **details)
+
+
+def _while_draining(choice: str, need: str) -> Transition:
+    def applies(state: State, start: Start) -> bool:
+        return state.worker.status == "stopping" and backlog_choice(state) == choice
+
+    needs = (need, "a backlog")
+    return _taking("pending", "active", DRAINS, "stopping", when=applies, choices={choice: "drained"}, needs=needs)
+
+
+def _is_cancelled(state: State, start: Start) -> bool:
+    return start.job.cancelled
+
+
+_CAN_CANCEL = ("cancel", "a backlog")
+
 DISPATCH = Feature(
     "Dispatch",
     rules=(FILLS, ONCE, NOT_HALTED, WITHIN_LIMIT),
     steps=(
-        Transition(
-            "job",
-            "take",
-            "pending",
-            "active",
-            FILLS,
-            guard="slot free, not halted",
-            effect=_take,
-            required=_must_take,
-            then="job taken",
-            event="started",
-        ),
+        _taking("pending", "deleted", CANCEL, "cancelled", when=_is_cancelled, choices=WHEN_REACHED, needs=_CAN_CANCEL),
+        *starmap(_while_draining, BACKLOG_CHOICES.items()),
+        _taking("pending", "active", FILLS, "slot free, not halted"),
+        _taking("cancelled", "skipped", FILLS, choices=UNTIL_REACHED, needs=_CAN_CANCEL),
+        Transition(None, "slot empty", "held", "free", FILLS, effect=_free),
         Transition(
             None,
-            "take",
-            "cancelled",
-            "skipped",
-            FILLS,
-            choices={"cancelled_counted": "until_reached"},
-            effect=_take,
-            then="job taken",
-            needs=("cancel",),
+            "old limit falls",
+            ANY,
+            ANY,
+            WITHIN_LIMIT,
+            choices={"new_limit": "lazily"},
+            effect=_lower_old_limit,
+            required=never,
+            transient=True,
         ),
-        Transition(None, "slot empty", "held", "free", FILLS, effect=_free),
     ),
     enabled=_enabled,
 )

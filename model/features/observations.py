@@ -13,8 +13,9 @@ from ..core.transitions import ASYNQ, VARMQ, Rule
 from .outcomes import is_success
 from .queues import length
 from .recovery import orphans
+from .reserving import most_reserved, reserved
 from .waits import WHICH_TIMED, timed_jobs
-from .worker import STATUS
+from .worker import STATUS, backlog_choice
 
 _SEEN = ("observe",)
 
@@ -38,8 +39,17 @@ class Read(Struct, frozen=True):
 
 
 def _pending(state: State, key: str) -> Values:
+    """Reserved jobs may be missing from it. A batch's ended jobs, and those that a stop drops, may still count."""
+    if state.worker.status == "stopping" and state.choices.declares(backlog_choice(state), "dropped"):
+        return None
     count = len(state.store.pending) + timed_jobs(state, "timed_jobs_counted")
-    return range(count, count + sum(slot.done for slot in state.worker.slots) + 1)
+    least = max(0, len(state.store.pending) - most_reserved(state)) if state.setup.hello.reserves else count
+    return range(least, count + sum(slot.done for slot in state.worker.slots) + 1)
+
+
+def _length(state: State, queue: str) -> Values:
+    count = length(state, queue)
+    return range(max(0, count - most_reserved(state)), count + len(reserved(state.store.pending)) + 1)
 
 
 def _processing(state: State, key: str) -> Values:
@@ -75,7 +85,7 @@ READINGS: dict[str, Reading] = {
     "status": Reading(STATUS, lambda state, key: (state.worker.status,)),
     "pending": Reading(PENDING, _pending),
     "processing": Reading(PROCESSING, _processing),
-    "lengths": Reading(LENGTH, lambda state, queue: (length(state, queue),)),
+    "lengths": Reading(LENGTH, _length),
     "submitted": Reading(COUNTERS, lambda state, key: None if state.worker.crashed else (state.store.submitted,)),
     "completed": Reading(COUNTERS, _attempts(successful=True, failed=True)),
     "successful": Reading(COUNTERS, _attempts(successful=True, failed=False)),

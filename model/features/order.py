@@ -1,10 +1,16 @@
 """Which pending job goes first: the worker's strategy picks a source, and then priority and arrival pick the job."""
 
 from collections import Counter
+from collections.abc import Callable
+from functools import reduce
 
+from ..core.choices import declared
 from ..core.operations import Feature
 from ..core.state import Jobs, State
 from ..core.transitions import VARMQ, Rule
+
+Filter = Callable[[State, Jobs], Jobs]
+"""Of some pending jobs, those that a rule lets start next."""
 
 
 def _differ_in(state: State, attribute: str) -> bool:
@@ -15,7 +21,8 @@ FIFO = Rule(
     "order.fifo",
     "jobs of one queue start in order of arrival",
     VARMQ,
-    tested_by=lambda state: len(state.store.pending) > 1,
+    ("an order",),
+    lambda state: len(state.store.pending) > 1,
     orders_starts=True,
 )
 PRIORITY = Rule(
@@ -62,7 +69,34 @@ def most_urgent(state: State, jobs: Jobs) -> Jobs:
 
 
 def first_in(state: State, jobs: Jobs) -> Jobs:
-    return jobs[:1]
+    return jobs[:1] if state.choices["order"] == "fifo" else jobs
 
 
-ORDER = Feature("Order", rules=(FIFO, PRIORITY, STRATEGY))
+def among_ordered(narrowed: Filter) -> Filter:
+    """A job whose place nobody promises may start at any turn, and holds no other back."""
+
+    def sparing(state: State, jobs: Jobs) -> Jobs:
+        if not state.store.has_unordered:
+            return narrowed(state, jobs)
+        ordered = tuple(job for job in jobs if not job.unordered)
+        return (*(ordered and narrowed(state, ordered)), *(job for job in jobs if job.unordered))
+
+    return sparing
+
+
+FILTERS = {
+    STRATEGY: among_ordered(from_next_source),
+    PRIORITY: among_ordered(most_urgent),
+    FIFO: among_ordered(first_in),
+}
+
+
+def next_in_order(state: State, jobs: Jobs) -> Jobs:
+    return reduce(lambda left, narrowed: narrowed(state, left), FILTERS.values(), jobs)
+
+
+ORDER = Feature(
+    "Order",
+    rules=(FIFO, PRIORITY, STRATEGY),
+    choices=(declared("order", "In what order do jobs of equal priority start?", "fifo", "any"),),
+)

@@ -1,5 +1,6 @@
 """How an attempt ends: success, retries and their budget, skip-retry and revoke, and the result that it leaves."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -7,11 +8,11 @@ from msgspec.structs import replace
 from ..core.choices import Choice
 from ..core.messages import Answer, Call
 from ..core.operations import Enabled, Feature, Now, Operation, in_any_status
-from ..core.state import BY_NAME, Job, Result, State, Timer, move, with_slot, with_store, with_worker
-from ..core.transitions import ANY, ASYNQ, VARMQ, Rule, Transition
-from .waits import RETURNS
+from ..core.state import BY_NAME, Job, Result, Slot, State, Timer, move, with_slot, with_store, with_worker
+from ..core.transitions import ANY, ASYNQ, PRACTICE, VARMQ, Guard, Rule, Transition, Usual
+from .waits import RETURNS, is_given_up, may_report_early
 
-SUCCESS = Rule("success.ends-job", "a job that succeeds without retention is deleted, and never runs again", ASYNQ)
+SUCCESS = Rule("success.ends-job", "a job that succeeds has ended, and never runs again", ASYNQ)
 RETAINED = Rule(
     "retention.keeps-job", "a job that succeeds stays completed for its retention, and never runs again", ASYNQ
 )
@@ -26,6 +27,14 @@ RESULT = Rule(
     VARMQ,
     ("wait_job", "results"),
 )
+STOPS_JOB = Rule(
+    "cancel.stops-running-job",
+    "a running job that is cancelled must end as the queue's choices say, every time",
+    PRACTICE,
+)
+
+_NEVER = 1e12
+"""Seconds for a back-off with no known bound."""
 
 
 def _end_handler(state: State, call: Call, target: str) -> State:
@@ -53,16 +62,30 @@ def is_success(finish: Call | None) -> bool:
 
 
 def _record(state: State, attempt: Attempt, target: str) -> State:
-    job, finish, worker = attempt.job, attempt.finish, state.worker
+    job, worker, hello = attempt.job, state.worker, state.setup.hello
     if not worker.crashed:
-        good = is_success(finish)
+        good = is_success(attempt.finish)
         state = with_worker(state, successful=worker.successful + good, failed=worker.failed + (not good))
     if target == "retry":
-        return move(state, job, target, Timer(state.setup.hello.retry_delay, attempt.since), retried=job.retried + 1)
-    if finish and finish.value and finish.outcome and finish.outcome != "revoke" and state.setup.hello.results:
-        results = (*state.store.results, Result(job.name, finish.outcome, finish.value))
-        state = with_store(state, results=tuple(sorted(results, key=BY_NAME)))
-    return move(state, job, target, Timer(job.retention, attempt.since) if target == "completed" else None)
+        shortest, longest = hello.back_off(job.retried)
+        timer = Timer(min(longest, _NEVER), attempt.since, min(longest, _NEVER) - shortest)
+        is_doomed = job.cancelled and state.choices["retry_after_cancel"] == "no"
+        state = move(state, job, target, timer, retried=job.retried + 1, cancelled=is_doomed)
+    else:
+        timer = Timer(job.retention, attempt.since) if target == "completed" and job.retention else None
+        state = move(_with_result(state, attempt) if hello.results else state, job, target, timer)
+    return with_slot(state, Slot(None), None) if "finish" in hello.lag and Slot(None) in state.worker.slots else state
+
+
+def _with_result(state: State, attempt: Attempt) -> State:
+    """Nothing is promised of the result of a job that was cancelled or revoked, or that was reported early."""
+    job, finish = attempt.job, attempt.finish
+    if job.cancelled or is_given_up(state, job) or may_report_early(state, job):
+        return state
+    if finish and (not finish.value or finish.outcome == "revoke"):
+        return state
+    result = Result(job.name, finish.outcome or "ok", finish.value) if finish else Result(job.name, "error", None)
+    return with_store(state, results=tuple(sorted((*state.store.results, result), key=BY_NAME)))
 
 
 def result_of(state: State, name: str) -> Result | None:
@@ -72,14 +95,14 @@ def result_of(state: State, name: str) -> Result | None:
 def reports(answer: Answer, result: Result) -> bool:
     if result.outcome == "ok":
         return answer.result == result.value and answer.failure is None
-    return result.value in str(answer.failure)
+    return answer.result is None if result.value is None else result.value in str(answer.failure)
 
 
 def _ending(trigger: str, target: str, rule: Rule, guard: str = "", **details: Any) -> Transition:
     return Transition("job", trigger, "active", target, rule, guard, effect=_record, **details)
 
 
-def _final_failures(trigger: str, rule: Rule, guard: str, needs: tuple[str, ...]) -> tuple[Transition, ...]:
+def final_failures(trigger: str, rule: Rule, guard: str, needs: tuple[str, ...]) -> tuple[Transition, ...]:
     return tuple(
         _ending(trigger, target, rule, guard, choices={"exhausted": value}, needs=needs)
         for value, target in (("archived", "archived"), ("dropped", "deleted"))
@@ -90,15 +113,34 @@ def _has_retries(state: State, attempt: Attempt) -> bool:
     return attempt.job.retried < attempt.job.max_retry
 
 
+def _was_cancelled(state: State, attempt: Attempt) -> bool:
+    return attempt.job.cancelled
+
+
+def _ends_cancelled(
+    trigger: str, guard: str, when: Guard, choices: dict[str, str], *needs: str
+) -> Iterator[Transition]:
+    for target in ("deleted", "archived"):
+        transient = trigger not in ("success", "error", "abort")
+        details = {"when": when, "choices": {**choices, "cancelled_job": target}, "transient": transient}
+        yield _ending(trigger, target, STOPS_JOB, guard, needs=(*needs, "cancel"), **details)
+
+
 def _has_retention(state: State, attempt: Attempt) -> bool:
     return attempt.job.retention > 0
 
 
 def failure_transitions(trigger: str, retried: Rule, ended: Rule, *needs: str) -> tuple[Transition, ...]:
     """The retry table, which every kind of failure follows."""
+
+    def is_cancelled_with_retries(state: State, attempt: Attempt) -> bool:
+        return attempt.job.cancelled and _has_retries(state, attempt)
+
+    no_retry = {"retry_after_cancel": "no", "cancel_takes_effect": Usual("at_once")}
     return (
+        *_ends_cancelled(trigger, "cancelled, retries left", is_cancelled_with_retries, no_retry, *needs, "max_retry"),
         _ending(trigger, "retry", retried, "retries left", when=_has_retries, needs=(*needs, "max_retry")),
-        *_final_failures(trigger, ended, "no retries left", needs),
+        *final_failures(trigger, ended, "no retries left", needs),
     )
 
 
@@ -113,14 +155,19 @@ OUTCOMES = Feature(
     "Outcomes",
     rules=(SUCCESS, RETAINED, BACKS_OFF, BUDGET, PANIC, SKIP, REVOKE, RESULT),
     operations=(Operation("finish", in_any_status, ("by_adapter", "immediate"), ("job", "outcome"), ("value",)),),
-    choices=(Choice("exhausted", "What becomes of a job with no retries left?", ("archived", "dropped")),),
+    choices=(
+        Choice("exhausted", "What becomes of a job with no retries left?", ("archived", "dropped")),
+        Choice("succeeded", "What becomes of a job that succeeds with no retention?", ("dropped", "kept")),
+    ),
     calls=(Transition(None, "finish", ANY, ANY, RETURNS, effect=_end_handler),),
     steps=(
+        *_ends_cancelled("success", "cancelled", _was_cancelled, {"success_after_cancel": "discarded"}),
         _ending("success", "completed", RETAINED, "retention", when=_has_retention, needs=("retention",)),
-        _ending("success", "deleted", SUCCESS, "no retention"),
+        _ending("success", "deleted", SUCCESS, "no retention", choices={"succeeded": Usual("dropped")}),
+        _ending("success", "completed", SUCCESS, "no retention", choices={"succeeded": "kept"}),
         *failure_transitions("error", BACKS_OFF, BUDGET),
         *failure_transitions("panic", PANIC, PANIC, "panic"),
-        *_final_failures("skip_retry", SKIP, "", needs=("skip_retry",)),
+        *final_failures("skip_retry", SKIP, "", needs=("skip_retry",)),
         _ending("revoke", "deleted", REVOKE, needs=("revoke",)),
     ),
     enabled=_finished,

@@ -1,5 +1,6 @@
 """Crashes: a new worker takes over the store, and the dead one's jobs come back when their leases run out."""
 
+from collections.abc import Iterator
 from dataclasses import replace as amended
 
 from msgspec.structs import replace
@@ -8,13 +9,18 @@ from ..core.choices import Choice
 from ..core.messages import Call
 from ..core.operations import Enabled, Feature, Now, Operation, Targets
 from ..core.state import PAUSED, Job, State, Timer, Worker, jobs, move, running
-from ..core.transitions import ANY, ASYNQ, Rule, Transition
-from .batches import hold
+from ..core.transitions import ANY, ASYNQ, PRACTICE, Rule, Transition
 from .clock import is_due
-from .outcomes import Attempt, failure_transitions
+from .outcomes import Attempt, failure_transitions, final_failures
+from .reserving import give_back
 
 TAKES_OVER = Rule("crash.loses-nothing", "after a crash, a new worker must run every job that was waiting", ASYNQ)
 RECOVERED = Rule("crash.recovers-job", "a job that was running in a crash must be recovered within its lease", ASYNQ)
+BOUNDED = Rule(
+    "crash.recoveries-bounded",
+    "a job that crashes more often than the queue allows has ended, and never runs",
+    PRACTICE,
+)
 
 _CHOICES = (
     Choice("crashed_job", "What does recovery do with a crashed job?", ("failed", "to_front", "to_back")),
@@ -37,9 +43,10 @@ def _crash(state: State, call: Call, target: str) -> State:
     lease, dead = state.setup.hello.recovery_time, state.worker
     for job in running(state):
         state = move(state, job, "active", None if lease is None else Timer(lease, call.t))
-    status = "paused" if dead.status in PAUSED and state.choices["pause_after_crash"] == "yes" else "idle"
+    was_paused = dead.status in PAUSED or dead.pause_remembered
+    status = "paused" if was_paused and state.choices["pause_after_crash"] == "yes" else "idle"
     return replace(
-        hold(state, state.store.pending, None),
+        give_back(state),
         worker=Worker(
             status, state.setup.concurrency, last_source=dead.last_source, subscribed=dead.subscribed, crashed=True
         ),
@@ -53,11 +60,22 @@ def _leases(state: State, now: Now) -> Enabled:
         yield "lease lost", "active", Attempt(job, min(job.timer.since if job.timer else 0, now.time) + now.earliest)
 
 
+def _crashed_too_often(state: State, attempt: Attempt) -> bool:
+    return attempt.job.recovered == state.setup.hello.max_recoveries
+
+
+def _given_up(place: str) -> Iterator[Transition]:
+    for transition in final_failures("lease lost", BOUNDED, "crashed too often", (*_NEEDS, "max_recoveries")):
+        choices = {"crashed_job": f"to_{place}", **transition.choices}
+        yield amended(transition, when=_crashed_too_often, choices=choices, required=is_due)
+
+
 def _requeued(place: str) -> Transition:
     def requeue(state: State, attempt: Attempt, target: str) -> State:
         job = attempt.job
         spent = job.retried < job.max_retry and state.choices["requeue_spends_retry"] == "yes"
-        return move(state, job, target, place=place, retried=job.retried + spent)
+        recovered = job.recovered + (state.setup.hello.max_recoveries is not None)
+        return move(state, job, target, place=place, retried=job.retried + spent, recovered=recovered)
 
     transition = Transition("job", "lease lost", "active", "pending", RECOVERED, effect=requeue, needs=_NEEDS)
     return amended(transition, choices={"crashed_job": f"to_{place}"}, required=is_due)
@@ -65,7 +83,7 @@ def _requeued(place: str) -> Transition:
 
 RECOVERY = Feature(
     "Crashes",
-    rules=(TAKES_OVER, RECOVERED),
+    rules=(TAKES_OVER, RECOVERED, BOUNDED),
     operations=(Operation("crash", _worker_and_jobs, ("by_adapter", "makes_work", "kills_handlers")),),
     choices=_CHOICES,
     calls=(
@@ -77,6 +95,8 @@ RECOVERY = Feature(
             amended(transition, choices={"crashed_job": "failed", **transition.choices}, required=is_due)
             for transition in failure_transitions("lease lost", RECOVERED, RECOVERED, *_NEEDS)
         ),
+        *_given_up("front"),
+        *_given_up("back"),
         _requeued("front"),
         _requeued("back"),
     ),

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from ..core.choices import Choice
+from ..core.choices import Choice, declared
 from ..core.messages import Call
 from ..core.operations import Feature, Operation, by_status, on_a_job, on_a_worker
-from ..core.state import CLOSED, JOB_STATES, PAUSED, STATUSES, STOPPED, TIMED, WORKING, State
+from ..core.state import CLOSED, JOB_STATES, PAUSED, STATUSES, STOPPED, TIMED, WORKING, Job, State, find
 from ..core.transitions import VARMQ, Rule, Transition, never
 
 _STAGES = {
@@ -53,6 +53,10 @@ _CHOICES = (
     Choice("idle_wait_while_paused", _IDLE_WAIT.format("paused"), ("blocks", "returns")),
     Choice("idle_wait_while_stopped", _IDLE_WAIT.format("stopped or unstarted"), ("blocks", "returns")),
     Choice("timed_jobs_hold_waits", "Do scheduled and retrying jobs keep a wait blocked?", WHICH_TIMED),
+    Choice(
+        "wait_job_after_cancel", "When does wait_job return once a running job is cancelled?", ("at_end", "at_once")
+    ),
+    declared("wait_job_on_retry", "May wait_job report an attempt that will be retried?", "blocks", "may_return"),
 )
 
 
@@ -69,6 +73,27 @@ def _drained(state: State, call: Call) -> bool:
 def _drained_by_choice(state: State, call: Call) -> bool:
     choice = "idle_wait_while_paused" if state.worker.status in PAUSED else "idle_wait_while_stopped"
     return _drained(state, call) and state.choices[choice] == "returns"
+
+
+def is_given_up(state: State, job: Job) -> bool:
+    """Whether a running job has been cancelled, so that those who wait for it do not wait for its handler."""
+    is_cancelled = job.state == "active" and (job.cancelled or state.worker.context_cancelled)
+    return is_cancelled and state.choices["wait_job_after_cancel"] == "at_once"
+
+
+def may_report_early(state: State, job: Job) -> bool:
+    return job.retried > 0 and state.choices["wait_job_on_retry"] == "may_return"
+
+
+def _wait_for_a_live_job(source: str) -> Transition:
+    def must(state: State, call: Call) -> bool:
+        return is_given_up(state, find(state, call.job))
+
+    def may(state: State, call: Call) -> bool:
+        job = find(state, call.job)
+        return is_given_up(state, job) or may_report_early(state, job)
+
+    return Transition(None, "wait_job", source, source, JOB_CLOSED, guard="blocks", when=may, required=must)
 
 
 _CONDITIONS: dict[str, Callable[[State, Call], bool]] = {
@@ -95,7 +120,7 @@ WAITS = (
     *(_wait("wait_until_idle", status, "blocks, or drained by choice", IDLE) for status in ("initiated", *_HALTS)),
     *(_wait("wait_until_paused", each, "at once" if each == "paused" else "blocks", IS_PAUSED) for each in STATUSES),
     *(_wait("wait_until_stopped", each, "at once" if each == "stopped" else "blocks", IS_STOPPED) for each in STATUSES),
-    *(_wait("wait_job", state, "at once" if state in CLOSED else "blocks", JOB_CLOSED) for state in JOB_STATES),
+    *(_wait("wait_job", s, "at once", JOB_CLOSED) if s in CLOSED else _wait_for_a_live_job(s) for s in JOB_STATES),
     *(Transition(None, op, status, status, IN_STAGES[op]) for op in _STAGES for status in STATUSES),
 )
 """A transition for each blocking call where it can be made. A wait's `when` is its condition, by the status now."""
