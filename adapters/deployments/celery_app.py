@@ -28,6 +28,8 @@ class _App(msgspec.Struct):
     transports: list[str]
     has_backend: bool
     settings: dict[str, object]
+    task: str | None
+    """The task whose options were taken, if only some tasks acknowledge late."""
 
 
 def python_with_celery() -> str | None:
@@ -61,7 +63,8 @@ def deployment_with_settings_of(
     folder = cache_folder().absolute() / "apps" / hashlib.sha256(msgspec.json.encode(files)).hexdigest()[:12]
     for name, text in files.items():
         write_whole(folder / name, text)
-    heading = f"Testing {spelling} on Celery {app.version} as {guarantee}. Settings that differ from the defaults:"
+    subject = f"{spelling} with the options of {app.task}" if app.task else spelling
+    heading = f"Testing {subject} on Celery {app.version} as {guarantee}. Settings that differ from the defaults:"
     say(plain("\n  ".join([heading, *(settings or ["none"])])))
     return folder / bundled.name
 

@@ -40,8 +40,11 @@ def read(spelling: str) -> dict[str, object]:
     app = utils.find_app(spelling)
     if not isinstance(app, celery.Celery):
         raise TypeError(f"{spelling} is a {type(app).__name__}, not a Celery app")
+    os.environ["CELERY_SKIP_CHECKS"] = "true"  # Django's checks may query its database.
+    app.loader.import_default_modules()
     values: dict[str, Any] = {name: app.conf.get(name) for name in defaults if name.startswith(_NAMESPACES)}
-    task = app.task(name="work", shared=False, lazy=False)(read)  # It takes on the base class and the annotations.
+    plain_task = app.task(shared=False, lazy=False)(read)  # It takes on the base class and the annotations.
+    task = max([plain_task, *app.tasks.values()], key=lambda each: bool(each.acks_late))
     values |= {setting: getattr(task, attribute) for attribute, setting in task.from_config}
 
     settings: dict[str, object] = {}
@@ -62,6 +65,7 @@ def read(spelling: str) -> dict[str, object]:
         "transports": [(url if isinstance(url, str) else url[0]).partition(":")[0] for url in urls],
         "has_backend": bool(app.backend_cls or declared["result_backend"](app.conf)),
         "settings": settings,
+        "task": None if task is plain_task else task.name,
     }
 
 

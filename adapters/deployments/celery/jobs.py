@@ -3,6 +3,7 @@ import sys
 from urllib.request import urlopen
 
 from celery import Celery
+from older_kombu import RestoreOften
 
 STATES = {"PENDING": "pending", "STARTED": "active", "RETRY": "retry", "SUCCESS": "completed", "FAILURE": "archived"}
 
@@ -14,6 +15,7 @@ app.conf.broker_transport_options = app.conf.broker_transport_options | {
     "unacked_restore_throttle": 1,
     "unacked_mutex_expire": 1,
 }
+app.steps["consumer"].add(RestoreOften)
 
 
 @app.task(name="work", autoretry_for=[Exception], max_retries=2, default_retry_delay=0.2)
