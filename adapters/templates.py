@@ -1,6 +1,10 @@
-"""Writing a working adapter, around a sample queue, for users to make their own."""
+"""Writing a working adapter or deployment, around a sample queue, for users to make their own."""
 
+import json
 import os
+import shlex
+import shutil
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,17 +37,27 @@ def _go_files() -> dict[str, str]:
     return files | {f"kit/{name}": text for name, text in _texts(GO / "kit").items()}
 
 
+def _deployment_files() -> dict[str, str]:
+    """Its commands name our own interpreter in full, unless that is what `python` means here."""
+    files = _texts(Path(__file__).parent / "deployments" / "template")
+    if Path(shutil.which("python") or "").parent != Path(sys.executable).parent:
+        opening = json.dumps(f"{shlex.quote(sys.executable)} ", ensure_ascii=False).removesuffix('"')
+        files["deployment.toml"] = files["deployment.toml"].replace('"python ', opening)
+    return files
+
+
 _TEMPLATES: dict[str, tuple[Callable[[], dict[str, str]], str, str]] = {
     "python": (_python_files, "adapter.py", "queuespec check adapter:MyAdapter"),
     "node": (_node_files, "adapter.mjs", "queuespec check -- node adapter.mjs"),
     "go": (_go_files, "main.go", "queuespec check -- go run ."),
+    "deployment": (_deployment_files, "deployment.toml", "queuespec crashtest deployment.toml"),
 }
 
 
 def scaffold(language: str, folder: Path) -> Scaffold:
-    """Write the template for `python`, `node` or `go` into `folder`: all of it, or nothing if a file is in the way."""
+    """Write the template `python`, `node`, `go` or `deployment` into `folder`: all, or nothing if a file is in the way."""
     if language.lower() not in _TEMPLATES:
-        raise InputError(f"there is no template for {language!r}. The languages are {', '.join(_TEMPLATES)}")
+        raise InputError(f"there is no template for {language!r}. The templates are {', '.join(_TEMPLATES)}")
     read_files, adapter, check = _TEMPLATES[language.lower()]
     files = {folder / name: text for name, text in read_files().items()}
     if taken := next(filter(os.path.lexists, files), None):

@@ -1,4 +1,4 @@
-"""`queuespec init`: scaffold an adapter."""
+"""`queuespec init`: scaffold an adapter or a deployment."""
 
 import shlex
 from pathlib import Path
@@ -10,16 +10,19 @@ from ..conformance.wording import plain
 
 
 def init(
-    language: Annotated[str, Argument(metavar="python|node|go", help="The language of your queue.")],
-    folder: Annotated[Path, Argument(metavar="[FOLDER]", help="Where to write it.")] = Path("queuespec-adapter"),
+    template: Annotated[
+        str, Argument(metavar="python|node|go|deployment", help="The language of an adapter, or a file for crashtest.")
+    ],
+    folder: Annotated[Path | None, Argument(metavar="[FOLDER]", help="Where to write it.", show_default=False)] = None,
 ) -> None:
-    """Write a working adapter for you to edit.
+    """Write a working adapter or deployment for you to edit.
 
     It wraps a tiny sample queue and passes as it stands. No existing file is ever overwritten.
     """
     from ..adapters import scaffold
 
-    made = scaffold(language, folder)
+    folder = folder or Path("queuespec-deployment" if template.lower() == "deployment" else "queuespec-adapter")
+    made = scaffold(template, folder)
     lines = [f"Wrote {path}" for path in made.files]
     lines += ["", "Check the sample queue:", ""]
     if folder != Path():
