@@ -55,7 +55,7 @@ _TEMPLATES: dict[str, tuple[Callable[[], dict[str, str]], str, str]] = {
 
 
 def scaffold(language: str, folder: Path) -> Scaffold:
-    """Write the template `python`, `node`, `go` or `deployment` into `folder`: all, or nothing if a file is in the way."""
+    """Write the template of this name into `folder`: all of it, or nothing if a file is in the way."""
     if language.lower() not in _TEMPLATES:
         raise InputError(f"there is no template for {language!r}. The templates are {', '.join(_TEMPLATES)}")
     read_files, adapter, check = _TEMPLATES[language.lower()]

@@ -2,8 +2,8 @@
 
 Each of four workers is killed at a random time in the half second after its first job, and started again at once.
 Jobs take 50 ms. A backlog is kept, so that a live worker is always taking or running one. At the end a healthy worker
-drains the queue and Celery's list of unacknowledged jobs. A job that never began is lost. The loss is dated at the start of
-the next job, so the peer pays nothing for noticing it.
+drains the queue and Celery's list of unacknowledged jobs. A job that never began is lost. The loss is dated at the
+start of the next job, so the peer pays nothing for noticing it.
 """
 
 import itertools
