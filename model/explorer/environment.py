@@ -11,12 +11,12 @@ from itertools import count
 from msgspec.structs import replace
 
 from ..core.choices import Choices
-from ..core.messages import Call, Hello
-from ..core.state import State, nodes
+from ..core.messages import Call
+from ..core.state import OpenCall, State, nodes
 from ..engine import Model, initial, under_each_choice
 from ..features.topics import payload_of
 from ..tables import ACTING_OPS, BLOCKING_OPS, OPS_ON_A_JOB, ops_that
-from .configs import TICK, Bounds, ExploreConfig
+from .configs import LASTING, TICK, Bounds, ExploreConfig
 from .snapshot import Action, Snapshot, identity, placed_jobs, snapshot_after
 from .system import Edge
 
@@ -24,8 +24,6 @@ FAIRNESS = (
     "the queue takes a step that it owes, if the step stays possible; handlers finish; the clock advances; "
     "callers add, publish, run_now and crash only finitely often"
 )
-
-_HELLO = Hello("explorer", (), retry_delay=TICK, lease=TICK)
 
 _MAKING_WORK = ops_that("makes_work")
 _FAIR_CALLS = {"finish": "handlers", "advance": "clock"}
@@ -41,7 +39,10 @@ class Environment:
         self._model = model
         self._scene = scene
         self._bounds = bounds
-        self._starts = [initial(_HELLO, replace(reset, concurrency=bounds.slots), choices) for reset in scene.resets]
+        self._overlapping = BLOCKING_OPS | {*scene.overlapping}
+        self._starts = [
+            initial(scene.hello, replace(reset, concurrency=bounds.slots), choices) for reset in scene.resets
+        ]
         self._adds = [replace(add, max_retry=bounds.retries if add.max_retry else 0) for add in scene.adds]
         rejoining = {
             "scheduled_rejoins": any(add.delay for add in self._adds),
@@ -55,8 +56,7 @@ class Environment:
             yield from (Snapshot(state, {}, {}) for state, _ in under_each_choice(start, self._lasting_choice))
 
     def _lasting_choice(self, state: State) -> object:
-        """A cancelled job that stays in the line makes sense only under this choice, so it is made once for all."""
-        return "cancel" in self._scene.ops and state.choices["cancelled_counted"]
+        return [state.choices[name] for name in LASTING]
 
     def key(self, snapshot: Snapshot) -> Hashable:
         return identity(snapshot, self._with_age)
@@ -91,7 +91,7 @@ class Environment:
 
     def _callers_steps(self, snapshot: Snapshot) -> Iterator[_Step]:
         for call in self._calls(snapshot):
-            kind, make = ("begin", self._model.begin) if call.op in BLOCKING_OPS else ("call", self._model.perform)
+            kind, make = ("begin", self._model.begin) if call.op in self._overlapping else ("call", self._model.perform)
             for fork, move in under_each_choice(snapshot.state, partial(make, call=call)):
                 after = snapshot.state if move.state == fork else _tidied(move.state, snapshot.state.choices)
                 yield Action.of(kind, call, move.taken), after, _FAIR_CALLS.get(call.op)
@@ -102,18 +102,17 @@ class Environment:
         in_use = {payload_of(job.name) for job in placed} | {opened.call.job for opened in state.calls}
         in_use.update(slot.batch for node in nodes(state) for slot in node.worker.slots if slot.batch)
         name = next(name for name in map("j{}".format, count(1)) if name not in in_use)
-        if room > 0:
-            yield from (replace(add, job=name) for add in self._adds)
+        free_id = min(set(range(self._bounds.blocked)) - {opened.call.id for opened in state.calls}, default=None)
+        if room > 0 and (add_id := free_id if "add" in self._overlapping else -1) is not None:
+            yield from (replace(add, id=add_id, job=name) for add in self._adds)
         if any(job.timer and job.timer.left > 0 for job in placed):
             yield Call("advance", seconds=TICK)
         for index, node in enumerate(nodes(state)):
             for slot in node.worker.slots:
                 if slot.job and not slot.finish:
                     yield from (Call("finish", job=slot.name, worker=index, outcome=o) for o in self._scene.outcomes)
-
-        free_id = min(set(range(self._bounds.blocked)) - {opened.call.id for opened in state.calls}, default=None)
         for op in self._scene.ops:
-            call_id = free_id if op in BLOCKING_OPS else -1
+            call_id = free_id if op in self._overlapping else -1
             if call_id is None:
                 continue
             if op in OPS_ON_A_JOB:
@@ -141,6 +140,12 @@ def _tidied(state: State, choices: Choices) -> State:
     )
 
 
+def _progress(opened: OpenCall) -> object:
+    return opened.stages, opened.transition
+
+
 def _caller_served(before: State, after: State) -> int:
     """The id of the blocking call that went through a stage."""
-    return next(old.call.id for old, new in zip(before.calls, after.calls, strict=True) if old.stages != new.stages)
+    return next(
+        old.call.id for old, new in zip(before.calls, after.calls, strict=True) if _progress(old) != _progress(new)
+    )

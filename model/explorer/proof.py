@@ -9,9 +9,9 @@ from ..core.transitions import Transition
 from ..engine import Model
 from ..features.waits import WAITS
 from ..graphs import exists_under
-from ..profiles import PROFILES, profile
+from ..profiles import PROFILES
 from ..tables import CALLS, STEPS
-from .configs import SCENES, Bounds, ExploreConfig
+from .configs import LASTING, SCENES, Bounds, ExploreConfig
 from .environment import FAIRNESS, Environment
 from .narration import narrate
 from .properties import PROPERTIES
@@ -133,7 +133,9 @@ class _Consulted(Choices):
         return self.setdefault(name, values[0]) if len(values) == 1 else super().__missing__(name)
 
     def agree_with(self, other: Choices) -> bool:
-        return all(self.domains[name] == other.domains[name] for name in self._names)
+        """Once a lasting choice has been forked, the forks no longer tell it what they read."""
+        names = self._names if all(len(self.domains[name]) == 1 for name in LASTING) else self.domains
+        return all(self.domains[name] == other.domains[name] for name in names)
 
 
 def _explore_scene(
@@ -142,7 +144,7 @@ def _explore_scene(
     bounds = scene.within(bounds)
     done: dict[str, tuple[_Consulted, Exploration[Snapshot, Action]]] = {}
     for name in profiles:
-        choices = _Consulted(profile(name, scene.choices).domains)
+        choices = _Consulted(scene.choices_under(name).domains)
         twin = next((other for other, (consulted, _) in done.items() if consulted.agree_with(choices)), None)
         if twin is None:
             done[name] = choices, search(Environment(model, scene, bounds, choices), PROPERTIES, max_states)
@@ -152,7 +154,7 @@ def _explore_scene(
 
 
 def _missed(transitions: Iterable[Transition], name: str, taken: set[Transition]) -> list[str]:
-    settings = [profile(name, scene.choices) for scene in SCENES.values()]
+    settings = [scene.choices_under(name) for scene in SCENES.values()]
     return [
         transition.id
         for transition in transitions

@@ -1,19 +1,32 @@
 """What must be true of the model. None of it uses a guard or a condition, so a wrong one cannot excuse itself."""
 
-from ..core.state import CLOSED, TIMED, TOPIC, WORKING, Job, OpenCall, State, nodes
+from ..core.state import (
+    CLOSED,
+    PAUSED,
+    RESERVED,
+    STOPPED,
+    TIMED,
+    TOPIC,
+    WORKING,
+    Job,
+    OpenCall,
+    State,
+    highest_limit,
+    nodes,
+)
 from ..engine import under_each_choice
-from ..features.dispatch import highest_limit
-from ..tables import OPS_MAKING_A_JOB, OPS_ON_A_JOB, ops_that
+from ..tables import BLOCKING_OPS, OPS_MAKING_A_JOB, OPS_ON_A_JOB, ops_that
 from .snapshot import Action, Snapshot, placed_jobs
 from .system import Always, AlwaysOnStep, AlwaysPossible, Eventually, Property, Sometimes
 
 _STORED = (*TIMED, "completed", "archived", "active")  # Active, if its worker crashed.
 _STATUS_AFTER = {
-    "start": WORKING,
-    "resume": (*WORKING, "stopping", "stopped"),  # A queue may ignore these two after a stop.
-    "pause": ("pausing", "paused", "stopping", "stopped"),
-    "stop": ("stopping", "stopped"),
+    "start": (*WORKING, *PAUSED),  # A queue may remember a pause.
+    "resume": WORKING,
+    "pause": PAUSED,
+    "stop": STOPPED,
 }
+_UNSTARTED = ("initiated", *STOPPED)
 
 
 def _running(node: State) -> set[str]:
@@ -47,13 +60,20 @@ def _no_job_is_lost(before: Snapshot, action: Action, after: Snapshot) -> bool:
     )
 
 
+def _backlog(state: State, op: str | None = None) -> str:
+    by_context = op == "cancel_context" or (op is None and state.worker.context_cancelled)
+    return state.choices["backlog_at_context_end" if by_context else "backlog_at_stop"]
+
+
 def _may_end(before: Snapshot, action: Action, job: Job) -> bool:
     """Whether anything that happened is a reason for a job to be completed, archived or deleted."""
+    if job.cancelled or (action.op in ("stop", "cancel_context") and _backlog(before.state, action.op) == "dropped"):
+        return True
     if job.state == "active":
         slots = (slot for node in nodes(before.state) for slot in node.worker.slots)
         outcome = next((slot.finish.outcome for slot in slots if slot.finish and slot.name == job.name), None)
         has_failed = outcome or action.op == "lease lost" or (job.timer and job.timer.left <= 0)
-        is_exhausted = has_failed and job.retried >= job.max_retry
+        is_exhausted = has_failed and (job.retried >= job.max_retry or job.recovered)
         return action.kind == "step" and bool(outcome in ("ok", "revoke", "skip_retry") or is_exhausted)
     if action.call and action.op in OPS_ON_A_JOB and action.op not in ops_that("makes_work"):
         return action.call.job == job.name
@@ -79,7 +99,14 @@ def _none_starts_over_the_limit(before: Snapshot, action: Action, after: Snapsho
 
 
 def _none_starts_while_halted(before: Snapshot, action: Action, after: Snapshot) -> bool:
-    return after.jobs is before.jobs or all(old.worker.status in WORKING for old, _ in _starts(before, after))
+    """But for a stop that drains, and for the jobs that were reserved before a pause."""
+
+    def may_start(old: State, new: State) -> bool:
+        if old.worker.status in PAUSED:
+            return all(before.jobs[name].holder == RESERVED for name in _running(new) - _running(old))
+        return old.worker.status in WORKING or (old.worker.status == "stopping" and _backlog(old) == "drained")
+
+    return after.jobs is before.jobs or all(may_start(old, new) for old, new in _starts(before, after))
 
 
 def _status_obeys_calls(before: Snapshot, action: Action, after: Snapshot) -> bool:
@@ -87,8 +114,8 @@ def _status_obeys_calls(before: Snapshot, action: Action, after: Snapshot) -> bo
     old, new = before.state.worker.status, after.state.worker.status
     if action.is_refused:
         return old == new and after.jobs is before.jobs
-    if old in ("initiated", "stopping", "stopped") and new != old and action.op not in ("start", "crash"):
-        return (old, new) == ("stopping", "stopped")
+    if old in _UNSTARTED and (action.op not in ("start", "crash") or new == old != "stopped"):
+        return new == old or (new == "stopped" and (old == "stopping" or action.op == "stop"))
     if action.op in _STATUS_AFTER:
         return new in _STATUS_AFTER[action.op]
     return action.op == "crash" or before.state.worker.context_cancelled or (old in WORKING) == (new in WORKING)
@@ -116,13 +143,23 @@ def _is_over(snapshot: Snapshot, opened: OpenCall) -> list[bool]:
             return is_halted and _is_drained(state) and state.choices[choice] == "returns"
         return _is_drained(state)
 
+    def has_ended(state: State) -> bool:
+        job = snapshot.jobs.get(opened.call.job)
+        if job and job.state == "active" and (job.cancelled or state.worker.context_cancelled):
+            return state.choices["wait_job_after_cancel"] == "at_once"
+        return not job or job.state in CLOSED
+
     match opened.stages[:1]:
         case ("wait" | "wait_until_idle",):
             return [answer for _, answer in under_each_choice(snapshot.state, condition)]
         case ("wait_until_paused" | "wait_until_stopped" as stage,):
             return [snapshot.state.worker.status == stage.removeprefix("wait_until_")]
         case ("wait_job",):
-            return [opened.call.job not in snapshot.jobs or snapshot.jobs[opened.call.job].state in CLOSED]
+            return [answer for _, answer in under_each_choice(snapshot.state, has_ended)]
+        case ("add",):
+            return [snapshot.state.worker.status in STOPPED or not snapshot.jobs]
+        case ("start",):
+            return [snapshot.state.worker.status != "stopping"]
         case _:
             return [True]
 
@@ -146,11 +183,15 @@ def _no_wait_ends_early(before: Snapshot, action: Action, after: Snapshot) -> bo
             del earlier[new.call.id]
         if new.held and not (old and old.held and old.stages == new.stages) and not any(_is_over(after, new)):
             return False
-    return action.op == "crash" or all(old.held or any(_is_over(before, old)) for old in earlier.values())
+    waits = [old for old in earlier.values() if BLOCKING_OPS.issuperset(old.stages[:1])]
+    return action.op == "crash" or all(old.held or any(_is_over(before, old)) for old in waits)
 
 
 def _all_is_done(snapshot: Snapshot) -> bool:
-    return not snapshot.state.calls and not any(map(_unfinished, nodes(snapshot.state)))
+    """A cancelled context is final, and may leave the backlog where it is."""
+    state = snapshot.state
+    is_over_for_good = state.worker.context_cancelled and state.worker.status == "stopped"
+    return is_over_for_good or (not state.calls and not any(map(_unfinished, nodes(state))))
 
 
 def _halts_under_way(snapshot: Snapshot) -> list[str]:

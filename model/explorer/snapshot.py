@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ..abstraction import abstract
 from ..core.messages import Call
-from ..core.state import Job, State
+from ..core.state import Job, OpenCall, State
 from ..engine import Taken
 
 Kind = Literal["call", "begin", "return", "step"]
@@ -35,7 +35,13 @@ class Action(Struct, frozen=True, cache_hash=True):
     @cache
     def of(kind: Kind, call: Call | None, taken: Taken) -> "Action":
         transition = taken[0][0] if taken and kind != "begin" else None
-        return Action(kind, call, taken, transition and transition.trigger, bool(transition and transition.errors))
+        return Action(
+            kind,
+            call,
+            taken,
+            transition and transition.trigger,
+            bool(transition and (transition.errors or transition.blocks)),
+        )
 
 
 def placed_jobs(state: State) -> list[Job]:
@@ -70,6 +76,10 @@ def _attempts(before: Snapshot, action: Action, job: Job) -> int:
     return count
 
 
+def _is_blocked(opened: OpenCall) -> bool:
+    return opened.transition is not None and opened.transition.blocks
+
+
 def identity(snapshot: Snapshot, with_age: bool) -> Hashable:
     """Jobs are told apart by their attempts, by the calls that wait for them and, only `with_age`, by their age."""
     state, attempts = snapshot.state, snapshot.attempts
@@ -81,4 +91,6 @@ def identity(snapshot: Snapshot, with_age: bool) -> Hashable:
         return attempts.get(job.name, 0), ages.index(job.serial) if ages else 0, *marks
 
     # A call that has only to return is the same whatever it was, and whatever it will say.
-    return abstract(state, tag), *((opened.call.id, opened.stages, opened.held) for opened in state.calls)
+    return abstract(state, tag), *(
+        (opened.call.id, opened.stages, opened.held, _is_blocked(opened)) for opened in state.calls
+    )

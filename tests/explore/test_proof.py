@@ -10,7 +10,7 @@ import msgspec
 import pytest
 
 from queuespec.cli.explore import describe
-from queuespec.model import CALLS, PROFILES, STEPS, TRANSITIONS, WAITS, Model, profile
+from queuespec.model import CALLS, PROFILES, STEPS, TRANSITIONS, WAITS, Model
 from queuespec.model.core.state import Slot, move, with_store, with_worker
 from queuespec.model.explorer import SCENES, Bounds, Sometimes, explore
 from queuespec.model.explorer.environment import Environment
@@ -126,7 +126,7 @@ def test_a_profile_shares_an_exploration_only_if_no_choice_tells_them_apart():
 @pytest.mark.parametrize("scene", ["batches", "admin", "topics", "crashes"])
 def test_worlds_with_one_key_have_the_same_future(scene):
     """Otherwise the search, which expands only the first of them, would prove nothing of the others."""
-    system = Environment(Model(), SCENES[scene], Bounds(jobs=3), profile("common", SCENES[scene].choices))
+    system = Environment(Model(), SCENES[scene], Bounds(jobs=3), SCENES[scene].choices_under("common"))
     draw, futures, compared = random.Random(0), {}, 0
     for _ in range(10):
         snapshot = next(system.initial())
