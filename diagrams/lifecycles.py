@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 Detail = Literal["core", "admin", "all"]
 
 _CORE_JOB_TRIGGERS = ("add", "take", "success", "error", "due")
+_CORE_NEEDS = {"delay", "max_retry", "retention", "a back-off that ends", "a way to see a completed job"}
 _STATES = {"worker": STATUSES, "job": (BEGINNING, *JOB_STATES)}
 _FIRST_STATE = {"worker": "idle", "job": BEGINNING}
 
@@ -120,15 +121,18 @@ def _counted(source: str, target: str, legal: bool, count: int) -> Arrow:
 
 
 def _is_shown(row: Transition, detail: Detail) -> bool:
-    is_core = row.trigger in _CORE_JOB_TRIGGERS if row.graph == "job" else not row.needs
+    is_core = (
+        row.trigger in _CORE_JOB_TRIGGERS and _CORE_NEEDS.issuperset(row.needs) if row.graph == "job" else not row.needs
+    )
     return is_core or detail == "all" or (detail == "admin" and row in (*CANCELLING.calls, *ADMIN.calls))
 
 
 def _boxes(which: Lifecycle) -> tuple[Box, ...]:
     """A state is optional if it takes some option, such as a delay, to get there."""
     usual = {_FIRST_STATE[which]}
+    plain = [row for row in edges(which) if not row.needs and exists_under(row, profile("reference"))]
     for _ in _STATES[which]:
-        usual |= {row.target for row in edges(which) if row.source in usual and not row.needs}
+        usual |= {row.target for row in plain if row.source in usual}
     return tuple(Box(state, optional=state not in usual) for state in _STATES[which])
 
 

@@ -65,7 +65,7 @@ class Model:
     ):
         self.transitions = (*calls, *steps, *waits)
         self._transitions: dict[tuple[str, str], list[Transition]] = {}
-        for each in (*calls, *steps):
+        for each in sorted((*calls, *steps), key=lambda each: not each.when):
             self._transitions.setdefault((each.trigger, each.source), []).append(each)
         self._waits = {(each.trigger, each.source): each for each in waits}
 

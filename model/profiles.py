@@ -25,6 +25,7 @@ PROFILES: Mapping[str, Mapping[str, str]] = {
         **_as_specified("add_after_stop", "add_after_context", "backlog_at_stop", "backlog_at_context_end"),
         **_as_specified("start_after_stop", "start_while_stopping", "stop_before_start", "needless_stop"),
         **_as_specified("pause_before_start", "cancel_takes_effect", "cancelled_job", "succeeded"),
+        **_as_specified("start_while_paused", "retry_after_cancel", "success_after_cancel", "wait_job_after_cancel"),
         "cancelled_counted": "until_reached",
     },
     "asynq": {

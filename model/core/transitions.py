@@ -38,7 +38,10 @@ class Usual(str):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Transition:
-    """Of the transitions for a trigger and a source, the first whose guard and choices hold is taken."""
+    """Of the transitions for a trigger and a source, the first whose guard and choices hold is taken.
+
+    Those with a guard come first, so that a feature can add an exception to a transition of another.
+    """
 
     graph: Literal["worker", "job"] | None
     trigger: str

@@ -22,9 +22,19 @@ _CONTEXT = ("backlog_at_context_end", "add_after_context", "wait_job_after_cance
 _PAUSES = ("calls_when_stopped", "pause_before_start", "start_while_stopping")
 _CANCELS = ("cancel_when_active", "retry_after_cancel", "success_after_cancel", "wait_job_after_cancel")
 _CANCELLED = ("cancel_takes_effect", "cancelled_job", "cancelled_counted")
-_DESIGNS = {*_STOPS, *_CONTEXT, *_PAUSES, *_CANCELS, *_CANCELLED, "start_after_stop", "timeout_effect", "succeeded"}
+_DESIGNS = {
+    *_STOPS,
+    *_CONTEXT,
+    *_PAUSES,
+    *_CANCELS,
+    *_CANCELLED,
+    "start_after_stop",
+    "timeout_effect",
+    "succeeded",
+    "crashed_too_often",
+}
 """Choices that multiply the states of a scene. They have their first values, except in the scenes that vary them."""
-LASTING = ("backlog_at_stop", "backlog_at_context_end", "cancel_when_active", *_CANCELLED)
+LASTING = ("backlog_at_stop", "backlog_at_context_end", "cancel_when_active", *_CANCELLED, "crashed_too_often")
 """Choices that leave traces in the state which make sense under one value only. Each is made once, at the start."""
 
 
@@ -148,7 +158,10 @@ _MIXES = (
         get_args(Outcome),
         varies=("timeout_effect", "succeeded"),
     ),
-    _side("crashes", (*_HALTS, "crash", "wait"), (_RETRIED,), hello=replace(_HELLO, max_recoveries=1)),
+    _side("crashes", (*_HALTS, "crash", "wait"), (_RETRIED,)),
+    _side(
+        "recoveries", ("crash",), (_RETRIED,), hello=replace(_HELLO, max_recoveries=1), varies=("crashed_too_often",)
+    ),
     _side(
         "refusals",
         (*_HALTS, "close_queue"),

@@ -67,7 +67,11 @@ def _backlog(state: State, op: str | None = None) -> str:
 
 def _may_end(before: Snapshot, action: Action, job: Job) -> bool:
     """Whether anything that happened is a reason for a job to be completed, archived or deleted."""
-    if job.cancelled or (action.op in ("stop", "cancel_context") and _backlog(before.state, action.op) == "dropped"):
+    if (
+        job.cancelled
+        or job.recovered > 1
+        or (action.op in ("stop", "cancel_context") and _backlog(before.state, action.op) == "dropped")
+    ):
         return True
     if job.state == "active":
         slots = (slot for node in nodes(before.state) for slot in node.worker.slots)

@@ -18,6 +18,7 @@ _CHOICES = (
     Choice(
         "run_now_retries", "What does run_now do to an archived job's retry count?", ("kept", "reset", "one_more_spent")
     ),
+    Choice("success_spends_retry", "Has a completed job that is run again one retry fewer?", ("no", "yes")),
     Choice("moves_from_completed", "Do run_now and archive take a completed job?", ("accepted", "refused")),
 )
 
@@ -44,6 +45,8 @@ def _administer(state: State, job: Job, target: str) -> State:
     if job.state == "archived" and job.max_retry:
         spent = min(retried + 1, job.max_retry)
         retried = {"kept": retried, "reset": 0, "one_more_spent": spent}[state.choices["run_now_retries"]]
+    elif job.state == "completed" and retried < job.max_retry:
+        retried += state.choices["success_spends_retry"] == "yes"
     matters = state.store.pending or state.choices.declares("run_now_rejoins", "anywhere")
     place = state.choices["run_now_rejoins"] if matters else "back"
     return move(state, job, target, place=place, retried=retried, cancelled=job.cancelled)

@@ -58,10 +58,13 @@ def _cancel(source: str, target: str, rule: Rule, choices: dict[str, str], **det
     return Transition("job", "cancel", source, target, rule, choices=choices, **details)
 
 
+def _again(source: str, choices: dict[str, str]) -> Transition:
+    again = _cancel(source, source, TOO_LATE, choices, guard="cancelled before", when=_is_marked, transient=True)
+    return amended(again, may_fail=("job_closed",))
+
+
 def _of_a_waiting_job() -> Iterator[Transition]:
-    again = {"guard": "cancelled before", "when": _is_marked, "may_fail": ("job_closed",), "transient": True}
-    for source in ("pending", "active", *TIMED):
-        yield _cancel(source, source, TOO_LATE, {}, **again)
+    yield from (_again(source, WHEN_REACHED) for source in ("pending", *TIMED))
     yield _cancel("pending", "deleted", CANCEL, {**_DELETED, "cancelled_counted": "no"}, effect=move)
     yield _cancel("pending", "deleted", CANCEL, UNTIL_REACHED, effect=_leave_in_place)
     yield from (_cancel(source, "deleted", CANCEL, _DELETED, effect=move) for source in TIMED)
@@ -74,6 +77,7 @@ def _of_a_running_job() -> Iterator[Transition]:
     def under(value: str, rule: Rule, **details: Any) -> Transition:
         return _cancel("active", "active", rule, {"cancel_when_active": value}, **details)
 
+    yield from (_again("active", {"cancel_when_active": value}) for value in ("ignored", "signals", "aborts"))
     yield under("refused", TOO_LATE, errors=("job_active", "wrong_state"))
     yield under("ignored", TOO_LATE, effect=_mark)
     yield under("signals", TOLD, guard="handler running", when=is_handling, effect=_mark, event="cancelled")
@@ -84,7 +88,9 @@ def _of_a_running_job() -> Iterator[Transition]:
 def _of_an_ended_job() -> Iterator[Transition]:
     for source, error in (("completed", "wrong_state"), ("archived", "wrong_state"), ("deleted", "not_found")):
         yield _cancel(source, source, TOO_LATE, {"cancel_when_closed": "refused"}, errors=("job_closed", error))
-        yield _cancel(source, source, TOO_LATE, {"cancel_when_closed": "ignored"})
+        yield _cancel(
+            source, source, TOO_LATE, {"cancel_when_closed": "ignored"}, may_fail=(error,) * (source == "deleted")
+        )
 
 
 def _waiting_jobs(state: State, call: Call) -> Targets:

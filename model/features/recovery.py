@@ -11,6 +11,7 @@ from ..core.operations import Enabled, Feature, Now, Operation, Targets
 from ..core.state import PAUSED, Job, State, Timer, Worker, jobs, move, running
 from ..core.transitions import ANY, ASYNQ, PRACTICE, Rule, Transition
 from .clock import is_due
+from .dispatch import Start
 from .outcomes import Attempt, failure_transitions, final_failures
 from .reserving import give_back
 
@@ -25,6 +26,7 @@ BOUNDED = Rule(
 _CHOICES = (
     Choice("crashed_job", "What does recovery do with a crashed job?", ("failed", "to_front", "to_back")),
     Choice("requeue_spends_retry", "Does putting a crashed job back in its queue use up a retry?", ("no", "yes")),
+    Choice("crashed_too_often", "When does a job end that is past max_recoveries?", ("at_once", "when_reached")),
     Choice("pause_after_crash", "Is the new worker paused if the crashed one was?", ("no", "yes")),
 )
 _NEEDS = ("crash", "a lease that ends")
@@ -66,8 +68,12 @@ def _crashed_too_often(state: State, attempt: Attempt) -> bool:
 
 def _given_up(place: str) -> Iterator[Transition]:
     for transition in final_failures("lease lost", BOUNDED, "crashed too often", (*_NEEDS, "max_recoveries")):
-        choices = {"crashed_job": f"to_{place}", **transition.choices}
+        choices = {"crashed_job": f"to_{place}", "crashed_too_often": "at_once", **transition.choices}
         yield amended(transition, when=_crashed_too_often, choices=choices, required=is_due)
+
+
+def _is_doomed(state: State, start: Start) -> bool:
+    return start.job.recovered > (state.setup.hello.max_recoveries or 0)
 
 
 def _requeued(place: str) -> Transition:
@@ -97,6 +103,21 @@ RECOVERY = Feature(
         ),
         *_given_up("front"),
         *_given_up("back"),
+        *(
+            Transition(
+                "job",
+                "take",
+                "pending",
+                target,
+                BOUNDED,
+                guard="crashed too often",
+                when=_is_doomed,
+                choices={"crashed_too_often": "when_reached", "exhausted": value},
+                effect=lambda state, start, target: move(state, start.job, target),
+                needs=(*_NEEDS, "max_recoveries"),
+            )
+            for value, target in (("archived", "archived"), ("dropped", "deleted"))
+        ),
         _requeued("front"),
         _requeued("back"),
     ),

@@ -43,6 +43,7 @@ _CHOICES = (
     Choice("pause_before_start", "What do pause and resume do before the first start?", ("refused", "remembered")),
     Choice("resume_while_pausing", "Does resume work while jobs are still running?", ("refused", "accepted")),
     Choice("needless_start", "What does start do when idle or running?", ("refused", "ignored")),
+    Choice("start_while_paused", "What does start do when paused or pausing?", ("refused", "ignored")),
     Choice("needless_pause", "What does pause do when already paused or pausing?", ("accepted", "refused")),
     Choice("needless_resume", "What does resume do when not paused?", ("accepted", "refused")),
     Choice("calls_when_stopped", "What do pause and resume do after a stop?", ("refused", "ignored", "remembered")),
@@ -75,6 +76,7 @@ _OTHER_CELLS: dict[tuple[str, str], tuple[str, ...]] = {
     ("resume", "pausing"): ("resume_while_pausing", "running"),
     **dict.fromkeys(product(["pause", "resume"], STOPPED), ("calls_when_stopped", "ignored", "remembered")),
     **dict.fromkeys(product(["pause", "resume"], ["initiated"]), ("pause_before_start", "remembered")),
+    **dict.fromkeys(product(["start"], PAUSED), ("start_while_paused", "ignored")),
     ("start", "stopping"): ("start_while_stopping", "running", "ignored", "blocks"),
     ("start", "stopped"): ("start_after_stop", "!stopped"),
     ("stop", "initiated"): ("stop_before_start", "ignored", "stopped"),
@@ -86,6 +88,7 @@ _OTHER_CELLS: dict[tuple[str, str], tuple[str, ...]] = {
 
 _ON_STARTING_AND_STOPPING = (
     "start_after_stop",
+    "start_while_paused",
     "start_while_stopping",
     "stop_before_start",
     "needless_stop",

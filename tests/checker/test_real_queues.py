@@ -185,6 +185,18 @@ CASES = {
         "add a; a!; crash; a!; crash; a!",
         "crash.recoveries-bounded",
     ),
+    "a limit on recoveries that is applied late": (
+        {"max_recoveries": 0, **chosen(crashed_job="to_back", crashed_too_often="when_reached")},
+        f"{BUSY} crash; b!; advance seconds=86400; settle; observe -> pending=1; finish b; settle; wait_job a",
+        f"{BUSY} crash; b!; advance seconds=86400; settle; finish b; settle; a!",
+        "crash.recoveries-bounded",
+    ),
+    "a success that uses up an attempt": (
+        chosen(succeeded="kept", success_spends_retry="yes"),
+        f"add a max_retry=1; a!; finish a; settle; run_now a; a!; {FAIL}",
+        f"add a max_retry=1; a!; finish a; settle; run_now a; a!; {FAIL} a!",
+        "retry.within-budget",
+    ),
     "a result of an attempt that will be retried": (
         {**HOUR, **chosen(wait_job_on_retry="may_return")},
         f"{RETRYING} +wait_job a; {FAIL} -wait_job -> failure=x; +wait_job a; settle",

@@ -12,7 +12,7 @@ from queuespec.conformance.audit import audit
 from queuespec.diagrams import audit_drawing, model_drawing, render, report_drawing
 from queuespec.diagrams.committed import FOLDER, PICTURES
 from queuespec.diagrams.drawing import Mark
-from queuespec.model import OPS, edges
+from queuespec.model import OPS, edges, exists_under, profile
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -94,7 +94,7 @@ def test_an_option_adds_the_administrative_moves():
 @pytest.mark.parametrize("which", ["worker", "job"])
 def test_every_row_of_the_model_is_drawn_with_its_trigger_its_guard_and_its_kind_of_line(which):
     arrows = model_drawing(which, "common", "all").arrows
-    for row in edges(which):
+    for row in (row for row in edges(which) if exists_under(row, profile("common"))):
         [arrow] = [
             a for a in arrows if (a.source, a.target, a.unprompted) == (row.source, row.target, row.trigger not in OPS)
         ]
