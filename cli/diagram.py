@@ -12,10 +12,11 @@ from ..conformance.errors import InputError
 class Which(StrEnum):
     WORKER = "worker"
     JOB = "job"
+    ATTEMPT = "attempt"
 
 
 def diagram(
-    which: Annotated[Which, Argument(metavar="worker|job", help="Whose lifecycle to draw.")],
+    which: Annotated[Which, Argument(metavar="worker|job|attempt", help="Whose lifecycle to draw.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .svg, .png, .pdf, .dot or .mmd file.")],
     admin: Annotated[bool, Option("--admin", help="Add cancel, purge, run_now, archive and delete.")] = False,
     everything: Annotated[bool, Option("--all", help="Draw every move, such as panics, timeouts and crashes.")] = False,
@@ -24,15 +25,19 @@ def diagram(
         Path | None, Option(metavar="FILE", help="Draw what a check, a verify or an audit wrote with --json.")
     ] = None,
 ) -> None:
-    """Draw the lifecycle of a worker or a job, from the model's tables."""
+    """Draw the lifecycle of a worker, a job or an attempt, from the model's tables."""
     from ..conformance.files import write_whole
-    from ..diagrams import format_of, model_drawing, render, saved_report_drawing
+    from ..diagrams import attempt_drawing, format_of, model_drawing, render, saved_report_drawing
 
     file_format = format_of(output)
     lifecycle = "worker" if which is Which.WORKER else "job"
     if report and profile:
         raise InputError("give --profile or --report, not both: a report has choices of its own")
-    if report:
+    if which is Which.ATTEMPT:
+        if admin or everything or profile or report:
+            raise InputError("the life of an attempt is the same in every queue, so it takes no option but --output")
+        drawing = attempt_drawing()
+    elif report:
         drawing = saved_report_drawing(lifecycle, report)
     else:
         drawing = model_drawing(lifecycle, profile, "all" if everything else "admin" if admin else "core")

@@ -35,10 +35,10 @@ def explore(
     Visits every state that each profile can reach within the bounds. A broken property gets its shortest trace.
     """
     from ..model import PROFILES
-    from ..model.explorer import SCENES, Bounds, explore
-    from ..model.explorer.proof import check_names
+    from ..model.explorer import Bounds, explore
+    from ..model.explorer.proof import SCENE_NAMES, check_names
 
-    profiles, scenes = profile or PROFILES, scene or SCENES
+    profiles, scenes = profile or PROFILES, scene or SCENE_NAMES
     try:
         check_names(profiles, scenes, suggestion)
     except ValueError as error:

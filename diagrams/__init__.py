@@ -7,13 +7,14 @@ from .crash_page import crash_page
 from .drawing import Drawing
 from .formats import FORMATS, format_of, render
 from .histories import history_page, history_svg
-from .lifecycles import audit_drawing, model_drawing, report_drawing
+from .lifecycles import attempt_drawing, audit_drawing, model_drawing, report_drawing
 from .pages import audit_page, comparison_page, report_page, waits_page
 from .saved import saved_report_drawing
 
 __all__ = [
     "FORMATS",
     "Drawing",
+    "attempt_drawing",
     "audit_drawing",
     "audit_page",
     "comparison_page",

@@ -52,7 +52,8 @@ def layout_source(drawing: Drawing) -> str:
 
     A label is a node in the middle of its arrow, or, for a loop, part of its state's box.
     """
-    plan = _WORKER if drawing.which == "worker" else _JOB if len(drawing.arrows) < _CROWD else _CROWDED_JOB
+    job = _JOB if len(drawing.arrows) < _CROWD else _CROWDED_JOB
+    plan = {"worker": _WORKER, "job": job, "attempt": _Plan(tuple(box.state for box in drawing.boxes))}[drawing.which]
     graph = _empty_graph(drawing)
     for box in drawing.boxes:
         loops = [arrow for arrow in drawing.arrows if arrow.source == arrow.target == box.state]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from typing import Literal
 
 from ..model import Lifecycle
 
@@ -82,7 +83,7 @@ class Box:
 
 @dataclass(frozen=True)
 class Drawing:
-    which: Lifecycle
+    which: Lifecycle | Literal["attempt"]
     title: str
     boxes: tuple[Box, ...]
     arrows: tuple[Arrow, ...]

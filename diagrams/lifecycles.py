@@ -22,6 +22,7 @@ from ..model import (
     exists_under,
     profile,
 )
+from ..model.delivery import ATTEMPT_TRANSITIONS
 from ..model.features.admin import ADMIN
 from ..model.features.cancelling import CANCELLING
 from .drawing import BEGINNING, Arrow, Box, Drawing, Label, Mark
@@ -47,6 +48,17 @@ def model_drawing(which: Lifecycle, profile_name: str | None = None, detail: Det
     title = f"The life of a {which}" + (f": the {profile_name} profile" if profile_name else "")
     arrows = _arrows(rows, lambda row, alongside: Label((row.trigger,), _guard(row, alongside, choices)))
     return Drawing(which, title, _boxes(which), tuple(arrows))
+
+
+def attempt_drawing() -> Drawing:
+    """The life of an attempt in a crash test. Only the gate's answers are calls."""
+    arrows = [
+        Arrow(source, target, event not in ("ok", "error"), (Label((event,)),))
+        for (source, event), target in ATTEMPT_TRANSITIONS.items()
+    ]
+    states = dict.fromkeys(state for arrow in arrows for state in (arrow.source, arrow.target))
+    in_order = sorted(states, key=lambda state: not any(arrow.source == state for arrow in arrows))
+    return Drawing("attempt", "The life of an attempt", tuple(map(Box, in_order)), tuple(arrows))
 
 
 def report_drawing(which: Lifecycle, report: Report) -> Drawing:

@@ -11,7 +11,7 @@ from .core.transitions import Rule
 
 Guarantee = Literal["at-least-once", "at-most-once"]
 AttemptState = Literal[
-    "due", "running", "overtaken", "succeeded", "failed", "interrupted", "succeeded_late", "failed_late"
+    "new", "running", "overtaken", "succeeded", "failed", "interrupted", "succeeded_late", "failed_late"
 ]
 FaultKind = Literal["kill", "disconnect", "terminate", "freeze", "outage", "hold"]
 FAULT_KINDS: tuple[FaultKind, ...] = get_args(FaultKind)
@@ -20,7 +20,7 @@ PLACES = ("handler", "idle", "start")
 AttemptEvent = Literal["start", "ok", "error", "die", "overtake"]
 
 ATTEMPT_TRANSITIONS: Mapping[tuple[AttemptState, AttemptEvent], AttemptState] = {
-    ("due", "start"): "running",
+    ("new", "start"): "running",
     ("running", "ok"): "succeeded",
     ("running", "error"): "failed",
     ("running", "die"): "interrupted",
@@ -47,6 +47,7 @@ WORKER_STOPS = Rule(
     "worker.stops", "after SIGTERM, a worker with no running job must exit, even while the store is down", _SOURCE
 )
 
+DELIVERY_TITLE = "Delivery under faults (crashtest)"
 DELIVERY_RULES = {
     rule.id: rule
     for rule in (
@@ -76,13 +77,18 @@ class JobRecord:
     attempts: tuple[AttemptState, ...] = ()
     faults: int = 0
     """Those since the job was offered to the queue."""
+    attempts_before_fault: int = 0
+    """How many had started when the last fault struck."""
     reading: str | None = None
     """The state that the queue gave for the job, if it was asked since the last attempt."""
 
     def start(self) -> "JobRecord":
         older = (ATTEMPT_TRANSITIONS.get((state, "overtake"), state) for state in self.attempts)
-        attempts = (*older, ATTEMPT_TRANSITIONS["due", "start"])
+        attempts = (*older, ATTEMPT_TRANSITIONS["new", "start"])
         return replace(self, attempts=attempts, started_after_cancel=self.cancelled, reading=None)
+
+    def fault(self) -> "JobRecord":
+        return replace(self, faults=self.faults + 1, attempts_before_fault=len(self.attempts))
 
     def end(self, index: int, event: AttemptEvent) -> "JobRecord":
         """An attempt that dies with no fault was ended by its own queue, as at a timeout. That is a failure."""
@@ -103,6 +109,12 @@ class JobRecord:
     @property
     def overlapped(self) -> bool:
         return self.count("overtaken", "succeeded_late", "failed_late") > 0
+
+    @property
+    def succeeded_despite_late_ending(self) -> bool:
+        """An attempt from before the last fault ended late, and the newest, which no fault struck, succeeded."""
+        older, newer = self.attempts[: self.attempts_before_fault], self.attempts[self.attempts_before_fault :]
+        return newer[-1:] == ("succeeded",) and ("failed_late" in older or "succeeded_late" in older)
 
     @property
     def deliveries(self) -> int:
@@ -134,6 +146,6 @@ class JobRecord:
 BROKEN_WHEN: Mapping[Rule, Callable[[JobRecord], bool]] = {
     CANCEL_IS_FINAL: lambda job: job.started_after_cancel,
     REPEATS_BOUNDED: lambda job: job.deliveries > job.allowed_deliveries,
-    SUCCESS_IS_FINAL: lambda job: job.attempts[-1:] == ("succeeded",) and job.overlapped and job.reading == "archived",
+    SUCCESS_IS_FINAL: lambda job: job.succeeded_despite_late_ending and job.reading == "archived",
 }
 """The rules that a record can break at any moment. The other four are broken by what has not happened in time."""

@@ -40,7 +40,9 @@ class Account:
         """Whether this run would have shown a failure of that kind of fault at that point."""
         trials = [trial for trial in self.planned if trial.kind == kind and where in ("", trial.where)]
         needed = [trial for trial in trials if trial not in self.left_out]
-        return is_whole and all(trial in self.judged for trial in needed) and (bool(needed) or not trials)
+        if not trials:
+            return is_whole
+        return bool(needed) and all(trial in self.judged for trial in needed)
 
     def effects(self) -> dict[str, dict[Effect, int]]:
         by_kind: dict[str, Counter[Effect]] = {}

@@ -81,6 +81,8 @@ class Campaign:
         account, execution = self._account, self._first_runs[trial]
         replays: list[asyncio.Task[Outcome | None]] = []
         doubt = ""
+        if rank == Rank.REPLAY:
+            replays.append(self._replay(trial))
         try:
             for _ in range(_TRIES):
                 execution.on_suspicion = partial(self._replay_early, execution.outcome, replays)
@@ -116,9 +118,9 @@ class Campaign:
         """Something is overdue. The replays start now, so that their waits overlap the one that is under way."""
         trial = outcome.trial
         self._suspects.add(trial)
-        if not replays and (trial.kind, trial.where) not in self._replayed_early:
+        if (trial.kind, trial.where) not in self._replayed_early:
             self._replayed_early.add((trial.kind, trial.where))
-            replays += [self._replay(trial) for _ in range(self._confirmations_for(outcome))]
+            replays += [self._replay(trial) for _ in range(self._confirmations_for(outcome) - len(replays))]
 
     def _confirmations_for(self, outcome: Outcome) -> int:
         is_likely = outcome.is_certain or any(self._account.failures)

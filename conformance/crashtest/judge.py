@@ -109,7 +109,7 @@ class Judge:
                 if await self._unless(disturbed, timing.recovery + 0.5, since_fault=bool(self._outcome.trial.faults)):
                     break
         for name, job in list(workload.jobs.items()):
-            if (job.overlapped or not self._outcome.trial.faults) and not self.is_broken() and not job.reading:
+            if (job.succeeded_despite_late_ending or not self._outcome.trial.faults) and not self.is_broken():
                 await workload.read_state(name, must_work=not self._outcome.trial.faults and not job.cancelled)
 
     def conclude(self) -> None:
@@ -121,7 +121,7 @@ class Judge:
             outcome.exercised |= {REPEATS_BOUNDED} if job.attempts else set()
             outcome.exercised |= {NOT_LOST, NOT_STRANDED} if not job.exempt else set()
             outcome.exercised |= {CANCEL_IS_FINAL} if job.cancelled else set()
-            outcome.exercised |= {SUCCESS_IS_FINAL} if job.overlapped and job.reading else set()
+            outcome.exercised |= {SUCCESS_IS_FINAL} if job.succeeded_despite_late_ending and job.reading else set()
         delay = self._cluster.machine.longest_delay(self._cluster.began) + self._injector.longest_hold
         if outcome.violation and outcome.violation.rule in BROKEN_WHEN and delay > self._timing.harmless_delay:
             outcome.doubt = f"the machine was so busy that requests were delayed by {delay:.1f} s"

@@ -57,9 +57,10 @@ class Plan:
         plain = await self._runner.observe(Trial(self._every["succeeds"]), Rank.FIRST)
         if not plain:
             return
-        early = [each for each in find_points(plain[0], plain[1]) if each.point.returns_job and each.regular]
-        for each in early:
-            self._submit("succeeds", [(Rank.FIRST, Fault("kill", each.point), 0)])
+        fetches = [each for each in find_points(plain[0], plain[1]) if each.point.returns_job and each.wrote]
+        for each in fetches[:1]:  # No trial loses a job more often, so it goes first, with its replay beside it.
+            if each.regular and each.point.place == "worker":
+                self._submit("succeeds", [(Rank.REPLAY, Fault("kill", each.point), 0)])
         self._idle = asyncio.ensure_future(self._runner.observe(Trial(self._every["idle"]), Rank.FIRST, runs=1))
         for name in self._scenarios:
             self._submit(name, self._without_requests(name))

@@ -23,6 +23,7 @@ class Rank(IntEnum):
     """The order of trials: by how often their kind finds a failure."""
 
     REPLAY = 0
+    """Replays, and a trial that is so likely to fail that it is replayed at once."""
     FIRST = 1
     LIKELY = 2
     USUAL = 3

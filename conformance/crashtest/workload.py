@@ -79,7 +79,7 @@ class Workload:
             raise self._cluster.failure_of("state", code, process)
 
     def count_fault(self) -> None:
-        self.jobs = {name: replace(job, faults=job.faults + 1) for name, job in self.jobs.items()}
+        self.jobs = {name: job.fault() for name, job in self.jobs.items()}
 
     def start(self, worker: Node, call: GateCall) -> Attempt:
         record = self.jobs[call.job]

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from ...model import CHOICES, FEATURES, PROFILES, RULES, TRANSITIONS, Rule, Transition
+from ...model.delivery import DELIVERY_RULES, DELIVERY_TITLE
 from ..errors import InputError
 from ..wording import suggestion
 
@@ -43,6 +44,11 @@ def rulebook(about: str = "") -> Rulebook:
         for feature in FEATURES
         for rule in feature.rules
         if word in f"{rule.id} {rule.text} {feature.title}".lower()
+    ]
+    rules += [
+        ListedRule(rule.id, rule.text, DELIVERY_TITLE, rule.source, [])
+        for rule in DELIVERY_RULES.values()
+        if word in f"{rule.id} {rule.text} {DELIVERY_TITLE}".lower()
     ]
     choices = [
         ListedChoice(name, choice.question, list(choice.values), choice.learnt, _fixed_by_profiles(name))

@@ -11,6 +11,7 @@ from ..features.waits import WAITS
 from ..graphs import exists_under
 from ..profiles import PROFILES
 from ..tables import CALLS, STEPS
+from . import delivery
 from .configs import LASTING, SCENES, Bounds, ExploreConfig
 from .environment import FAIRNESS, Environment
 from .narration import narrate
@@ -20,6 +21,7 @@ from .snapshot import Action, Snapshot
 from .system import Sometimes
 
 MAX_STATES = 1_000_000
+SCENE_NAMES = (*SCENES, delivery.SCENE)
 EVERY_ROW = "every row of every table is taken"
 _DEFAULT_BOUNDS = Bounds()
 
@@ -60,7 +62,7 @@ def explore(
     bounds: Bounds = _DEFAULT_BOUNDS,
     *,
     profiles: Iterable[str] = tuple(PROFILES),
-    scenes: Iterable[str] = tuple(SCENES),
+    scenes: Iterable[str] = SCENE_NAMES,
     max_states: int = MAX_STATES,
     calls: Sequence[Transition] = CALLS,
     steps: Sequence[Transition] = STEPS,
@@ -77,7 +79,12 @@ def explore(
     failures: list[Counterexample] = []
     verdicts: dict[str, set[Verdict]] = {each.name: set() for each in PROPERTIES}
     taken: dict[str, set[Transition]] = {name: set() for name in profiles}
-    runs = (run for name in scenes for run in _explore_scene(model, SCENES[name], bounds, profiles, max_states))
+    runs = (
+        run
+        for name in scenes
+        if name in SCENES
+        for run in _explore_scene(model, SCENES[name], bounds, profiles, max_states)
+    )
     for report, found in runs:
         reports.append(report)
         progress(report)
@@ -89,10 +96,10 @@ def explore(
         if failures:
             break
 
-    is_every_scene = len(scenes) == len(SCENES)
+    is_every_scene = scenes.keys() >= SCENES.keys()
     at_best: Verdict = "pass" if reports and not failures else "inconclusive"
     properties: dict[str, Verdict] = {}
-    for each in PROPERTIES:
+    for each in PROPERTIES if scenes.keys() != {delivery.SCENE} else ():
         if not isinstance(each, Sometimes):
             properties[each.name] = _worst({*verdicts[each.name], at_best})
         elif is_every_scene:
@@ -101,6 +108,17 @@ def explore(
     if is_every_scene and not failures:
         missed = {name: ids for name in profiles if (ids := _missed(model.transitions, name, taken[name]))}
         properties[EVERY_ROW] = "inconclusive" if missed else "pass"
+    if delivery.SCENE in scenes and not failures:
+        leases = search(delivery.LeaseQueue(bounds.retries), delivery.PROPERTIES, max_states)
+        reports.append(
+            SceneReport(delivery.SCENE, "any", 1, leases.states, leases.edges, _worst(leases.verdicts.values()))
+        )
+        progress(reports[-1])
+        properties |= leases.verdicts
+        failures += (
+            Counterexample(name, delivery.SCENE, "common", [edge.action for edge in trace.edges], trace.loop)
+            for name, trace in leases.traces.items()
+        )
     rows_taken = len(set[Transition]().union(*taken.values()))
     return ExploreReport(
         _worst(properties.values()), bounds, FAIRNESS, properties, reports, failures, rows_taken, missed
@@ -114,7 +132,7 @@ def _all_of(name: str, known: Iterable[str]) -> str:
 def check_names(
     profiles: Iterable[str], scenes: Iterable[str], hint: Callable[[str, Iterable[str]], str] = _all_of
 ) -> None:
-    for kind, names, known in (("profile", profiles, PROFILES), ("scene", scenes, SCENES)):
+    for kind, names, known in (("profile", profiles, PROFILES), ("scene", scenes, SCENE_NAMES)):
         if unknown := [name for name in names if name not in known]:
             raise ValueError(f"no {kind} is named {unknown[0]!r}. {hint(unknown[0], known)}")
 
