@@ -1,7 +1,7 @@
 """`queuespec crashtest`: find the moment at which a deployment loses a job."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn, get_args
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from typer import Argument, Option
 
@@ -110,13 +110,13 @@ class CrashConsole(Console):
 
     def verdict(self, report: "Report") -> None:
         from ..conformance.crashtest import CrashReport
-        from ..conformance.crashtest.outcome import Effect
+        from ..conformance.crashtest.outcome import EFFECTS
         from ..model.delivery import FAULT_KINDS
 
         effects = report.effects if isinstance(report, CrashReport) else {}
         lines = [
             f"{kind:<10}  "
-            + ", ".join(f"{effect} at {counts[effect]}" for effect in reversed(get_args(Effect)) if effect in counts)
+            + ", ".join(f"{effect} at {counts[effect]}" for effect in reversed(EFFECTS) if effect in counts)
             + f" of {sum(counts.values())} points"
             for kind, counts in sorted(effects.items(), key=lambda each: (*FAULT_KINDS, each[0]).index(each[0]))
         ]

@@ -1,10 +1,8 @@
 """The HTML report of a crash test."""
 
-from typing import get_args
-
 from ..conformance.crashtest import CrashReport
 from ..conformance.crashtest.narration import sentence
-from ..conformance.crashtest.outcome import Effect
+from ..conformance.crashtest.outcome import EFFECTS
 from ..conformance.crashtest.witness import parts_of
 from ..model.delivery import DELIVERY_RULES
 from .crash_timeline import timeline_of
@@ -17,7 +15,7 @@ def crash_page(report: CrashReport) -> str:
         "crash.html.jinja",
         report=report,
         timelines=[timeline_of(parts_of(failure)[1]) for failure in report.failures],
-        effects=get_args(Effect),
+        effects=EFFECTS,
         rules=DELIVERY_RULES,
         sentence=sentence,
     )

@@ -51,7 +51,8 @@ def timeline_of(events: Sequence[Event]) -> Timeline:
         lane = lanes.get(event.who, lanes[COMMANDS])
         marks.append(Mark(event, list(lanes).index(lane.name)))
         attempt = " ".join([f"{event.job},", *event.detail.split()[:2]]) if event.kind in ("attempt", "answer") else ""
-        if begins := _BEGINS.get(event.text, "running" if event.kind == "attempt" else None):
+        begins: Tone | None = "running" if event.kind == "attempt" else _BEGINS.get(event.text)
+        if begins:
             unended[event.who, begins, attempt] = span = Span(begins, column, last, attempt)
             lane.spans.append(span)
         ends = _ENDS.get(event.text, ("running",) if event.kind == "answer" else ())

@@ -72,6 +72,8 @@ class JobRecord:
     retries: int
     guarantee: Guarantee
     accepted: bool = False
+    cancel_tried: bool = False
+    """A cancel that fails promises nothing, but it may still have worked."""
     cancelled: bool = False
     started_after_cancel: bool = False
     attempts: tuple[AttemptState, ...] = ()
@@ -130,7 +132,8 @@ class JobRecord:
     @property
     def concluded(self) -> bool:
         """Whether it succeeded, used up its retries, was cancelled or reads `archived`."""
-        return bool(self.successes or self.failures > self.retries or self.cancelled or self.reading == "archived")
+        is_cancelled = self.cancelled or (self.cancel_tried and self.reading == "deleted")
+        return bool(self.successes or self.failures > self.retries or is_cancelled or self.reading == "archived")
 
     @property
     def exempt(self) -> bool:

@@ -63,7 +63,7 @@ class Campaign:
         seen = [traffic for execution in executions if (traffic := await execution.traffic)]
         if len(seen) < runs:
             await self._tries[trial]
-        if len(seen) < runs and trial not in self._failed:
+        if len(seen) < runs and trial not in self._failed and trial not in self._account.doubts:
             for _ in range(runs - len(seen) + 1):
                 await self._run(execution := Execution(self._lab, trial, watch=False), rank)
                 seen += filter(None, [execution.traffic.result()])
@@ -94,6 +94,9 @@ class Campaign:
                         self._failed.add(trial)
                     else:
                         outcome.effect = "survives"
+                elif outcome.doubt and outcome.is_certain:
+                    doubt = outcome.doubt
+                    break
                 elif outcome.doubt or not outcome.reached:
                     doubt, execution = outcome.doubt, Execution(self._lab, trial)
                     if optional and not doubt:

@@ -8,16 +8,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
 from ...model.delivery import Guarantee
 from ..errors import InputError
 from ..toml_file import TomlFile
+from ..wording import suggestion
 
 VERSION = 1
 
+StoreKind = Literal["redis", "postgres"]
 Command = str | list[str]
 
 _PLACEHOLDERS = {
@@ -36,7 +38,7 @@ _SHELL_OPERATORS = frozenset(("&&", "||", "|", ";", "&", ">", ">>", "<", "2>&1")
 class _File(Struct):
     version: int
     name: Annotated[str, Meta(min_length=1, max_length=100)]
-    store: Literal["redis", "postgres"]
+    store: StoreKind
     worker: Command
     enqueue: Command
     retries: Annotated[int, Meta(ge=0, le=100)]
@@ -53,7 +55,7 @@ class _File(Struct):
 class Deployment:
     file: Path
     name: str
-    store: Literal["redis", "postgres"]
+    store: StoreKind
     commands: Mapping[str, list[str]]
     retries: int
     recovery: float
@@ -73,6 +75,9 @@ def read_deployment(path: str | PathLike[str], env: Mapping[str, str] | None = N
         raise file.error(1, f"a deployment file must begin with version = {VERSION}")
     if (version := file.fields["version"]) != VERSION:
         raise file.error(file.line_of("version"), f"this release reads version = {VERSION}, and not {version!r}")
+    for key, values in {"store": get_args(StoreKind), "guarantee": get_args(Guarantee)}.items():
+        if (value := file.fields.get(key, values[0])) not in values:
+            raise file.error(file.line_of(key), f"{str(value)[:80]!r} is no {key}. {suggestion(str(value), values)}")
     fields = file.table(file.fields, _File)
     environment = {**os.environ, **(env or {})}
     for variable in ("no_proxy", "NO_PROXY"):

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 from .cluster import START_LIMIT, Cluster, CommandError, Node
 from .deployment import Deployment
@@ -21,6 +20,7 @@ from .trial import JOBS, Fault, Place, Side, Trial
 from .workload import Attempt, Workload
 
 _PLACES: dict[str, Place] = {"worker": "worker", "enqueue": "enqueue", "enqueue_delayed": "enqueue", "cancel": "cancel"}
+_LONGEST_PRIORITY = 10.0
 _QUIET = 0.3
 """Seconds after the last attempt by which a worker has recorded it."""
 
@@ -61,7 +61,10 @@ class Execution:
     @property
     def at_risk_from_load(self) -> bool:
         """Whether the part that depends on timing is yet to end."""
-        return bool(self.cpu_demand or (self._triggers and not self.traffic.done()))
+        if self.cpu_demand:
+            return True
+        is_young = self._lab.machine.now() < self.cluster.began + _LONGEST_PRIORITY
+        return is_young and bool(self._triggers) and not self.traffic.done()
 
     async def run(self) -> Outcome:
         try:
@@ -110,13 +113,14 @@ class Execution:
             await self._until_ready()
         if fault and place == "idle" and cluster.workers:
             await self._inject(fault, Site(cluster.workers[0], moment="while idle"))
+            if scenario.jobs:
+                await cluster.until(lambda: not self._injector.active and len(cluster.workers) >= workers)
+                await self._until_ready()
         for job in JOBS[: scenario.jobs]:
-            await self._workload.enqueue(job, partial(self._struck, "enqueue"))
+            await self._workload.enqueue(job, self._enqueue_was_struck)
             await cluster.until(lambda: cluster.store_is_up or place != "enqueue")
         if scenario.cancel == "waiting":
-            cancelling = self._injector.cancelling = cluster.spawn(
-                self._workload.cancel(JOBS[0], partial(self._struck, "cancel"))
-            )
+            cancelling = self._injector.cancelling = cluster.spawn(self._workload.cancel(JOBS[0]))
             races_worker = fault and fault.kind == "hold" and place == "worker"
             await cluster.until(lambda: cancelling.done() or (races_worker and cluster.nodes[-1].connected_at))
         if fault and place == "start":
@@ -166,12 +170,8 @@ class Execution:
     def _next_fault(self) -> Fault | None:
         return self._triggers[0].fault if self._triggers else None
 
-    def _struck(self, place: Place) -> bool:
-        """Whether a fault has cut that command off from the store."""
-        injected = self.outcome.as_run.faults
-        return any(
-            fault.kind == "outage" or (fault.point.place == place and fault.kind != "hold") for fault in injected
-        )
+    def _enqueue_was_struck(self) -> bool:
+        return any(fault.point.place == "enqueue" for fault in self.outcome.as_run.faults)
 
     async def _inject(self, fault: Fault, site: Site) -> None:
         del self._triggers[0]
@@ -203,7 +203,9 @@ class Execution:
             await self._inject(fault, Site(node, connection, moment))
         elif place == "cancel" and fault.kind == "hold" and fault.point.place == "worker":
             # It has paid for its start, and waits so that it runs just while the worker is held.
-            await self.cluster.until(lambda: self._injector.cancel_may_go or workload.attempts, START_LIMIT / 4)
+            await self.cluster.until(
+                lambda: self._injector.cancel_may_go or len(workload.attempts) > fault.point.phase, START_LIMIT / 4
+            )
 
     def on_call(self, node: Node, call: GateCall) -> Callable[[], None]:
         if call.job not in self._workload.jobs:
@@ -238,8 +240,13 @@ class Execution:
         scenario, is_first = self.trial.scenario, attempt is workload.attempts[0]
         await cluster.pause(timing.handler * scenario.jobs)
         if is_first and scenario.cancel == "running":
-            injector.cancelling = cluster.spawn(workload.cancel(attempt.job, partial(self._struck, "cancel")))
-        if injector.cancelling and (self._lab.deployment.renews_leases or scenario.cancel == "running"):
+            injector.cancelling = cluster.spawn(workload.cancel(attempt.job))
+        waits_for_hold = (fault := self._next_fault) and fault.kind == "hold" and fault.point.phase > workload.phase
+        if (
+            injector.cancelling
+            and not waits_for_hold
+            and (self._lab.deployment.renews_leases or scenario.cancel == "running")
+        ):
             await cluster.until(injector.cancelling.done)
         if is_first and scenario.long:
             await cluster.start_worker()

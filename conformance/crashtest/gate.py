@@ -34,7 +34,8 @@ async def serve_gate(connection: Connection, on_call: Callable[[GateCall], Calla
     try:
         while not isinstance(event := http.next_event(), h11.EndOfMessage):
             if event is h11.NEED_DATA:
-                http.receive_data(await connection.reader.read(_CHUNK))
+                # As HTTP/1.0, a request needs no Host header. One request is all that a connection serves anyway.
+                http.receive_data((await connection.reader.read(_CHUNK)).replace(b" HTTP/1.1\r\n", b" HTTP/1.0\r\n"))
             elif isinstance(event, h11.Request):
                 job = event.target.decode(errors="replace").partition("?")[0].strip("/")
             elif isinstance(event, h11.ConnectionClosed):

@@ -1,7 +1,6 @@
 """Holding one trial to the rules. Most are about what must happen in time, so judging is mostly waiting."""
 
 from collections.abc import Callable
-from typing import get_args
 
 from ...model.delivery import (
     BROKEN_WHEN,
@@ -16,11 +15,13 @@ from ...model.delivery import (
 )
 from .cluster import Cluster
 from .faults import Injector
-from .outcome import Effect, Outcome, Violation
+from .outcome import EFFECTS, Effect, Outcome, Violation
 from .timing import Timing
 from .trial import DELAY, PROBE
 from .workload import Workload
 
+_PROMPT = 2.0
+"""Seconds within which a worker that is connected takes a new job."""
 _RESTARTS_THAT_EARN_TIME = 4
 """A worker that keeps exiting must not keep a trial waiting for ever."""
 
@@ -63,11 +64,22 @@ class Judge:
         patience = timing.recovery + timing.margin
         if self._was_cut_off:
             patience = max(patience, timing.reconnect) + 2 * self._injector.downtime
-        if not self._outcome.injected and any(job.failures for job in self._workload.jobs.values()):
-            patience = max(patience, timing.longest_backoff, 4 * self._workload.longest_gap)
+        if self._outcome.trial.faults:
+            await self._cluster.until(
+                lambda: timing.is_measured or self.is_broken() or not self._owed(), 3 * timing.longest_backoff
+            )
+        elif self._scenario.delayed or any(job.failures for job in self._workload.jobs.values()):
+            patience = max(patience, timing.longest_backoff)
         if await self._jobs_conclude(patience, surely=True):
             return not self.is_broken()
-        await self._explain_missing(patience)
+        missing = {name: len(self._workload.jobs[name].attempts) for name in self._owed()}
+        self._missing = {name: "strands" for name in missing if not self._may_have_ended(name)}
+        if self._was_cut_off and not self._probed and await self._probe() > _PROMPT + timing.warm_up:
+            if self.is_broken():
+                return False
+            self._missing = {}
+            return await self.await_jobs()  # The worker had not connected again, so the wait did not count.
+        await self._explain_missing(patience, missing)
         return False
 
     def _is_awaiting_fetch(self) -> bool:
@@ -103,20 +115,22 @@ class Judge:
             def disturbed(seen: object = seen) -> bool:
                 return self._injector.active or seen != (len(workload.attempts), self._injector.ended_at)
 
-            if await self._unless(disturbed, timing.brief_watch, since_fault=False):
+            if await self._unless(disturbed, timing.brief_watch + DELAY * self._scenario.delayed):
                 if not fault_is_due() and (not self._lease_may_end() or await self._reads_as_ended()):
                     break
-                if await self._unless(disturbed, timing.recovery + 0.5, since_fault=bool(self._outcome.trial.faults)):
+                if await self._unless(
+                    disturbed, timing.recovery + timing.backoff + 0.5, since_fault=bool(self._outcome.trial.faults)
+                ):
                     break
         for name, job in list(workload.jobs.items()):
             if (job.succeeded_despite_late_ending or not self._outcome.trial.faults) and not self.is_broken():
-                await workload.read_state(name, must_work=not self._outcome.trial.faults and not job.cancelled)
+                await workload.read_state(name, must_work=not self._outcome.trial.faults and not job.cancel_tried)
 
     def conclude(self) -> None:
         outcome, jobs = self._outcome, self._workload.jobs
         self.is_broken()
         effects: list[Effect] = [self._effect(name, job) for name, job in jobs.items() if name != PROBE]
-        outcome.effect = next((effect for effect in reversed(get_args(Effect)) if effect in effects), "survives")
+        outcome.effect = EFFECTS[max(map(EFFECTS.index, effects), default=0)]
         for job in (job for name, job in jobs.items() if name != PROBE):
             outcome.exercised |= {REPEATS_BOUNDED} if job.attempts else set()
             outcome.exercised |= {NOT_LOST, NOT_STRANDED} if not job.exempt else set()
@@ -194,25 +208,33 @@ class Judge:
         def concluded() -> bool:
             return not (self._owed() or self._is_busy())
 
-        retried = any(job.attempts for job in self._workload.jobs.values())
-        seconds += self._timing.backoff * (1 + surely) * retried + DELAY * self._scenario.delayed
-        if await self._expect(concluded, seconds) if surely else not await self._unless(concluded, seconds):
-            return True
-        for name in self._owed():
-            await self._workload.read_state(name)
-        if self._workload.running or not self._quiet_for(seconds):
-            return await self._jobs_conclude(seconds, surely=surely)
-        return not self._owed() or (surely and all(map(self._may_be_spent, self._owed())))
+        while True:
+            limit = seconds + self._timing.backoff * (1 + surely) + DELAY * self._scenario.delayed
+            if await self._expect(concluded, limit) if surely else not await self._unless(concluded, limit):
+                return True
+            for name in self._owed():
+                await self._workload.read_state(name)
+            if self._quiet_for(limit):
+                break
+        return not self._owed() or (surely and all(map(self._may_have_ended, self._owed())))
 
-    def _may_be_spent(self, name: str) -> bool:
-        """An attempt that we never saw is an excuse only for a job that was going to fail anyway."""
+    def _may_have_ended(self, name: str) -> bool:
+        """Whether it may have ended in a way that we cannot see.
+
+        An attempt that we never saw is an excuse only for a job that was going to fail anyway.
+        """
         job = self._workload.jobs[name]
+        if job.cancel_tried and job.reading is None:
+            return True
         return job.may_have_used_its_retries(unseen=job.faults if self._scenario.failures is None else 0)
 
-    async def _probe(self) -> None:
+    async def _probe(self) -> float:
+        """See whether a worker takes a new job, and give the time that it took."""
         timing, workload = self._timing, self._workload
         self._probed = True
+        await self._cluster.until(lambda: self._cluster.workers, timing.reconnect)
         await workload.enqueue(PROBE)
+        added_at = workload.progress_at
 
         def ran() -> bool:
             return bool(workload.jobs[PROBE].attempts)
@@ -221,28 +243,24 @@ class Judge:
             self._on_suspicion()
         patience = max(timing.recovery + timing.margin, timing.reconnect) + 2 * self._injector.downtime
         self._outcome.exercised.add(WORKER_RECOVERS)
-        if not await self._expect(ran, patience) and not self._excess_restarts and self._cluster.workers:
-            worker = self._cluster.workers[0].name
-            if self._cluster.restarts and self._cluster.workers[0].started_at > workload.progress_at:
-                return  # It exited, which is allowed. It may have taken the job with it, which was another fault.
+        workers = self._cluster.workers
+        if not await self._expect(ran, patience) and workers and not any(worker.ended for worker in workers):
+            worker = workers[0].name
             observed = f"it was still running after {patience:.0f} s, and had not taken {PROBE}"
             self._outcome.violation = Violation(WORKER_RECOVERS, f"{worker} runs {PROBE}, or exits", observed)
+        return self._cluster.machine.now() - added_at
 
-    async def _explain_missing(self, patience: float) -> None:
-        """A job is missing. Is its worker stuck, is it stranded until something else happens, or is it lost?"""
+    async def _explain_missing(self, patience: float, attempts: dict[str, int]) -> None:
+        """A job is missing, after so many attempts. Is it stranded until something else happens, or is it lost?"""
         cluster, workload, timing = self._cluster, self._workload, self._timing
-        missing = [name for name in self._owed() if not self._may_be_spent(name)]
-        name, before = missing[0], workload.jobs[missing[0]]
-        self._missing = dict.fromkeys(missing, "strands")
+        name = next(iter(self._missing))
 
         def moved() -> bool:
-            return len(workload.jobs[name].attempts) > len(before.attempts)
+            return len(workload.jobs[name].attempts) > attempts[name]
 
-        again = " again" * bool(before.attempts)
+        again = " again" * bool(attempts[name])
         expected = f"{name} runs{again} within {timing.recovery:g} s"
-        if self._was_cut_off and not self._probed:
-            await self._probe()
-            await self._unless(moved, 0.5)
+        await self._unless(moved, 0.5)
         if self._outcome.violation:
             return
         remedy = "another job was added"
@@ -260,13 +278,17 @@ class Judge:
             observed = f"it waited {patience:.0f} s, and {'ran' if moved() else 'was archived'} only after {remedy}"
             self._outcome.violation = Violation(NOT_STRANDED, expected, observed)
             return
+        if not self._outcome.injected and workload.jobs[name].failures:
+            expected = f"{name} is retried within {patience:.0f} s. If its back-off is longer, shorten that"
+            is_slow = reading in ("retry", "scheduled") or workload.longest_gap > timing.longest_backoff / 4
+            timing.backoff_is_too_long |= is_slow
+        if timing.backoff_is_too_long and reading in (None, "retry", "scheduled"):
+            self._outcome.doubt = f"a retry had not come after {patience:.0f} s. Shorten the queue's back-off"
+            self._outcome.is_certain = True
+            return
         self._missing[name] = "loses"
         observed = f"{name} never ran{again}, even after a restart" + (f". It reads {reading}" if reading else "")
         self._outcome.violation = Violation(NOT_LOST, expected, observed)
-        if not self._outcome.injected and before.failures:
-            self._outcome.violation = Violation(NOT_LOST, f"{name} is retried within {patience:.0f} s", observed)
-            if reading == "retry" or reading == "scheduled":
-                self._outcome.doubt = f"a retry had not come after {patience:.0f} s. Shorten the queue's back-off"
 
     def _lease_may_end(self) -> bool:
         faults = self._outcome.trial.faults
@@ -286,15 +308,15 @@ class Judge:
     def _effect(self, name: str, job: JobRecord) -> Effect:
         if name in self._missing:
             return self._missing[name]
-        if job.accepted and job.exempt and not job.concluded:
-            return "loses"
         if job.overlapped:
             return "overlaps"
         if job.deliveries > 1:
             return "repeats"
+        if job.accepted and job.exempt and not job.concluded:
+            return "loses"
         return (
             "survives"
-            if job.successes or job.failures > job.retries or not job.accepted or job.cancelled
+            if job.successes or job.failures > job.retries or not job.accepted or job.cancel_tried
             else "archives"
         )
 

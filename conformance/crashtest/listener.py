@@ -1,10 +1,13 @@
 """A loopback port that can stop listening and start again, and whose connections can be cut."""
 
 import asyncio
+import os
+import re
 import socket
 from asyncio import StreamReader, StreamWriter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 
 HOST = "127.0.0.1"
 LARGEST_MESSAGE = 256 * 2**20
@@ -28,6 +31,15 @@ class Connection:
     def send(self, writer: StreamWriter, data: bytes) -> None:
         if not writer.is_closing():
             writer.write(data)
+
+    async def is_from_this_user(self) -> bool:
+        """Only Linux can tell."""
+        ports = (self.writer.get_extra_info(end)[1] for end in ("peername", "sockname"))
+        owner = re.compile(r":{:04X} \w+:{:04X} 01 \S+ \S+ \S+ +(\d+)".format(*ports))
+        for table in filter(Path.exists, map(Path, ("/proc/net/tcp", "/proc/net/tcp6"))):
+            if found := owner.search(await asyncio.to_thread(table.read_text)):
+                return int(found[1]) == os.getuid()
+        return False
 
     def cut(self) -> None:
         self.is_cut = True

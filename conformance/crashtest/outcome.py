@@ -1,7 +1,7 @@
 """What happened in one trial."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,6 +11,7 @@ from .trial import Trial
 
 Effect = Literal["survives", "archives", "repeats", "overlaps", "strands", "loses"]
 """What a fault did to a job, from best to worst."""
+EFFECTS: tuple[Effect, ...] = get_args(Effect)
 EventKind = Literal["process", "request", "attempt", "answer", "fault", "command"]
 
 
@@ -42,7 +43,7 @@ class Outcome:
     effect: Effect = "survives"
     exercised: set[Rule] = field(default_factory=set[Rule])
     is_certain: bool = False
-    """Whether the store itself shows the failure, so that timing has no part in it."""
+    """Whether timing has no part in its violation or its doubt, so that another run would end alike."""
     doubt: str = ""
     """Why nothing can be concluded from this run, if so."""
 

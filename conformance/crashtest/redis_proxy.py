@@ -130,7 +130,8 @@ class _Session:
         return self._commands.popleft()
 
     async def _serve(self, password: bytes) -> None:
-        while password not in (command := await self._next()):
+        """A client that takes only the host and the port from the URL is let in if it runs as this user."""
+        while password not in (command := await self._next()) and not await self._client.is_from_this_user():
             self._reply(b"-NOAUTH Authentication required. The password is in QUEUESPEC_STORE_URL.\r\n")
         while not _ends_pairing(command):
             commands = [command]

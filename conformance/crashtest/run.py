@@ -79,7 +79,7 @@ def crashtest(
         async with _lab(read) as lab, _campaign(lab, account, keep, on_progress) as campaign:
             spare = SPARE_TIME if budget is None else budget - 2 * (lab.timing.recovery + lab.timing.margin)
             asyncio.get_running_loop().call_later(spare, campaign.scheduler.drop_extras)
-            await Plan(read, campaign, kinds, names).carry_out()
+            await Plan(read, lab.timing, campaign, kinds, names).carry_out()
 
     cut_short = run_to_end(run(), budget)
     if (faults or scenarios) and not (cut_short or account.failures or any(each.faults for each in account.judged)):
@@ -94,17 +94,17 @@ def crashtest(
 def replay_trial(file: FilePath, deployment: FilePath, *, env: Mapping[str, str] | None = None) -> CrashReport:
     """Repeat the trial of a saved failure, and judge what happens this time."""
     trial, read = witness.read_header(Path(file)).trial, read_deployment(deployment, env)
-    scenario = trial.scenario
-    for command, is_needed in {"enqueue_delayed": scenario.delayed, "cancel": scenario.cancel}.items():
-        if is_needed and command not in read.commands:
+    for command in trial.scenario.commands:
+        if command not in read.commands:
             raise InputError(f"{file} needs the command {command}, which {read.file} does not have")
     account, began = Account(), time.monotonic()
 
     async def run() -> None:
         async with _lab(read) as lab, _campaign(lab, account, lambda _: None, lambda _: None) as campaign:
-            rehearsal = Scenario("retried", failures=min(1, read.retries) if trial.faults else 0)
+            failures = min(1, read.retries) if trial.scenario.failures == 0 else trial.scenario.failures
+            rehearsal = Scenario("rehearsal", failures=failures if trial.faults else 0, delayed=trial.scenario.delayed)
             await Execution(lab, Trial(rehearsal), watch=False).run()  # It shows that the commands work, and how fast.
-            campaign.confirmations = 0
+            lab.timing.is_measured, campaign.confirmations = True, 0
             campaign.submit(trial, Rank.FIRST)
 
     cut_short = run_to_end(run(), None)

@@ -8,12 +8,15 @@ class Timing:
     recovery: float
     backoff: float = 0.0
     """The longest that a retry or a delayed job took to start, with no fault."""
+    is_measured: bool = False
+    """Whether the runs that show `backoff` have ended."""
+    backoff_is_too_long: bool = False
     warm_up: float = 0.0
     """How long a worker takes from its first request to its first job."""
 
     longest_backoff: float = 20.0
-    """How long a first retry may take. A deployment does not declare that."""
-    reconnect: float = 10.0
+    """How long a first retry or a delayed job may take to start. A deployment does not declare that."""
+    reconnect: float = 20.0
     """How long a client may take to connect again, beyond twice the length of the outage."""
     stop: float = 30.0
     """How long a worker with no job may take to exit: the usual grace period of Kubernetes and Heroku."""

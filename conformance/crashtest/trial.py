@@ -28,6 +28,11 @@ class Scenario(Struct, frozen=True):
     cancel: Literal["", "waiting", "running"] = ""
     """When the job is cancelled."""
 
+    @property
+    def commands(self) -> list[str]:
+        """The optional commands that it needs."""
+        return ["enqueue_delayed"] * self.delayed + ["cancel"] * bool(self.cancel)
+
 
 def scenarios(retries: int) -> dict[str, Scenario]:
     every = (
@@ -38,8 +43,10 @@ def scenarios(retries: int) -> dict[str, Scenario]:
         Scenario("delayed", delayed=True),
         Scenario("long", long=True),
         Scenario("backlog", jobs=len(JOBS)),
+        Scenario("long-backlog", jobs=len(JOBS), long=True),
         Scenario("cancelled", failures=min(1, retries), cancel="waiting"),
         Scenario("cancelled-running", failures=min(1, retries), cancel="running"),
+        Scenario("cancelled-delayed", delayed=True, cancel="waiting"),
         Scenario("idle", jobs=0),
     )
     return {scenario.name: scenario for scenario in every}

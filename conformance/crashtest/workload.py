@@ -29,7 +29,7 @@ class Workload:
         self.progress_at = cluster.machine.now()
         """When a job was last added, or an attempt last began or ended."""
         self.longest_gap = 0.0
-        """The longest that a job waited for its retry."""
+        """The longest that a job waited for its retry, or for the end of its delay."""
 
     @property
     def running(self) -> list[Attempt]:
@@ -52,12 +52,10 @@ class Workload:
         self.jobs[job] = replace(self.jobs[job], accepted=code == 0)
         self._progress()
 
-    async def cancel(self, job: str, may_fail: Callable[[], bool]) -> None:
-        """A cancel that a fault made fail may still have worked, so the job is no longer owed."""
+    async def cancel(self, job: str) -> None:
         code, _ = await self._cluster.run("cancel", job=job)
         self._cluster.log("cancel", "command", job, "exits 0" if code == 0 else "fails", job)
-        record = self.jobs[job]
-        self.jobs[job] = replace(record, cancelled=code == 0, accepted=record.accepted and not may_fail())
+        self.jobs[job] = replace(self.jobs[job], cancel_tried=True, cancelled=code == 0)
         self._progress()
 
     async def read_state(self, job: str, *, must_work: bool = False) -> None:
@@ -83,7 +81,7 @@ class Workload:
 
     def start(self, worker: Node, call: GateCall) -> Attempt:
         record = self.jobs[call.job]
-        if record.attempts[-1:] == ("failed",):
+        if record.attempts[-1:] == ("failed",) or (self._scenario.delayed and not self.attempts):
             self.longest_gap = max(self.longest_gap, self._cluster.machine.now() - self.progress_at)
         attempt = Attempt(call.job, len(record.attempts), worker, call)
         self.attempts.append(attempt)

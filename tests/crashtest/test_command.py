@@ -70,7 +70,7 @@ def test_pytest_gets_a_test_for_each_rule(tiny, tmp_path, monkeypatch):
         ({"recovery": 0}, "line 9: recovery: Expected `float` > 0"),
         ({"recovery": "nan"}, "line 9: recovery"),
         ({"retries": -1}, "line 9: retries"),
-        ({"store": '"mysql"'}, "store: .*'mysql'.*redis"),
+        ({"store": '"mysql"'}, "'mysql' is no store. Use one of: redis, postgres"),
         ({"retrys": 1}, "Did you mean retries"),
         ({"enqueue": '"python add.py"'}, "enqueue: the command needs {job}"),
         ({"worker": '"python work.py {job}"'}, "worker: {job} has no value"),

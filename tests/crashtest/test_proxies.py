@@ -1,5 +1,7 @@
 import asyncio
 import base64
+import os
+import sys
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -68,12 +70,16 @@ def test_redis_requests_are_points_if_they_write_or_return_a_job(tiny, protocol)
     ]
 
 
-def test_the_redis_proxy_wants_the_password(tiny):
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells whose a socket is")
+def test_the_redis_proxy_wants_the_password_from_other_users(tiny, monkeypatch):
     def client(url):
+        bare = f"redis://{url.partition('@')[2]}"
+        redis.Redis.from_url(bare).set("ours", 1)
+        monkeypatch.setattr(os, "getuid", lambda: -1)
         with pytest.raises(redis.RedisError, match=r"(?i)auth"):
-            redis.Redis.from_url(f"redis://{url.partition('@')[2]}", retry=None).set("a", 1)
+            redis.Redis.from_url(bare, retry=None).set("theirs", 1)
 
-    assert points_of(redis_stores, client) == []
+    assert points_of(redis_stores, client) == [("SET ours", "")]
 
 
 def test_postgres_requests_are_points_if_they_write_or_return_a_job(postgres):
@@ -108,4 +114,4 @@ def test_postgres_requests_are_points_if_they_write_or_return_a_job(postgres):
 @pytest.mark.parametrize("offset", range(3))
 def test_a_job_is_recognised_inside_base64(offset):
     assert job_in(base64.b64encode(b"[" * offset + b'"bravo"]')) == "bravo"
-    assert job_in(base64.b64encode(b"[" * offset + b'"brave"]')) == ""
+    assert job_in(base64.b64encode(b"[" * offset + b'"other"]')) == ""

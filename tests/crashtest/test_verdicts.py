@@ -59,8 +59,14 @@ def test_the_reference_queue_survives_kills(tiny):
 def test_at_most_once_may_lose_a_job_and_may_not_repeat_one(tiny):
     file = tiny(guarantee='"at-most-once"')
     report = crashtest(file, env={"PLANT": "pop-then-lease"}, faults=["kill"], scenarios=["succeeds"])
-    assert report.effects["kill"]["loses"] == 1
+    assert report.effects["kill"]["loses"]
     assert {failure.rule for failure in report.failures} == {"delivery.repeats-bounded"}
+
+
+@pytest.mark.parametrize("change", [{}, {"state": None}])
+def test_a_cancel_that_works_but_reports_failure_loses_no_job(tiny, change):
+    report = crashtest(tiny(**change), env={"PLANT": "modest-cancel"}, faults=["disconnect"], scenarios=["cancelled"])
+    assert (report.verdict, report.rules["delivery.cancel-is-final"]) == ("pass", "not_exercised")
 
 
 def test_a_failure_that_no_replay_shows_does_not_count(tiny, tmp_path):

@@ -154,6 +154,8 @@ def work():
 
 
 def cancel(store, job):
+    if PLANT == "modest-cancel":  # No mistake: it reports failure, but the job is gone.
+        return store("EVAL", CANCEL, 0, job) and False
     if PLANT != "check-then-cancel":
         return store("EVAL", CANCEL, 0, job)
     is_pending = store("HGET", "states", job) == "pending"
