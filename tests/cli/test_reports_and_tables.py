@@ -8,6 +8,7 @@ from tiny_queue import CountsOne, Tiny
 
 from queuespec.conformance import check, compare, junit_xml, rulebook
 from queuespec.model import CHOICES, RULES, TRANSITIONS
+from queuespec.model.delivery import DELIVERY_RULES
 
 DIFFERS = ["<-", "differs"]
 HOSTILE = "<b>a|b</b> & `c` \x1b[2J\n"
@@ -141,7 +142,7 @@ def test_compare_refuses_json_that_is_no_report(queuespec, project):
 
 def test_rules_lists_every_rule_row_and_choice(queuespec):
     listed, text = json.loads(queuespec("rules", "--json", "-").stdout), queuespec("rules").stdout
-    assert [rule["id"] for rule in listed["rules"]] == [*RULES]
+    assert [rule["id"] for rule in listed["rules"]] == [*RULES, *DELIVERY_RULES]
     assert sorted(row for rule in listed["rules"] for row in rule["transitions"]) == sorted(
         row.id for row in TRANSITIONS
     )
