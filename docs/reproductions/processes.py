@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from redis import ConnectionError, Redis
@@ -41,12 +41,22 @@ def python(*arguments, **env):
 
 @contextmanager
 def redis_server():
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        running("redis-server", "--bind", "127.0.0.1", "--port", str(PORT), "--dir", folder, "--save", ""),
-    ):
+    """Yields a function that waits for the server to end, and a second later starts it again with its saved data."""
+
+    def start():
+        options = ("--bind", "127.0.0.1", "--port", str(PORT), "--dir", folder, "--save", "")
+        process = stack.enter_context(running("redis-server", *options))
         assert within(10, store.ping)
-        yield
+        return process
+
+    def restart_when_it_ends():
+        server.wait(60)
+        time.sleep(1)
+        start()
+
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        server = start()
+        yield restart_when_it_ends
 
 
 def within(seconds, condition):

@@ -1,8 +1,8 @@
 import shutil
-import subprocess
-import sys
 
 import pytest
+
+from queuespec.conformance.crashtest import crashtest
 
 
 @pytest.fixture(autouse=True)
@@ -12,9 +12,15 @@ def _needs_redis():
 
 
 @pytest.fixture
-def queuespec(tmp_path):
-    def run(*arguments, cwd=tmp_path):
-        argv = [sys.executable, "-m", "queuespec", *map(str, arguments)]
-        return subprocess.run(argv, cwd=cwd, capture_output=True, text=True, timeout=600)
+def first_failure():
+    """Run a crash test only until a failure is confirmed."""
+
+    def stop(_):
+        raise KeyboardInterrupt
+
+    def run(deployment, **narrowing):
+        report = crashtest(deployment.file, env=deployment.env, on_failure=stop, **narrowing)
+        assert report.failures, report.notes
+        return report.failures[0]
 
     return run

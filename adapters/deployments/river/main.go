@@ -81,9 +81,7 @@ func main() {
 			fmt.Println("deleted")
 		}
 	case "cancel":
-		if job := must(client.JobCancel(ctx, find(args[0])[0].ID)); job.State != rivertype.JobStateCancelled {
-			log.Fatalf("the job is %s", job.State)
-		}
+		must(client.JobDelete(ctx, find(args[0])[0].ID)) // Unlike JobCancel, it refuses a running job.
 	}
 }
 
