@@ -9,6 +9,7 @@ BENCHMARKS = (
     *("checks", "blind_faults", "baseline", "witness", "planted_races", "false_alarms", "mutation", "known_bugs"),
     *("verification", "audit", "explore", "drawing"),
     *("throughput", "scale", "durability"),
+    "crash_findings",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -12,7 +12,7 @@ from queuespec.conformance.errors import InputError
 TOOLS = {"bullmq": "node", "asynq": "go", "river": "go"}
 
 
-@pytest.mark.parametrize("name", ["rq-two-queues", "huey", "bullmq", "asynq", "river"])
+@pytest.mark.parametrize("name", ["rq-two-queues", "dramatiq", "huey", "bullmq", "asynq", "river"])
 def test_a_deployment_runs_a_job_and_stops_on_sigterm(name, tmp_path):
     if not shutil.which(TOOLS.get(name, "sh")):
         pytest.skip(f"install {TOOLS[name]}")
@@ -21,12 +21,6 @@ def test_a_deployment_runs_a_job_and_stops_on_sigterm(name, tmp_path):
     file.write_text(re.sub(r"recovery = \d+", "recovery = 2", file.read_text()))  # No lease has to end here.
     report = crashtest(file, env=bundled.env, faults=["terminate"], scenarios=["idle"])
     assert report.verdict == "pass", report
-
-
-def test_a_lost_reply_strands_a_job_in_dramatiq(first_failure):
-    failure = first_failure(bundled_deployment("dramatiq"), faults=["disconnect"], scenarios=["succeeds"])
-    assert failure.rule == "delivery.not-stranded"
-    assert "dramatiq fetch" in failure.row
 
 
 def test_the_changed_timeouts_are_told():

@@ -2,7 +2,9 @@
 
 import runpy
 import select
+import signal
 import socket
+import threading
 import tomllib
 from pathlib import Path
 from textwrap import dedent
@@ -10,6 +12,7 @@ from textwrap import dedent
 import pytest
 
 from queuespec.adapters.deployments import bundled_deployment
+from queuespec.conformance.crashtest import crashtest
 from queuespec.conformance.errors import InputError
 
 BUSY_APP = """
@@ -51,15 +54,26 @@ def deployment_of(decoy, tmp_path, monkeypatch):
     return make
 
 
-def test_a_kill_after_brpop_loses_a_job_and_nothing_of_the_apps_is_touched(
-    deployment_of, decoy, first_failure, monkeypatch
-):
+def first_failure(deployment):
+    """Kill workers only until a failure is confirmed, and then press Ctrl-C."""
+    found = []
+
+    def stop(failure):
+        found.append(failure)
+        if len(found) == 1:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    crashtest(deployment.file, env=deployment.env, faults=["kill"], scenarios=["succeeds"], on_failure=stop)
+    return found[0]
+
+
+def test_a_kill_after_brpop_loses_a_job_and_nothing_of_the_apps_is_touched(deployment_of, decoy, monkeypatch):
     for variable in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND"):
         monkeypatch.setenv(f"CELERY_{variable}", decoy)
     monkeypatch.setenv("CELERY_WORKER_BEAT", "1")
     monkeypatch.setenv("PYTHONPATH", str(Path.cwd()))
     monkeypatch.setenv("CELERY_WORKER_INCLUDE", "proj.celery")
-    failure = first_failure(deployment_of(BUSY_APP), faults=["kill"], scenarios=["succeeds"])
+    failure = first_failure(deployment_of(BUSY_APP))
     assert failure.rule == "delivery.not-lost"
     assert "BRPOP celery" in failure.row
     assert failure.reproduced == failure.replays
@@ -73,7 +87,7 @@ def test_a_kill_after_brpop_loses_a_job_and_nothing_of_the_apps_is_touched(
         ("app.conf.update(CELERY_ACKS_LATE=True)", "at-least-once"),
         ("app.config_from_object({'SHOP_TASK_ACKS_LATE': True}, namespace='SHOP')", "at-least-once"),
         ("app.conf.task_annotations = {'*': {'acks_late': True}}", "at-least-once"),
-        ("app.task(name='one', acks_late=True)(lambda: None)", "at-least-once"),
+        ("@app.task(acks_late=True)\ndef one(): pass", "at-least-once"),
     ],
 )
 def test_late_acknowledgement_sets_the_guarantee_however_it_is_spelt(lines, guarantee, deployment_of):
