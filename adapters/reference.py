@@ -1,7 +1,8 @@
-"""The reference queue in memory. `python -m queuespec.adapters.reference [batched]` serves it."""
+"""The reference queue in memory. `python -m queuespec.adapters.reference [batched|pool]` serves it."""
 
 import logging
 import sys
+import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -10,6 +11,7 @@ from typing import Any
 from .. import impl
 from ..conformance.kit import Adapter, JobFailed, Refused, serve, settle_threads
 from ..conformance.kit.settling import visible_waits
+from ..impl.status import OnStop
 
 Fields = dict[str, Any]
 
@@ -58,6 +60,8 @@ class Reference(Adapter):
     worker_class = impl.Worker
     store_class = impl.MemoryStore
     prefetch = 1
+    on_stop: OnStop = "keep"
+    wait_for_room = 0
 
     def reset(
         self,
@@ -93,6 +97,7 @@ class Reference(Adapter):
         job: str,
         queue: str | None = None,
         delay: float = 0,
+        absolute: bool = False,
         max_retry: int = 0,
         retention: float = 0,
         timeout: float | None = None,
@@ -102,13 +107,16 @@ class Reference(Adapter):
         with _refusals("refused"):
             self.jobs[job] = self._queue(queue).add(
                 job,
-                delay=delay,
+                delay=None if absolute else delay,
+                at=self.clock.now() + delay if absolute else None,
                 max_retry=max_retry,
                 retry_delay=self.retry_delay,
                 retention=retention,
                 timeout=timeout,
                 priority=priority,
                 key=key,
+                max_recoveries=self.max_recoveries,
+                wait_for_room=self.wait_for_room,
             )
 
     start = _on_worker("start")
@@ -202,6 +210,7 @@ class Reference(Adapter):
             auto_run=auto_run,
             store=self.store,
             context=self.parents[index],
+            on_stop=self.on_stop,
             finish_at_exit=False,  # A check's handlers block until they are told to end.
             **self._settings,
         )
@@ -223,5 +232,41 @@ class Batched(Reference):
     prefetch = 32
 
 
+class Pool(Reference):
+    """The reference with its opt-in features, and with its default back-off."""
+
+    name = "reference-pool"
+    choices = {  # noqa: RUF012
+        "backlog_at_stop": "drained",
+        "backlog_at_context_end": "drained",
+        "start_after_stop": "refused",
+        "add_after_stop": "refused",
+        "add_when_full": "blocks",
+        "cancel_when_active": "signals",
+        "retry_after_cancel": "no",
+        "crashed_job": "to_back",
+    }
+    blocking = ("add",)
+    retry_delay = None
+    backoffs = tuple((n**4 + 15, n**4 + 15 + 29 * (n + 1)) for n in range(8))
+    max_recoveries = 1
+    on_stop = "drain"
+    wait_for_room = HOUR
+    reset_fields = ("capacity", "queues", "strategy")
+    subscribe = unsubscribe = publish = close_topic = None  # pyright: ignore[reportAssignmentType]
+
+    def cancel(self, job: str) -> None:
+        with _refusals():
+            self.jobs[job].cancel(running=True)
+
+    def handle(self, job: str) -> str:
+        """A job can be cancelled just before its handler begins, so the start must be reported first."""
+        opened = threading.Event()
+        gate = self.kit.gates.enter(job, opened.set)
+        impl.job_context().on_cancel(partial(self.report_cancelled, job))
+        opened.wait()
+        return gate.result()
+
+
 if __name__ == "__main__":
-    serve(Batched if sys.argv[1:] == ["batched"] else Reference)
+    serve({"": Reference, "batched": Batched, "pool": Pool}["".join(sys.argv[1:])])

@@ -39,6 +39,7 @@ _BULLMQ = NpmPackage("bullmq")
 TARGETS = {
     "reference": Target("queuespec's own queue, in memory", arguments=("reference",)),
     "reference-batched": Target("queuespec's own queue, taking jobs in batches", arguments=("reference", "batched")),
+    "reference-pool": Target("queuespec's own queue, with its opt-in features", arguments=("reference", "pool")),
     "reference-redis": Target("queuespec's own queue, on Redis", arguments=("reference_redis",), stores=_REDIS),
     "p-queue": Target("p-queue (Node)", NpmPackage("p-queue"), ("adapter.mjs",)),
     "bullmq": Target("BullMQ (Node), pausing the queue", _BULLMQ, ("adapter.mjs",), stores=_REDIS),

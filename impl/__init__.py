@@ -9,6 +9,7 @@ To learn the specification from it, read `status` and `worker` for the worker, t
 
 from typing import TYPE_CHECKING
 
+from .attempt import job_context
 from .clock import Clock, ManualClock
 from .context import Context
 from .errors import (
@@ -65,6 +66,7 @@ __all__ = [
     "Topic",
     "UnknownFormat",
     "Worker",
+    "job_context",
 ]
 
 

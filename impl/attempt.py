@@ -10,6 +10,8 @@ from types import AsyncGeneratorType, GeneratorType
 from typing import Any
 
 from .clock import Clock
+from .context import Context
+from .deadlocks import calling_handler
 from .errors import Revoke
 from .job import Job, Outcome
 
@@ -17,6 +19,18 @@ Handler = Callable[[Any], object]
 Attempt = Callable[[Handler, Job], Outcome]
 
 log = logging.getLogger(__package__)
+
+_timed_context = contextvars.ContextVar[Context | None]("timed_context", default=None)
+"""A handler that has timed out runs on, so it keeps its own context while its job's next attempt gets another."""
+
+
+def job_context() -> Context:
+    """In a handler: a context that is cancelled when this attempt's job is cancelled, or when the attempt times out."""
+    if not (caller := calling_handler.get()):
+        raise RuntimeError("job_context works only inside a handler")
+    slots, job = caller
+    with slots.store.lock:
+        return _timed_context.get() or job.attempt_context()
 
 
 def check_handler(handler: object) -> None:
@@ -40,23 +54,27 @@ def attempt(handler: Handler, job: Job) -> Outcome:
 def with_timeout(clock: Clock, timeout: float) -> Attempt:
     """An `attempt` that fails `timeout` seconds from now.
 
-    A thread cannot be interrupted, so the handler gets one of its own. It may run on, and its outcome is ignored.
+    A thread cannot be interrupted, so the handler gets one of its own. It is told to stop, and its outcome is ignored.
     """
     outcomes = queue.Queue[Outcome]()
-    timer = clock.call_later(timeout, outcomes.put, (None, TimeoutError(f"still running after {timeout} s")))
+    too_late: Outcome = None, TimeoutError(f"still running after {timeout} s")
+    timer = clock.call_later(timeout, outcomes.put, too_late)
 
     def timed_attempt(handler: Handler, job: Job) -> Outcome:
         def run() -> None:
+            _timed_context.set(signal)
             outcomes.put(attempt(handler, job))
 
-        context = contextvars.copy_context()
+        signal, context = job_context(), contextvars.copy_context()
         try:
             threading.Thread(target=context.run, args=(run,), name="queue-timed", daemon=True).start()
         except RuntimeError as error:
             log.warning("job %s has no thread of its own, so a timeout will not free its slot: %s", job.id, error)
-            run()
+            context.run(run)
         first = outcomes.get()
         clock.cancel(timer)
+        if first is too_late:
+            signal.cancel()
         return first
 
     return timed_attempt

@@ -11,15 +11,16 @@ import traceback
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal
 
+from .context import Context
 from .deadlocks import waiting_for
-from .errors import EncodingError, JobCancelled, JobFailed, Refused, ResultExpired, Revoke, SkipRetry
+from .errors import EncodingError, JobCancelled, JobFailed, LeaseExpired, Refused, ResultExpired, Revoke, SkipRetry
 from .options import Options
 
 if TYPE_CHECKING:
     from .store import Store
 
 State = Literal["scheduled", "pending", "active", "retry", "archived", "completed", "deleted"]
-Move = Literal["cancel", "run_now", "archive", "delete"]
+Move = Literal["cancel", "interrupt", "run_now", "archive", "delete"]
 
 JobId = int | str
 """A number in memory, and a string on Redis."""
@@ -27,15 +28,18 @@ JobId = int | str
 Outcome = tuple[Any, BaseException | None]
 """How an attempt ended: the handler's result, and its error if it raised one."""
 
+LEASE_LOST: Outcome = None, LeaseExpired("its worker died")
+
 CLOSED: set[State] = {"completed", "archived", "deleted"}
 
 # fmt: off
 MOVES: dict[Move, tuple[tuple[State, ...], State]] = {
-    #             allowed in                                                leads to
-    "cancel":  (("scheduled", "retry", "pending"),                          "deleted"),
-    "run_now": (("scheduled", "retry",            "archived", "completed"), "pending"),
-    "archive": (("scheduled", "retry", "pending",             "completed"), "archived"),
-    "delete":  (("scheduled", "retry", "pending", "archived", "completed"), "deleted"),
+    #               allowed in                                                          leads to
+    "cancel":    (("scheduled", "retry", "pending"),                                    "deleted"),
+    "interrupt": (("scheduled", "retry", "pending", "active"),                          "deleted"),
+    "run_now":   (("scheduled", "retry",                      "archived", "completed"), "pending"),
+    "archive":   (("scheduled", "retry", "pending",                       "completed"), "archived"),
+    "delete":    (("scheduled", "retry", "pending",           "archived", "completed"), "deleted"),
 }
 # fmt: on
 
@@ -47,6 +51,11 @@ class Job:
 
     retried = 0
     """How many retries the job had used when this process last saw it."""
+
+    recovered = 0
+    """How often it has gone back to its queue after a lost lease."""
+
+    _context: Context | None = None
 
     def __init__(self, store: "Store[Any]", id: JobId, queue: str, payload: Any, options: Options) -> None:
         self._store = store
@@ -79,9 +88,9 @@ class Job:
             raise JobFailed(f"job {self.id} failed: {describe(error)}") from error
         return result
 
-    def cancel(self) -> None:
-        """Delete a job that is waiting to run."""
-        if state := self._try_move("cancel"):
+    def cancel(self, *, running: bool = False) -> None:
+        """Delete a job that is waiting to run. With `running`, an active job is told to stop, and is not retried."""
+        if state := self._try_move("interrupt" if running else "cancel"):
             raise Refused("cancel", "job_active" if state == "active" else "job_closed")
 
     def run_now(self) -> None:
@@ -94,6 +103,14 @@ class Job:
     def delete(self) -> None:
         self._move_or_refuse("delete")
 
+    def attempt_context(self) -> Context:
+        """The running attempt's context, made only if somebody asks for it. The caller holds the store's lock."""
+        self._context = self._context or Context()
+        return self._context
+
+    def end_attempt(self) -> None:
+        self._context = None
+
     def next_state(self, error: BaseException | None) -> tuple[State, float]:
         """Where an attempt that ended with this error sends the job, and for how long if that state has a timer."""
         options = self.options
@@ -101,6 +118,8 @@ class Job:
             return ("completed", options.retention) if options.retention else ("deleted", 0)
         if isinstance(error, Revoke):
             return "deleted", 0
+        if error is LEASE_LOST[1] and options.max_recoveries is not None:
+            return "pending" if self.recovered < options.max_recoveries else "archived", 0
         if isinstance(error, SkipRetry) or self.retried >= options.max_retry:
             return "archived", 0
         return "retry", _back_off(self.retried) if options.retry_delay is None else options.retry_delay

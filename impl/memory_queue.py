@@ -16,6 +16,8 @@ class MemoryJob(Job):
     timer: Timer | None = None
     batch: "Batch | None" = None
     outcome: Outcome | None = None
+    is_cancelled = False
+    """Whether it was cancelled during its running attempt."""
 
 
 class MemoryQueue:

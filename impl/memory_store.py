@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from .clock import Clock
-from .errors import LeaseExpired, Refused, StoreError
-from .job import CLOSED, WHEN_DUE, Outcome, State
+from .errors import Refused, StoreError
+from .job import CLOSED, LEASE_LOST, WHEN_DUE, Outcome, State
 from .memory_queue import Batch, MemoryJob, MemoryQueue
 from .options import Options, check_seconds
 from .store import Store
@@ -64,6 +64,7 @@ class MemoryStore(Store[MemoryJob]):
 
     def close_queue(self, name: str) -> None:
         self._closed_queues.add(name)
+        self._notify_producers()
 
     def exchange(
         self, ended: Sequence[tuple[MemoryJob, Outcome]], wanted: Sequence[tuple[str, int]]
@@ -74,17 +75,14 @@ class MemoryStore(Store[MemoryJob]):
             if outcome[1] is None and not job.options.retention and job.id not in self._job_waits:
                 job.phase, job.outcome = "deleted", outcome  # The usual case, which needs none of the work below.
                 continue
-            state, delay = job.next_state(outcome[1])
-            if state == "retry":
-                job.retried += 1
-            else:
-                job.outcome = outcome
-            self._enter(job, state, delay)
+            self._record(job, outcome)
         taken: list[MemoryJob] = []
         for queue, count in wanted:
             taken += self._queues[queue].pop(count)
         for job in taken:
             job.phase = "active"
+        if self._room_waits and taken:
+            self._notify_producers()
         return taken
 
     def reserve(self, queue: str, size: int) -> Batch:
@@ -124,13 +122,30 @@ class MemoryStore(Store[MemoryJob]):
     def move(self, job: MemoryJob, allowed: Sequence[State], target: State) -> State:
         self._refuse_if_inherited(job)
         state = job.phase
-        if state in allowed:
+        if state == "active" and state in allowed:
+            job.is_cancelled = True
+            job.attempt_context().cancel()
+        elif state in allowed:
             self._move(job, target)
         return state
 
-    def purge(self, queue: str) -> None:
-        for job in self._waiting(queue):
+    def purge(self, queue: str, only_pending: bool = False) -> None:
+        for job in self.jobs(queue, "pending") if only_pending else self._waiting(queue):
             self._move(job, "deleted")
+
+    def _record(self, job: MemoryJob, outcome: Outcome) -> None:
+        state, delay = job.next_state(outcome[1])
+        if state in CLOSED:
+            job.outcome = outcome
+        elif job.is_cancelled:
+            state = "deleted"
+        elif state == "retry":
+            job.retried += 1
+        else:
+            job.recovered += 1
+        job.is_cancelled = False
+        job.end_attempt()
+        self._enter(job, state, delay)
 
     def _watch_job(self, job: MemoryJob) -> None:
         if job.phase in CLOSED:
@@ -163,6 +178,7 @@ class MemoryStore(Store[MemoryJob]):
                 stored.remove(job)
             else:
                 job.batch.drop(job)
+            self._notify_producers()
             self._notify_watchers(job.queue)
         if job.timer:
             self.clock.cancel(job.timer)
@@ -190,6 +206,6 @@ class MemoryStore(Store[MemoryJob]):
                 return  # A call moved the job while its timer was firing, or the process has forked.
             job.timer = None
             if job.phase == "active":
-                self.exchange([(job, (None, LeaseExpired("its worker died")))], ())
+                self.exchange([(job, LEASE_LOST)], ())
             else:
                 self._move(job, WHEN_DUE[job.phase])

@@ -9,7 +9,7 @@ MAX_PRIORITY = 1_000
 
 
 class JobOptions(TypedDict, total=False):
-    """The keywords of `Queue.add`. Times are in seconds."""
+    """The keywords of `Queue.add` and `Topic.publish`. Times are in seconds."""
 
     delay: float | None
     at: datetime | float | None
@@ -19,6 +19,11 @@ class JobOptions(TypedDict, total=False):
     retry_delay: float | None
     retention: float
     timeout: float | None
+    max_recoveries: int | None
+
+
+class AddOptions(JobOptions, total=False):
+    wait_for_room: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +36,7 @@ class Options:
     retry_delay: float | None = None
     retention: float = 0
     timeout: float | None = None
+    max_recoveries: int | None = None
 
     def __post_init__(self) -> None:
         check_whole("priority", self.priority, -MAX_PRIORITY, MAX_PRIORITY)
@@ -38,6 +44,8 @@ class Options:
         check_seconds("retry_delay", self.retry_delay)
         check_seconds("retention", self.retention)
         check_seconds("timeout", self.timeout)
+        if self.max_recoveries is not None:
+            check_whole("max_recoveries", self.max_recoveries, 0)
         if self.key is not None:
             check_name("key", self.key)
 

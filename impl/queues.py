@@ -1,14 +1,18 @@
 """Where jobs come from: queues and topics. A producer needs nothing else."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, Literal, Unpack
 
+from .errors import Refused
 from .job import Job
-from .options import JobOptions, Options, check_moment, check_name, check_seconds, check_whole
-from .store import Store
+from .options import AddOptions, JobOptions, Options, check_moment, check_name, check_seconds, check_whole
+from .store import RETRY_INTERVAL, Store
 
-_NO_OPTIONS = Options(), 0
+_NO_OPTIONS = Options()
+_FIRST_POLL = 0.002
 
 
 class _Destination:
@@ -46,20 +50,19 @@ class Queue(_Destination):
     def __init__(self, store: Store[Any], name: str = "default", *, capacity: int | None = None) -> None:
         super().__init__(store, name, name, capacity)
 
-    def add(self, payload: Any, **options: Unpack[JobOptions]) -> Job:
-        """Add a job, whatever the status of any worker. Refused if `closed`, `full`, or its key is a `duplicate`."""
-        kept, delay = self._read(**options) if options else _NO_OPTIONS
-        with self.store.lock:
-            return self.store.add(self.name, (payload,), kept, delay, self.capacity)[0]
+    def add(self, payload: Any, **options: Unpack[AddOptions]) -> Job:
+        """Add a job. Refused if the queue is `closed`, `stopped` for good or `full`, or the key is a `duplicate`."""
+        store = self.store
+        with store.lock:
+            if not (options or store.retired):  # The usual case, which needs none of the work below.
+                return store.add(self.name, (payload,), _NO_OPTIONS, 0, self.capacity)[0]
+        return self._add((payload,), **options)[0]
 
-    def add_all(self, payloads: Iterable[Any], **options: Unpack[JobOptions]) -> list[Job]:
+    def add_all(self, payloads: Iterable[Any], **options: Unpack[AddOptions]) -> list[Job]:
         """Add a job for each payload, in one step: all of them or none."""
-        kept, delay = self._read(**options)
-        if kept.key:
+        if options.get("key"):
             raise ValueError("a key names one job, so add_all takes none")
-        payloads = list(payloads)
-        with self.store.lock:
-            return self.store.add(self.name, payloads, kept, delay, self.capacity)
+        return self._add(list(payloads), **options)
 
     @property
     def length(self) -> int:
@@ -77,6 +80,27 @@ class Queue(_Destination):
         """Cancel every job that is waiting to run."""
         with self.store.lock:
             self.store.purge(self.name)
+
+    def _add(self, payloads: Sequence[Any], wait_for_room: float = 0, **options: Any) -> list[Job]:
+        """Other processes do not say when they make room, so on a shared store a blocked add also polls."""
+        check_seconds("wait_for_room", wait_for_room)
+        store, began, poll = self.store, time.monotonic(), _FIRST_POLL
+        while True:
+            kept, delay = self._read(**options)
+            with store.lock:
+                if store.retired and store.is_stopped(self.name):
+                    raise Refused("add", "stopped")
+                try:
+                    return store.add(self.name, payloads, kept, delay, self.capacity)
+                except Refused as refusal:
+                    if not wait_for_room or refusal.reason != "full" or len(payloads) > (self.capacity or 0):
+                        raise
+                if (left := began + wait_for_room - time.monotonic()) <= 0:
+                    raise TimeoutError(f"queue {self.name!r} is still full after {wait_for_room} s: nothing was added")
+                wait = store.wait_for_room()
+            with suppress(TimeoutError):
+                store.block(wait, min(left, poll) if store.is_shared else left)
+            poll = min(2 * poll, RETRY_INTERVAL)
 
 
 class Topic(_Destination):

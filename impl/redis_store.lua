@@ -59,17 +59,21 @@ local function call_on_all(values, command, key)
 end
 
 -- What other clients are told: queues that are no longer empty, awaited jobs that closed, and the shortest new timer.
+-- `closed` also names each attempt that was cancelled, as ID/LEASE.
 local filled, closed, soonest = {}, {}, false
 
 -- Jobs ----------------------------------------------------------------------------------------------------------------
 
 local function load(id)
-  local f = call("HMGET", prefix .. "job:" .. id, "queue", "state", "priority", "key", "lease", "awaited")
-  return f[1] and { id = id, queue = f[1], state = f[2], priority = f[3], key = f[4], lease = f[5], awaited = f[6] }
+  local f = call("HMGET", prefix .. "job:" .. id, "queue", "state", "priority", "key", "lease", "awaited", "cancelled")
+  return f[1] and {
+    id = id, queue = f[1], state = f[2], priority = f[3], key = f[4], lease = f[5], awaited = f[6], cancelled = f[7],
+  }
 end
 
 local function row(id)
-  return { id, unpack(call("HMGET", prefix .. "job:" .. id, "queue", "payload", "options", "retried", "lease")) }
+  local key = prefix .. "job:" .. id
+  return { id, unpack(call("HMGET", key, "queue", "payload", "options", "retried", "lease", "recovered")) }
 end
 
 local function index(queue, state)
@@ -109,6 +113,10 @@ end
 
 local function move(job, state, delay, outcome, direction)
   local key = prefix .. "job:" .. job.id
+  if job.cancelled then
+    call("HDEL", key, "cancelled")
+    if state == "retry" or state == "pending" then state, outcome = "deleted", "" end
+  end
   if job.state ~= "active" then
     call("ZREM", index(job.queue, job.state), job.id)
   end
@@ -189,9 +197,9 @@ local function length(queue)
 end
 
 -- Returns 1 if there may be more to delete: a huge purge is cut up, so that other clients are served meanwhile.
-local function purge(queue)
+local function purge(queue, only_pending)
   local left = JOBS_PER_PURGE
-  for _, state in ipairs({ "scheduled", "retry", "pending" }) do
+  for _, state in ipairs(only_pending and { "pending" } or { "scheduled", "retry", "pending" }) do
     for _, id in ipairs(call("ZRANGE", index(queue, state), 0, left - 1)) do
       local job = load(id)
       if job then
@@ -302,6 +310,7 @@ local function record(ended, condition)
         ids[n], keys[n], outcomes[n] = id, key, outcome
       else
         move(load(id), state, attempt[4], outcome)
+        if state == "pending" and call("EXISTS", key) == 1 then call("HINCRBY", key, "recovered", 1) end
       end
     end
   end
@@ -379,13 +388,15 @@ end
 local OPEN = { scheduled = true, pending = true, active = true, retry = true }
 
 -- Renew the client's leases and subscriptions, then fire the timers. Also returns which of its queues have jobs, which
--- of its awaited jobs are closed, and which of its subscriptions had ended.
+-- of its awaited jobs are closed or attempts cancelled, and which of its subscriptions had ended.
 function steps.sweep(held, subscriptions, queues, awaited, when_due)
   allow_when_full()
-  local renewed = {}
+  local renewed, cancelled = {}, {}
   for _, attempt in ipairs(held) do
     local key = prefix .. "job:" .. attempt[1]
-    if call("HGET", key, "lease") == attempt[2] then
+    local f = call("HMGET", key, "lease", "cancelled")
+    if f[1] == attempt[2] then
+      if f[2] then cancelled[#cancelled + 1] = attempt[1] .. "/" .. attempt[2] end
       call("HSET", key, "grace", grace)
       renewed[#renewed + 1] = attempt[1]
     end
@@ -398,6 +409,9 @@ function steps.sweep(held, subscriptions, queues, awaited, when_due)
   local expired, delay = fire_timers(when_due)
   local with_jobs = filter(queues, function(queue) return length(queue) > 0 end)
   local ended = filter(awaited, function(id) return not OPEN[steps.state(id)] end)
+  for _, attempt in ipairs(cancelled) do
+    ended[#ended + 1] = attempt
+  end
   return { expired, delay, with_jobs, ended, lapsed }
 end
 
@@ -428,7 +442,11 @@ end
 steps.move = once(function(_, id, allowed, target)
   local job = load(id)
   for _, state in ipairs(allowed) do
-    if job and job.state == state then
+    if job and job.state == state and state == "active" then
+      allow_when_full()
+      call("HSET", prefix .. "job:" .. id, "cancelled", 1)
+      closed[#closed + 1] = id .. "/" .. job.lease
+    elseif job and job.state == state then
       move(job, target, 0)
     end
   end

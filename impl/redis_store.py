@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from .clock import Clock, Timer
-from .errors import EncodingError, JobLost, LeaseExpired, Refused, ResultExpired, StoreError
-from .job import CLOSED, WHEN_DUE, JobId, Outcome, State
+from .errors import EncodingError, JobLost, Refused, ResultExpired, StoreError
+from .job import CLOSED, LEASE_LOST, WHEN_DUE, JobId, Outcome, State
 from .options import Options, check_name, check_seconds
 from .redis_codec import pack, pack_options, pack_outcome, unpack, unpack_options, unpack_outcome
 from .redis_connection import Listener, ScriptConnection, connection_factory
@@ -111,6 +111,7 @@ class RedisStore(Store[RedisJob]):
 
     def close_queue(self, name: str) -> None:
         self._step("close_queue", name)
+        self._notify_producers()
 
     def exchange(self, ended: Sequence[tuple[RedisJob, Outcome]], wanted: Sequence[tuple[str, int]]) -> list[RedisJob]:
         if not (ended or wanted or self._is_in_doubt):
@@ -123,6 +124,8 @@ class RedisStore(Store[RedisJob]):
         self._exchanges += 1
         self._held.difference_update(job for job, _ in ended)
         self._held.update(taken)
+        if self._room_waits and taken:
+            self._notify_producers()
         return taken
 
     def abandon(self, jobs: Sequence[RedisJob]) -> None:
@@ -154,11 +157,14 @@ class RedisStore(Store[RedisJob]):
         return self._step("state", job.id).decode()
 
     def move(self, job: RedisJob, allowed: Sequence[State], target: State) -> State:
-        return self._step("move", _new_id(), job.id, allowed, target).decode()
+        state = self._step("move", _new_id(), job.id, allowed, target).decode()
+        self._notify_producers()
+        return state
 
-    def purge(self, queue: str) -> None:
-        while self._step("purge", queue):
+    def purge(self, queue: str, only_pending: bool = False) -> None:
+        while self._step("purge", queue, only_pending):
             pass
+        self._notify_producers()
 
     def wait_for_outcome(self, job: RedisJob, timeout: float | None) -> Outcome | None:
         try:
@@ -223,7 +229,14 @@ class RedisStore(Store[RedisJob]):
         return job
 
     def _job(
-        self, id: bytes, queue: bytes, payload: bytes, options: bytes, retried: bytes | None, lease: bytes | None
+        self,
+        id: bytes,
+        queue: bytes,
+        payload: bytes,
+        options: bytes,
+        retried: bytes | None,
+        lease: bytes | None,
+        recovered: bytes | None = None,
     ) -> RedisJob:
         try:
             job = self._handle(id.decode(), queue.decode(), unpack_value(payload), unpack_options(options))
@@ -231,6 +244,7 @@ class RedisStore(Store[RedisJob]):
             job = UnreadableJob(self, id.decode(), queue.decode(), None, Options())
             job.problem = str(error)
         job.retried = int(retried or 0)
+        job.recovered = int(recovered or 0)
         job.lease = lease.decode() if lease else ""
         return job
 
@@ -248,7 +262,7 @@ class RedisStore(Store[RedisJob]):
             elif (message := unpack(events))[0] != self._client:
                 self._act_on(*message[1:])
 
-    def _act_on(self, filled: Sequence[str], closed: Sequence[JobId], soonest: int | Literal[False]) -> None:
+    def _act_on(self, filled: Sequence[str], closed: Sequence[str], soonest: int | Literal[False]) -> None:
         for queue in filled:
             self._notify_watchers(queue)
         if soonest is not False:
@@ -259,6 +273,9 @@ class RedisStore(Store[RedisJob]):
                     self._look_up(job_id)
                 except StoreError:  # The step that brought this notification succeeded, so it must not raise.
                     self._sweep_within(RETRY_INTERVAL)
+        if cancelled := {name for name in closed if "/" in name}:  # These name attempts, as ID/LEASE.
+            for job in [job for job in self._held if f"{job.id}/{job.lease}" in cancelled]:
+                job.attempt_context().cancel()
 
     def _look_up(self, job_id: JobId) -> None:
         state, outcome = self._step("watch_job", job_id)
@@ -318,8 +335,7 @@ class RedisStore(Store[RedisJob]):
                     self._step("subscribe", topic, queue, is_durable)
             self._must_resubscribe = False
         if expired:
-            died = None, LeaseExpired("its worker died")
-            moves, outcomes = _encode_ended([(self._job(*row), died) for row in expired])
+            moves, outcomes = _encode_ended([(self._job(*row), LEASE_LOST) for row in expired])
             self._step("expire", moves, values=outcomes)
         self._act_on([queue.decode() for queue in filled], [id.decode() for id in closed], False)
         return soonest / 1e6

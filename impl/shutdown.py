@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from .errors import QueueError, Refused
+from .errors import QueueError
 
 if TYPE_CHECKING:
     from .slots import Slots
@@ -20,9 +20,12 @@ log = logging.getLogger(__package__)
 class Shutdown:
     """In memory, finish the running and pending jobs. On Redis pending jobs are safe, so finish only those that run."""
 
-    def __init__(self, worker: "Worker", slots: "Slots", wait: Callable[[float | None], None]) -> None:
+    def __init__(
+        self, worker: "Worker", slots: "Slots", halt: Callable[[], None], wait: Callable[[float | None], None]
+    ) -> None:
         self._worker = worker
         self._slots = slots
+        self._halt = halt
         self._wait = wait
 
     def finish(self, is_last_thread: bool) -> int:
@@ -30,8 +33,7 @@ class Shutdown:
         if worker.store.is_shared:
             if not is_last_thread:
                 return 0  # The program is still running, and the worker with it.
-            with suppress(Refused):
-                worker.stop()
+            self._halt()
         with suppress(QueueError):  # The worker has logged it.
             try:
                 self._wait(SILENT_SECONDS)
@@ -43,13 +45,17 @@ class Shutdown:
         return worker.counters.completed
 
     def unfinished(self) -> list[str]:
-        store, messages = self._slots.store, list[str]()
-        with store.lock:
-            for queue in () if store.is_shared else self._slots.sources.sort_keys:
-                counts: dict[str, int] = {
-                    state: len(store.jobs(queue, state)) for state in ("pending", "scheduled", "retry")
-                }
-                counts["active"] = sum(job.queue == queue for job in self._slots.running)
-                if listed := ", ".join(f"{count} {state}" for state, count in counts.items() if count):
-                    messages.append(f"the program is exiting, and drops these jobs of queue {queue!r}: {listed}")
-        return messages
+        slots = self._slots
+        with slots.store.lock:
+            return [
+                f"the program is exiting, and drops these jobs of queue {queue!r}: {left}"
+                for queue in (() if slots.store.is_shared else slots.sources.sort_keys)
+                if (left := jobs_left(slots, queue))
+            ]
+
+
+def jobs_left(slots: "Slots", queue: str) -> str:
+    """A count of the queue's jobs that have not ended, such as `2 pending, 1 retry`."""
+    counts: dict[str, int] = {state: len(slots.store.jobs(queue, state)) for state in ("pending", "scheduled", "retry")}
+    counts["active"] = sum(job.queue == queue for job in slots.running)
+    return ", ".join(f"{count} {state}" for state, count in counts.items() if count)

@@ -117,12 +117,14 @@ class Slots:
         if self._batches:
             self._batches.park()
 
-    def release_threads(self) -> None:
-        """Give up the threads until the next `open`."""
+    def release_threads(self) -> bool:
+        """Give up the threads until the next `open`. Return whether there were any."""
+        had_threads = self._threads.size > 0
         self._threads.release_threads()
         if self._clock_keeper is not None:
             self.store.clock.cancel(self._clock_keeper)
             self._clock_keeper = None
+        return had_threads
 
     def abandon(self) -> None:
         """Forget the sources and the running jobs, whose outcomes are never recorded."""

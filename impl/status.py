@@ -3,7 +3,8 @@
 from typing import Literal
 
 Status = Literal["initiated", "idle", "running", "pausing", "paused", "stopping", "stopped"]
-Mode = Literal["new", "work", "pause", "stop"]
+Mode = Literal["new", "work", "pause", "drain", "stop"]
+OnStop = Literal["keep", "drain", "drop"]
 Call = Literal["start", "pause", "resume", "stop", "tune"]
 
 # A call sets only the mode. The status follows from the mode and from whether a job runs, so idle ⇄ running,
@@ -14,6 +15,7 @@ STATUS: dict[Mode, tuple[Status, Status]] = {
     "new":   ("initiated", "initiated"),
     "work":  ("idle",      "running"),
     "pause": ("paused",    "pausing"),
+    "drain": ("stopping",  "stopping"),
     "stop":  ("stopped",   "stopping"),
 }
 

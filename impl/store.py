@@ -38,6 +38,9 @@ class Store(ABC, Generic[J]):
         self._watchers: dict[str, list[Watcher]] = {}
         self._job_waits: dict[JobId, list[Wait]] = {}
         self._blocked: set[Wait] = set()
+        self._room_waits: set[Wait] = set()
+        self.retired: set[Watcher] = set()
+        """The watchers whose workers have stopped for good."""
         self.is_closed = False
         on_fork(self, type(self)._after_fork)
 
@@ -68,6 +71,7 @@ class Store(ABC, Generic[J]):
         finally:
             with self.lock:
                 self._blocked.remove(wait)
+                self._room_waits.discard(wait)
 
     def wait_for_outcome(self, job: J, timeout: float | None) -> Outcome | None:
         """Block until the job is closed. Return its last outcome, or None if it was cancelled or the like."""
@@ -84,6 +88,15 @@ class Store(ABC, Generic[J]):
                     del self._job_waits[job.id]
 
     # Producers
+
+    def wait_for_room(self) -> Wait:
+        """A wait that ends when a refused add is worth trying again, unless another process is the cause."""
+        self._room_waits.add(wait := Wait())
+        return wait
+
+    def is_stopped(self, queue: str) -> bool:
+        """Whether the queue has workers on this store, and all of them have stopped for good."""
+        return queue in self._watchers and self.retired.issuperset(self._watchers[queue])
 
     @abstractmethod
     def now(self) -> float:
@@ -127,6 +140,10 @@ class Store(ABC, Generic[J]):
         if not self._watchers[queue]:
             del self._watchers[queue]
 
+    def retire(self, watcher: Watcher) -> None:
+        self.retired.add(watcher)
+        self._notify_producers()
+
     def is_served_only_by(self, queue: str, watcher: Watcher) -> bool:
         return not self.is_shared and self._watchers.get(queue) == [watcher]
 
@@ -148,11 +165,14 @@ class Store(ABC, Generic[J]):
 
     @abstractmethod
     def move(self, job: J, allowed: Sequence[State], target: State) -> State:
-        """Move the job if its state is one of those allowed. Either way, return the state that it was in."""
+        """Move the job if its state is one of those allowed. Either way, return the state that it was in.
+
+        An active job stays where it is: its attempt's context is cancelled, and it is deleted if it would run again.
+        """
 
     @abstractmethod
-    def purge(self, queue: str) -> None:
-        """Delete the queue's pending, scheduled and retrying jobs."""
+    def purge(self, queue: str, only_pending: bool = False) -> None:
+        """Delete the queue's pending jobs and, by default, its scheduled and retrying ones."""
 
     @abstractmethod
     def _watch_job(self, job: J) -> None:
@@ -161,6 +181,11 @@ class Store(ABC, Generic[J]):
     def _after_fork(self) -> None:
         self._job_waits.clear()
         self._blocked.clear()
+        self._room_waits.clear()
+
+    def _notify_producers(self) -> None:
+        while self._room_waits:
+            self._room_waits.pop().end()
 
     def _notify_waiters(self, job_id: JobId, outcome: Outcome | None, error: Exception | None = None) -> None:
         for wait in self._job_waits.get(job_id, ()):

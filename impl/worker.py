@@ -1,9 +1,10 @@
 """The worker: its statuses, its waits and its counts."""
 
+import logging
 import os
 from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, get_args
 
 from .attempt import Handler, check_handler
 from .batches import MAX_BATCH
@@ -15,14 +16,16 @@ from .lifecycle import on_exit, on_fork
 from .memory_store import MemoryStore
 from .options import check_whole
 from .queues import Queue, Topic
-from .shutdown import Shutdown
+from .shutdown import Shutdown, jobs_left
 from .slots import Counters, Slots
 from .sources import Strategy
-from .status import ALLOWED_IN, STATUS, Call, Mode, Status, refusal
+from .status import ALLOWED_IN, STATUS, Call, Mode, OnStop, Status, refusal
 from .store import Store
 from .waits import Wait
 
 MAX_CONCURRENCY = 10_000
+
+log = logging.getLogger(__package__)
 
 
 class Worker:
@@ -44,11 +47,15 @@ class Worker:
         clock: Clock | None = None,
         context: Context | None = None,
         finish_at_exit: bool = True,
+        on_stop: OnStop = "keep",
     ) -> None:
         check_handler(handler)
         if store and clock:
             raise ValueError("a worker uses its store's clock: give the clock to the store")
         check_whole("prefetch", prefetch, 1, MAX_BATCH)
+        if on_stop not in get_args(OnStop):
+            raise ValueError(f"on_stop must be one of {', '.join(get_args(OnStop))}, not {on_stop!r}")
+        self._on_stop = on_stop
         self.store = store or MemoryStore(clock=clock)
         self.context = Context()
         """Cancelled from a stop until the next start, which makes a new one. Handlers may read it."""
@@ -59,7 +66,7 @@ class Worker:
         self._subscriptions: dict[str, str] = {}
         self._slots = Slots(handler, self.store, strategy, prefetch, self._check_waiters, self._fail_waiters)
         self._slots.limit = _limit(concurrency)
-        self._shutdown = Shutdown(self, self._slots, self._wait_at_exit) if finish_at_exit else None
+        self._shutdown = Shutdown(self, self._slots, self._halt, self._wait_at_exit) if finish_at_exit else None
         if self._shutdown:
             on_exit(self._shutdown)
         on_fork(self, Worker._after_fork)
@@ -83,6 +90,8 @@ class Worker:
         """Get a job for each payload published from now on. Only a subscription with a `name` outlives its process."""
         if topic.store is not self.store:
             raise ValueError("a worker and its topic must share a store: give both the same one")
+        if self._on_stop != "keep":
+            raise ValueError('a topic outlives its subscribers, so only a worker with on_stop="keep" can subscribe')
         queue = f"{topic.address}/{name or os.urandom(8).hex()}"
         with self._lock:
             if topic.address in self._subscriptions:
@@ -126,11 +135,13 @@ class Worker:
         with self._lock:
             return self._slots.counters()
 
-    # Calls that change the status. None of them interrupts a job or loses one.
+    # Calls that change the status. None of them interrupts a job.
 
     def start(self) -> None:
         with self._lock:
             self._check("start")
+            if self._is_retired():
+                raise Refused("start", "stopped")
             self._enter("work")
             self.context = Context()  # No job can start before this, because the lock is held.
             self._stop_if_cancelled()
@@ -146,9 +157,13 @@ class Worker:
             self._enter("work")
 
     def stop(self) -> None:
+        """Unless `on_stop` is `keep`, this is final: later adds are refused, and pending jobs run or are deleted."""
         with self._lock:
             self._check("stop")
-            self._enter("stop")
+            if self._on_stop == "keep":
+                self._enter("stop")
+            elif not self._is_retired():
+                self._retire()
 
     def restart(self, timeout: float | None = None) -> None:
         refuse_in_own_handler(self._slots, "restart")
@@ -212,15 +227,42 @@ class Worker:
             raise Refused(call, refusal(self.status))
 
     def _enter(self, mode: Mode) -> None:
-        if mode == "work":
+        if mode in ("work", "drain"):
             self._slots.open()  # First, because it can fail.
         else:
             self._slots.close()
         self._mode = mode
         self._slots.is_stopping = mode == "stop"
-        if mode == "stop":
+        if mode in ("drain", "stop"):
             self.context.cancel()
         self._check_waiters()
+
+    def _halt(self) -> None:
+        """Stop, and leave the pending jobs where they are, whatever `on_stop` says."""
+        with self._lock:
+            if self._mode != "new":
+                self._enter("stop")
+
+    def _retire(self) -> None:
+        self.store.retire(self._slots.wake)
+        try:
+            for queue in self._stopped_queues() if self._on_stop == "drop" else ():
+                self.store.purge(queue, only_pending=True)
+        finally:
+            self._enter("drain" if self._on_stop == "drain" else "stop")
+
+    def _is_retired(self) -> bool:
+        return self._slots.wake in self.store.retired
+
+    def _stopped_queues(self) -> list[str]:
+        return [*filter(self.store.is_stopped, self._slots.sources.sort_keys)]
+
+    def _release(self) -> None:
+        """The worker has stopped. If that is for good, a wait for a job that it leaves in memory may never end."""
+        if self._slots.release_threads() and not self.store.is_shared:
+            for queue in self._stopped_queues():
+                if left := jobs_left(self._slots, queue):
+                    log.warning("queue %r has stopped, and these jobs wait for a new worker: %s", queue, left)
 
     def _stop_if_cancelled(self) -> None:
         if self._parent.cancelled:
@@ -231,7 +273,7 @@ class Worker:
         return not self._slots.running and not self._slots.pending()
 
     def _is_done(self) -> bool:
-        return self._is_drained() if self._mode == "work" else not self._slots.running
+        return self._is_drained() if self._mode in ("work", "drain") else not self._slots.running
 
     def _until(self, condition: Callable[[], bool], timeout: float | None) -> None:
         refuse_in_own_handler(self._slots, "a wait")
@@ -260,8 +302,10 @@ class Worker:
         if self._slots.running:
             return  # No wait ends while a job is running.
         if self._mode == "stop":
-            self._slots.release_threads()
+            self._release()
         try:
+            if self._mode == "drain" and not self._slots.pending():
+                self._enter("stop")
             for wait, condition in self._waiters.items():
                 if condition():
                     wait.end()
