@@ -127,11 +127,19 @@ class Gates {
   #held = [];
   #released = false;
 
-  /** Report that `job` has started, and hold it until `finish` says how it ends. */
-  handle = async (job) => {
+  /**
+   * Report that `job` has started, and hold it until `finish` says how it ends. If the `signal` option aborts
+   * meanwhile, report that too.
+   */
+  handle = async (job, options) => {
     if (this.#released) return "";
     send({ event: "started", job });
+    const signal = options?.signal;
+    const report = () => send({ event: "cancelled", job });
+    if (signal?.aborted) report();
+    signal?.addEventListener("abort", report);
     const { outcome, value = "" } = await new Promise((open) => this.#held.push({ job, open }));
+    signal?.removeEventListener("abort", report);
     if (outcome !== "ok") throw new JobFailed(outcome, value);
     return value;
   };

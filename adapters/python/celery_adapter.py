@@ -3,8 +3,9 @@
 import logging
 import os
 import threading
+from datetime import timedelta
 from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar
 
 from ...conformance.kit import Adapter, JobFailed, serve, settle_threads
 from .celery_worker import Worker, bell, clock
@@ -21,6 +22,9 @@ app = celery.Celery(
 )
 app.now = clock.now
 QUEUE = app.conf.task_default_queue
+PRIORITY_STEPS: list[int] = import_module("kombu.transport.redis").PRIORITY_STEPS
+BROADCASTS = ("pause", "resume", "cancel")
+"""These are messages to the workers that are running."""
 
 
 @app.task(bind=True, name="run")
@@ -38,6 +42,10 @@ class Celery(Adapter):
     results = True
     skip_retry = True
     retry_delay = run.default_retry_delay
+    reserves = app.conf.worker_prefetch_multiplier
+    priorities = len(PRIORITY_STEPS)
+    lag: ClassVar = dict.fromkeys((*BROADCASTS, "stop"), 1)
+    undefined: ClassVar = {**{op: ["stopping", "stopped"] for op in BROADCASTS}, "wait_job": ["purge"]}
     timer_resolution = 0.001
     parallel = True
     settle = settle_threads
@@ -58,14 +66,32 @@ class Celery(Adapter):
         self.stop_and_wait()
         remove_own_keys()
 
-    def add(self, job: str, delay: float = 0, max_retry: int = 0) -> None:
-        self.ids[job] = run.apply_async((job, max_retry), countdown=delay or None).id
+    def add(self, job: str, delay: float = 0, absolute: bool = False, max_retry: int = 0, priority: int = 0) -> None:
+        options: dict[str, Any] = {"priority": PRIORITY_STEPS[priority - 1]} if priority else {}
+        if delay:
+            options |= {"eta": clock.now() + timedelta(seconds=delay)} if absolute else {"countdown": delay}
+        self.ids[job] = run.apply_async((job, max_retry), **options).id
+
+    def pause(self) -> None:
+        app.control.cancel_consumer(QUEUE)
+
+    def resume(self) -> None:
+        app.control.add_consumer(QUEUE)
+
+    def purge(self) -> None:
+        app.control.purge()
+
+    def stop(self) -> None:
+        self.worker.stop()
 
     def cancel(self, job: str) -> None:
         app.control.revoke(self.ids[job])
 
     def stop_and_wait(self) -> None:
-        self.worker.stop()
+        self.stop()
+        self.wait_until_stopped()
+
+    def wait_until_stopped(self) -> None:
         with self.joining:
             self.worker.join()
 

@@ -4,7 +4,7 @@ import logging
 import queue
 import threading
 from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar
 
 from ...conformance.kit import Adapter, JobFailed, serve, settle_threads
 from .polling import Bell, NappingTime
@@ -15,7 +15,8 @@ brokers: Any = import_module("dramatiq.brokers.redis")
 results: Any = import_module("dramatiq.results")
 backends: Any = import_module("dramatiq.results.backends")
 
-HOUR = 3600
+FIRST_BACKOFF = 7.5 if dramatiq.__version__.startswith("1.") else 15
+"""The shortest default back-off. Jitter makes it up to twice as long."""
 
 bell = Bell()
 
@@ -47,7 +48,8 @@ class Dramatiq(Adapter):
     name = "dramatiq"
     results = True
     skip_retry = True
-    retry_delay = HOUR
+    backoffs = [[FIRST_BACKOFF * 2**retry, 2 * FIRST_BACKOFF * 2**retry] for retry in range(5)]
+    undefined: ClassVar = {"pause_and_wait": ["stopping", "stopped"], "resume": ["pausing", "stopping", "stopped"]}
     parallel = True
     settle = settle_threads
 
@@ -57,12 +59,12 @@ class Dramatiq(Adapter):
         dramatiq.common.time = lambda: self.now
         self.backend = backends.RedisBackend(client=client)
         self.backend.build_message_key = _result_key
-        retries = dramatiq.middleware.Retries(max_retries=7, min_backoff=HOUR * 1000, max_backoff=HOUR * 1000)
-        middleware = [Ringer(), results.Results(backend=self.backend, result_ttl=24 * HOUR * 1000), retries]
         # Maintenance would take a jump of the clock for the death of this worker.
-        self.broker = brokers.RedisBroker(client=client, namespace=PREFIX, middleware=middleware, maintenance_chance=0)
+        self.broker = brokers.RedisBroker(client=client, namespace=PREFIX, maintenance_chance=0)
+        self.broker.add_middleware(results.Results(backend=self.backend))
+        self.broker.add_middleware(Ringer())
         self.actor = dramatiq.actor(
-            self._run, actor_name="run", broker=self.broker, max_retries=5, throws=Permanent, store_results=True
+            self._run, actor_name="run", broker=self.broker, throws=Permanent, store_results=True
         )
         self.messages: dict[str, Any] = {}
         self.worker = dramatiq.Worker(self.broker, worker_threads=concurrency)
@@ -80,7 +82,7 @@ class Dramatiq(Adapter):
         bell.ring()
 
     def add(self, job: str, delay: float = 0, max_retry: int = 0) -> None:
-        milliseconds = int(delay * 1000) or None
+        milliseconds = round(delay * 1000) or None
         self.messages[job] = self.actor.send_with_options(args=(job,), delay=milliseconds, max_retries=max_retry)
 
     def pause_and_wait(self) -> None:
@@ -128,5 +130,4 @@ if __name__ == "__main__":
     logging.disable()
     dramatiq.worker.time = brokers.time = NappingTime(bell.nap)
     dramatiq.worker.CONSUMER_RESTART_DELAY_SECS = 0
-    dramatiq.common.uniform = max  # No jitter, so that the back-off is the one declared.
     serve(Dramatiq)

@@ -2,41 +2,35 @@
 
 import logging
 import threading
-from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar
 
-from ...conformance.kit import Adapter, JobFailed, Refused, serve, settle_threads
+import redis
+
+from ...conformance.kit import Adapter, JobFailed, serve, settle_threads
 from .polling import Bell
 from .store import PREFIX, client, remove_own_keys
-from .turn import Turn
 
 huey: Any = import_module("huey")
 consumer: Any = import_module("huey.consumer")
 
-HOUR = 3600
-
-bell, turn = Bell(), Turn()
+bell = Bell()
 
 
-def nap(_seconds: float) -> None:
-    with turn.given_up():
-        bell.nap()
+class NappingRedis(redis.Redis):
+    """A blocking pop that finds nothing naps, and then times out."""
+
+    def brpop(self, keys: Any, timeout: Any = 0) -> Any:
+        item = client.rpop(keys)
+        return (keys, item) if item else bell.nap()
+
+    def bzpopmin(self, keys: Any, timeout: Any = 0) -> Any:
+        items = client.zpopmin(keys)
+        return (keys, *items[0]) if items else bell.nap()
 
 
 class Consumer(consumer.Consumer):
-    def _create_process(self, process: Any, name: str) -> Any:
-        loop: Callable[[], None] = process.loop
-
-        def loop_in_turn() -> None:
-            with turn:
-                if not self.stop_flag.is_set():
-                    loop()
-
-        process.loop = loop_in_turn
-        return consumer.Consumer._create_process(self, process, name)
-
     def _set_signal_handlers(self) -> None:
         """Only the main thread may."""
 
@@ -45,24 +39,25 @@ class Huey(Adapter):
     name = "huey"
     results = True
     skip_retry = True
-    retry_delay = HOUR
+    backoffs = [[0, 0]] * 5
+    choices: ClassVar = {"wait_job_on_retry": "may_return"}
+    undefined: ClassVar = {"wait_job": ["cancel", "purge"]}  # A task that never runs gets no result.
     parallel = True
     settle = settle_threads
 
     def reset(self, concurrency: int, priority: bool = False) -> None:
         self.stopping = threading.Semaphore()  # Before Python 3.13, two joins of one thread can trip each other.
-        self.now = datetime(2030, 1, 1)
-        huey.api.utcnow = huey.utils.utcnow = lambda: self.now
-        self.huey = (huey.PriorityRedisHuey if priority else huey.RedisHuey)(
-            PREFIX, connection_pool=client.connection_pool, blocking=False, store_intermediate_errors=False
-        )
+        self.now = datetime(2030, 1, 1, tzinfo=UTC)
+        huey.api.utcnow = huey.utils.utcnow = lambda: self.now.replace(tzinfo=None)
+        kind = huey.PriorityRedisHuey if priority else huey.RedisHuey
+        self.huey = kind(PREFIX, connection_pool=client.connection_pool)
+        self.huey.storage.conn = NappingRedis(connection_pool=client.connection_pool)
         for change in ("enqueue", "add_to_schedule", "put_data"):
             setattr(self.huey.storage, change, bell.ringing(getattr(self.huey.storage, change)))
-        self.task = self.huey.task(name="run", retries=5, retry_delay=HOUR)(self._run)
+        self.task = self.huey.task(name="run")(self._run)
         self.handles: dict[str, Any] = {}
-        self.running: set[str] = set()
-        self.consumer = Consumer(self.huey, workers=concurrency, periodic=False)
-        self.consumer.stop_flag.wait = nap
+        self.consumer = Consumer(self.huey, workers=concurrency)
+        self.consumer.stop_flag.wait = bell.nap
         self.consumer.stop_flag.set = bell.ringing(self.consumer.stop_flag.set)
         self.consumer.start()
 
@@ -71,53 +66,46 @@ class Huey(Adapter):
         self.stop_and_wait()
         remove_own_keys()
 
-    def add(self, job: str, delay: float = 0, max_retry: int = 0, priority: int | None = None) -> None:
-        options = {"retries": max_retry, "priority": priority and -priority}  # In Huey the higher number goes first.
-        self.handles[job] = self.task.schedule((job,), delay=delay, **options) if delay else self.task(job, **options)
+    def add(self, job: str, delay: float = 0, absolute: bool = False, max_retry: int = 0, priority: int = 0) -> None:
+        options: dict[str, Any] = {"retries": max_retry, "priority": -priority}  # In Huey the higher number goes first.
+        if absolute:  # In local time with no zone, as `datetime.now()` gives it.
+            options["eta"] = datetime.fromtimestamp((self.now + timedelta(seconds=delay)).timestamp())
+        else:
+            options["delay"] = delay
+        self.handles[job] = self.task(job, **{name: value for name, value in options.items() if value})
 
     def stop_and_wait(self) -> None:
         with self.stopping:
             self.consumer.stop(graceful=True)
 
     def cancel(self, job: str) -> None:
-        with turn:
-            if job in self.running:
-                raise Refused("job_active")
-            if self._ending(job) is not None:
-                raise Refused("job_closed")
-            self.handles[job].revoke(revoke_once=False)
+        self.handles[job].revoke()
+
+    def purge(self) -> None:
+        self.huey.storage.flush_schedule()
+        self.huey.storage.flush_queue()
 
     def wait_job(self, job: str) -> dict[str, str]:
-        while (ending := self._ending(job)) is None:
+        while handle := self.handles.get(job):
+            try:
+                if (result := self.huey.result(handle.id, preserve=True)) is not None:
+                    return {"result": result}
+            except huey.exceptions.TaskException as failure:
+                return {"failure": str(failure)}
             bell.nap()
-        return ending
+        return {}
 
     def advance(self, seconds: float) -> None:
         self.now += timedelta(seconds=seconds)
         bell.ring()
 
-    def _ending(self, job: str) -> dict[str, str] | None:
-        """How the job ended, or None if it has not. A revoked task never gets a result."""
-        handle = self.handles.get(job)
-        if handle is None or handle.is_revoked():
-            return {}
-        try:
-            result = handle.get(preserve=True)
-        except huey.exceptions.TaskException as failure:
-            return {"failure": str(failure)}
-        return None if result is None else {"result": result}
-
     def _run(self, job: str) -> str:
-        self.running.add(job)
         try:
-            with turn.given_up():
-                return self.handle(job)
+            return self.handle(job)
         except JobFailed as failure:
             if failure.outcome == "skip_retry":
                 raise huey.CancelExecution(str(failure), retry=False) from None
             raise
-        finally:
-            self.running.discard(job)
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ class Bell:
 
         return change_then_ring
 
-    def nap(self) -> None:
+    def nap(self, *_: object) -> None:
         """Return once the bell has rung since this thread's last nap, and so perhaps after its last look."""
         with self._rung:
             self._rung.wait_for(lambda: self._rings != getattr(self._poller, "rings", None))

@@ -14,7 +14,8 @@ rq: Any = import_module("rq")
 for module in ("exceptions", "registry", "scheduler", "suspension", "worker_registration"):
     import_module(f"rq.{module}")
 
-if not hasattr(rq.defaults, "RQ_KEY_PREFIX"):  # Older releases. Their other keys hold a name that we chose.
+HAS_KEY_PREFIX = hasattr(rq.defaults, "RQ_KEY_PREFIX")
+if not HAS_KEY_PREFIX:  # Older releases. Their other keys hold a name that we chose.
     rq.suspension.WORKERS_SUSPENDED = f"{PREFIX}:suspended"
     rq.Queue.redis_queues_keys = f"{PREFIX}:queues"
     rq.SimpleWorker.redis_workers_keys = rq.worker_registration.REDIS_WORKER_KEYS = f"{PREFIX}:workers"

@@ -9,33 +9,25 @@ from typing import Any
 from .polling import Bell, NappingTime
 from .rq_keys import rq
 from .store import PREFIX, client
-from .turn import Turn
 
 RUN = f"{__name__}.run"
 """The function that every job names."""
-UNASKED_RESULT_TTL = 7_777_777
 
-bell, turn = Bell(), Turn()
+bell = Bell()
 
 
 def run(name: str) -> str:
-    with turn.given_up():
-        return Crew.current.handler(name)
-
-
-def nap() -> None:
-    with turn.given_up():
-        bell.nap()
+    return Workers.current.handler(name)
 
 
 class Queue(rq.Queue):
     @classmethod
     def dequeue_any(cls, queues: Any, timeout: Any, **options: Any) -> Any:
         """Block until there is a job, as RQ's blocking pop does."""
-        while not Crew.current.dismissed:
+        while not Workers.current.ended:
             if taken := rq.Queue.dequeue_any(queues, None, **options):
                 return taken
-            nap()
+            bell.nap()
         return None
 
 
@@ -57,27 +49,24 @@ class Worker(rq.SimpleWorker):
 
 
 _suspension_loop: Any = import_module(Worker.check_for_suspension.__module__)
-_suspension_loop.time = NappingTime(nap)
+_suspension_loop.time = NappingTime(bell.nap)
 
 
-class Crew:
-    """The threads that serve some queues, the first queue first. There is one crew at a time."""
+class Workers:
+    """The threads that serve some queues, the first queue first. There is one set at a time."""
 
-    current: "Crew"
+    current: "Workers"
 
     def __init__(self, queues: list[Any], size: int, handler: Callable[[str], str]) -> None:
-        Crew.current = self
+        Workers.current = self
         self.handler = handler
-        self.dismissed = False
+        self.ended = False
         self._queues = queues
-        workers: list[Any] = [
-            Worker(queues, name=f"{PREFIX}-{slot}", connection=client, default_result_ttl=UNASKED_RESULT_TTL)
-            for slot in range(size)
-        ]
+        workers: list[Any] = [Worker(queues, name=f"{PREFIX}-{slot}", connection=client) for slot in range(size)]
         self._threads = [_start(loop) for loop in (self._schedule, *(worker.work for worker in workers))]
 
-    def dismiss(self) -> None:
-        self.dismissed = True
+    def end(self) -> None:
+        self.ended = True
         bell.ringing(rq.suspension.resume)(client)
         for thread in self._threads:
             thread.join()
@@ -86,17 +75,13 @@ class Crew:
         scheduler = rq.scheduler.RQScheduler(self._queues, connection=client)
         scheduler._connection = client
         scheduler.acquire_locks()
-        while not self.dismissed:
+        while not self.ended:
             if any(queue.scheduled_job_registry.get_jobs_to_schedule() for queue in self._queues):
                 bell.ringing(scheduler.enqueue_scheduled_jobs)()
-            nap()
+            bell.nap()
 
 
 def _start(loop: Callable[[], object]) -> threading.Thread:
-    def in_turn() -> None:
-        with turn:
-            loop()
-
-    thread = threading.Thread(target=in_turn, daemon=True)
+    thread = threading.Thread(target=loop, daemon=True)
     thread.start()
     return thread

@@ -7,6 +7,7 @@ import (
 	"log"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hibiken/asynq"
 
@@ -53,8 +54,14 @@ func (in *instance) add(c *kit.Call) error {
 	options := []asynq.Option{
 		asynq.Queue(in.prefix + cmp.Or(c.Queue, in.firstQueue)),
 		asynq.MaxRetry(c.MaxRetry),
-		asynq.ProcessIn(c.Delay.Duration()),
-		asynq.Retention(c.Retention.Duration()),
+	}
+	if c.Absolute {
+		options = append(options, asynq.ProcessAt(time.Now().Add(c.Delay.Duration())))
+	} else if c.Delay > 0 {
+		options = append(options, asynq.ProcessIn(c.Delay.Duration()))
+	}
+	if c.Retention > 0 {
+		options = append(options, asynq.Retention(c.Retention.Duration()))
 	}
 	if c.Key != "" {
 		in.keys.Lock()

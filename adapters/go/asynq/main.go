@@ -17,12 +17,12 @@ func main() {
 		Hello: kit.Fields{
 			"name":             "asynq",
 			"profile":          "asynq",
-			"add_fields":       []string{"delay", "max_retry", "retention", "key", "queue"},
+			"add_fields":       []string{"delay", "absolute", "max_retry", "retention", "key", "queue"},
 			"reset_fields":     []string{"queues"},
 			"panic":            true,
 			"skip_retry":       true,
 			"revoke":           true,
-			"retry_delay":      retryDelay,
+			"backoffs":         backOffs(),
 			"timer_resolution": 1,
 			"lease":            lease,
 			"parallel":         true,
@@ -34,6 +34,7 @@ func main() {
 			"observe": (*instance).observe,
 			"advance": (*instance).advance,
 			"crash":   (*instance).crash,
+			"stop":    func(in *instance, _ *kit.Call) error { in.worker.server.Stop(); return nil },
 
 			"run_now": onTask((*asynq.Inspector).RunTask),
 			"archive": onTask((*asynq.Inspector).ArchiveTask),

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	retryDelay   kit.Seconds = 3600
+	// stretch makes Asynq's back-offs so long that the real time of a check does not matter.
+	stretch                  = 100
 	lease        kit.Seconds = 3600
 	pollInterval             = 2 * time.Millisecond
 )
@@ -43,8 +44,8 @@ func startWorker(store *store, concurrency int, gates *kit.Gates) (*worker, erro
 	w.server = asynq.NewServerFromRedisClient(w.redis, asynq.Config{
 		Concurrency:              concurrency,
 		Queues:                   weights,
-		StrictPriority:           true,
-		RetryDelayFunc:           func(int, error, *asynq.Task) time.Duration { return retryDelay.Duration() },
+		StrictPriority:           len(store.queues) > 1,
+		RetryDelayFunc:           stretchedBackOff,
 		TaskCheckInterval:        pollInterval,
 		DelayedTaskCheckInterval: pollInterval,
 		JanitorInterval:          pollInterval,
@@ -62,6 +63,19 @@ func startWorker(store *store, concurrency int, gates *kit.Gates) (*worker, erro
 			return err
 		}
 	}))
+}
+
+func stretchedBackOff(retried int, err error, task *asynq.Task) time.Duration {
+	return stretch * asynq.DefaultRetryDelayFunc(retried, err, task)
+}
+
+// backOffs lists the bounds of stretchedBackOff. Asynq waits n^4 + 15 s, and up to 29 s more for each attempt.
+func backOffs() (bounds [][2]int) {
+	for n := range 5 {
+		least := n*n*n*n + 15
+		bounds = append(bounds, [2]int{stretch * least, stretch * (least + 29*(n+1))})
+	}
+	return bounds
 }
 
 // kill leaves the queues as a killed process would: the server is cut off first, so its shutdown hands back no task.

@@ -39,9 +39,11 @@ type Call struct {
 	Seconds     Seconds
 
 	// Fields of `add`.
-	Key       string
-	MaxRetry  int `json:"max_retry"`
-	Delay     Seconds
+	Key      string
+	MaxRetry int `json:"max_retry"`
+	Delay    Seconds
+	// Absolute asks for the delay to be given to the library as a point in time.
+	Absolute  bool
 	Retention Seconds
 	Timeout   Seconds
 	Priority  Priority

@@ -1,6 +1,7 @@
 package kit
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -33,7 +34,10 @@ type Gates struct {
 }
 
 // Hold reports that the job has started, and blocks until the checker finishes it or discards the instance.
-func (g *Gates) Hold(job string) Outcome {
+func (g *Gates) Hold(job string) Outcome { return g.HoldContext(context.Background(), job) }
+
+// HoldContext is Hold for a handler that has a context. If that ends, it reports `cancelled` and goes on waiting.
+func (g *Gates) HoldContext(ctx context.Context, job string) Outcome {
 	select {
 	case <-g.released:
 		return Outcome{Kind: "ok"}
@@ -42,11 +46,15 @@ func (g *Gates) Hold(job string) Outcome {
 	gate := make(chan Outcome, 1)
 	g.newest.Store(job, gate)
 	g.out.write(Fields{"event": "started", "job": job})
-	select {
-	case outcome := <-gate:
-		return outcome
-	case <-g.released:
-		return Outcome{Kind: "ok"}
+	for cancelled := ctx.Done(); ; cancelled = nil {
+		select {
+		case outcome := <-gate:
+			return outcome
+		case <-g.released:
+			return Outcome{Kind: "ok"}
+		case <-cancelled:
+			g.out.write(Fields{"event": "cancelled", "job": job})
+		}
 	}
 }
 

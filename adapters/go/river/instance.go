@@ -40,7 +40,7 @@ type instance struct {
 }
 
 type worker struct {
-	client *river.Client[pgx.Tx]
+	client *client
 	ctx    context.Context
 	cancel context.CancelFunc
 	dead   atomic.Bool
@@ -64,7 +64,7 @@ func (in *instance) newWorker() error {
 	pool, _ := database()
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(in.work))
-	client, err := river.NewClient[pgx.Tx](driver{riverpgxv5.New(pool)}, &river.Config{
+	made, err := river.NewClient[pgx.Tx](driver{riverpgxv5.New(pool)}, &river.Config{
 		Queues:     map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: in.concurrency}},
 		Workers:    workers,
 		Schema:     schema,
@@ -72,14 +72,14 @@ func (in *instance) newWorker() error {
 		Test:       river.TestConfig{Time: &in.clock},
 		JobTimeout: 24 * time.Hour, // The default, a minute of the bubble's time, would pass in a few steps.
 	})
-	w := &worker{client: client, lifecycle: make(chan struct{}, 1)}
+	w := &worker{client: made, lifecycle: make(chan struct{}, 1)}
 	w.ctx, w.cancel = context.WithCancel(context.WithValue(background, killed{}, &w.dead))
 	in.worker = w
 	return err
 }
 
 func (in *instance) work(ctx context.Context, job *river.Job[args]) error {
-	outcome := in.gates.Hold(job.Args.Job)
+	outcome := in.gates.HoldContext(ctx, job.Args.Job)
 	_, err := outcome.Result()
 	if outcome.Kind == "skip_retry" {
 		return river.JobCancel(err)

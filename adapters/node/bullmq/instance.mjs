@@ -5,9 +5,8 @@ import bullmq from "bullmq";
 import { backOff, control, settled, WatchedRedis } from "./connection.mjs";
 import { Refused } from "./queuespec-kit.mjs";
 
-export const RETRY_DELAY = 3600;
 const DAY_MS = 86_400_000;
-const STATES = { waiting: "pending", prioritized: "pending", failed: "archived", unknown: "deleted" };
+const STATES = { delayed: "scheduled", waiting: "pending", prioritized: "pending", failed: "archived", unknown: "deleted" };
 
 // Shared by every instance, because connecting and loading BullMQ's scripts would be most of a reset.
 const producer = new WatchedRedis();
@@ -23,17 +22,11 @@ class Worker extends bullmq.Worker {
 export class Instance {
   /** BullMQ's ID for each job. */
   #ids = new Map();
-  #succeeded = new Set();
 
   constructor(concurrency, handle) {
     this.concurrency = concurrency;
     this.handle = handle;
-    this.queue = new bullmq.Queue(randomUUID(), {
-      prefix: "queuespec",
-      connection: producer,
-      // No job asks for these, so they show if a job's own are ignored.
-      defaultJobOptions: { attempts: 77, delay: DAY_MS, backoff: 7 * DAY_MS, removeOnComplete: false },
-    });
+    this.queue = new bullmq.Queue(randomUUID(), { prefix: "queuespec", connection: producer });
     this.#startWorker();
   }
 
@@ -46,24 +39,19 @@ export class Instance {
       prefix: this.queue.opts.prefix,
       connection: consumer,
       concurrency: this.concurrency,
-      // Long enough that no lock lapses, and no poll hides a missed wake-up, in the real time of a check.
+      // Locks lapse on Redis's clock, but are renewed by ours. Only `crash` may end one.
       lockDuration: DAY_MS,
       stalledInterval: DAY_MS,
-      drainDelay: DAY_MS / 1000,
-      maxStalledCount: 1000,
     });
-    this.worker.on("completed", (job) => this.#succeeded.add(job.name));
     this.worker.on("error", (error) => console.error(error));
   }
 
-  async add({ job, key, priority, delay = 0, max_retry = 0 }) {
+  async add({ job, key, priority, delay, max_retry }) {
     const { id } = await this.queue.add(job, null, {
-      jobId: key && `key-${key}`,
-      priority,
-      delay: delay * 1000,
-      attempts: max_retry + 1,
-      backoff: RETRY_DELAY * 1000,
-      removeOnComplete: true,
+      ...(key && { jobId: `key-${key}` }),
+      ...(priority && { priority }),
+      ...(delay && { delay: Math.round(delay * 1000) }),
+      ...(max_retry && { attempts: max_retry + 1 }),
     });
     if (key && !(await this.#wasAdded(job))) throw new Refused();
     this.#ids.set(job, id);
@@ -84,7 +72,8 @@ export class Instance {
   async runNow({ job }) {
     const stored = await this.#find(job);
     if (!stored) throw new Refused("not_found");
-    await ((await stored.isFailed()) ? stored.retry() : stored.promote()).catch((error) => {
+    const state = await stored.getState();
+    await (["failed", "completed"].includes(state) ? stored.retry(state) : stored.promote()).catch((error) => {
       throw /not in (the|a) delayed state/.test(error.message) ? new Refused("wrong_state") : error;
     });
   }
@@ -93,9 +82,6 @@ export class Instance {
     const stored = await this.#find(job);
     if (!stored) throw new Refused("not_found");
     if (!(await this.queue.remove(stored.id))) throw new Refused("wrong_state");
-    // BullMQ also reports success for a job that is gone, as this one is if it succeeded since it was found.
-    await settled();
-    if (this.#succeeded.has(job)) throw new Refused("not_found");
   }
 
   async observe() {
@@ -111,7 +97,6 @@ export class Instance {
     const state = await this.queue.getJobState(this.#ids.get(job));
     const stored = await this.#find(job);
     if (!stored) return "deleted";
-    if (state === "delayed") return stored.attemptsMade > 0 ? "retry" : "scheduled";
     return STATES[state] ?? state;
   }
 

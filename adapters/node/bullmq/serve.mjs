@@ -1,7 +1,7 @@
 // What the two BullMQ targets share: every op but those that pause.
 
 import { settled, timeOutBlockedReads } from "./connection.mjs";
-import { Instance, RETRY_DELAY } from "./instance.mjs";
+import { Instance } from "./instance.mjs";
 import { serve } from "./queuespec-kit.mjs";
 
 // BullMQ reads the time here and passes it to its scripts, so this is the queue's clock.
@@ -25,12 +25,20 @@ async function advance({ seconds }) {
   await timeOutBlockedReads();
 }
 
+/** An idle worker looks again when its blocking read times out, so that poll is work still to come. */
+async function settle() {
+  await settled();
+  await timeOutBlockedReads();
+  await settled();
+}
+
 export function serveBullMQ(particulars) {
   serve({
     parallel: true,
     add_fields: ["delay", "max_retry", "priority", "key"],
     skip_retry: true,
-    retry_delay: RETRY_DELAY,
+    backoffs: Array(5).fill([0, 0]),
+    max_recoveries: 1,
     lease: 0,
     choices: { new_limit: "at_next_fetch" },
 
@@ -46,7 +54,7 @@ export function serveBullMQ(particulars) {
     observe: inTurn(() => instance.observe()),
     crash: inTurn(() => instance.crash()),
     advance: inTurn(advance),
-    settle: inTurn(settled),
+    settle: inTurn(settle),
     tune: ({ concurrency }) => (instance.worker.concurrency = concurrency),
     ...particulars,
   });

@@ -3,11 +3,12 @@
 import { readFileSync } from "node:fs";
 import FakeTimers from "@sinonjs/fake-timers";
 import exported from "p-queue";
-import { nextTurn, Refused, serve } from "./queuespec-kit.mjs";
+import { nextTurn, serve } from "./queuespec-kit.mjs";
 
 const PQueue = exported.default ?? exported;
 const { version } = JSON.parse(readFileSync(new URL("node_modules/p-queue/package.json", import.meta.url)));
 const since = (release) => version.localeCompare(release, "en", { numeric: true }) >= 0;
+const CAN_CANCEL = since("9.1.1");
 
 // p-queue's only timers are its timeouts, so with these mocked it does nothing later than its pending promises.
 const clock = FakeTimers.install({ toFake: ["setTimeout", "clearTimeout"] });
@@ -15,29 +16,22 @@ const clock = FakeTimers.install({ toFake: ["setTimeout", "clearTimeout"] });
 let queue, handle, tasks;
 
 function add({ job, priority, timeout }) {
-  const task = { controller: new AbortController(), started: false, ended: false };
-  const options = { priority: -(priority ?? 0), timeout: timeout && timeout * 1000, signal: task.controller.signal };
-  const run = () => {
-    task.started = true;
-    return handle(job);
+  const controller = new AbortController();
+  const options = {
+    ...(priority && { priority: -priority }),
+    ...(timeout && { timeout: timeout * 1000 }),
+    ...(CAN_CANCEL && { signal: controller.signal }),
   };
-  task.report = queue
-    .add(run, options)
-    .then(
-      (result) => ({ result }),
-      (error) => (task.started ? { failure: error.message } : {}),
-    )
-    .finally(() => (task.ended = true));
-  tasks.set(job, task);
-}
-
-// An abort would also end a running task, which `cancel` must not do, so only a waiting one is aborted.
-async function cancel({ job }) {
-  await nextTurn();
-  const task = tasks.get(job);
-  if (task.ended || task.controller.signal.aborted) throw new Refused("job_closed");
-  if (task.started) throw new Refused("job_active");
-  task.controller.abort();
+  let started = false;
+  const run = (given) => {
+    started = true;
+    return handle(job, given);
+  };
+  const report = queue.add(run, options).then(
+    (result) => ({ result }),
+    (error) => (started ? { failure: error.message } : {}),
+  );
+  tasks.set(job, { controller, report });
 }
 
 function observe() {
@@ -52,8 +46,7 @@ serve({
 
   reset({ concurrency }, handler) {
     clock.reset();
-    // No job asks for this timeout, so it shows if a job's own is ignored.
-    queue = new PQueue({ concurrency, ...(since("8.0.0") && { timeout: 1 }) });
+    queue = new PQueue({ concurrency });
     handle = handler;
     tasks = new Map();
   },
@@ -68,6 +61,6 @@ serve({
   // What an older release lacks, or never promised, is left out.
   ...(since("6.1.0") && { tune: ({ concurrency }) => (queue.concurrency = concurrency) }),
   ...(since("8.0.0") && { advance: ({ seconds }) => clock.tick(seconds * 1000) }),
-  ...(since("9.1.1") && { cancel }),
+  ...(CAN_CANCEL && { cancel: ({ job }) => tasks.get(job).controller.abort() }),
   ...(since("10.0.0") && { wait_job: ({ job }) => tasks.get(job).report, results: true }),
 });
