@@ -48,7 +48,7 @@ class Dramatiq(Adapter):
     name = "dramatiq"
     results = True
     skip_retry = True
-    backoffs = [[FIRST_BACKOFF * 2**retry, 2 * FIRST_BACKOFF * 2**retry] for retry in range(5)]
+    backoffs: ClassVar = [[FIRST_BACKOFF * 2**retry, 2 * FIRST_BACKOFF * 2**retry] for retry in range(5)]
     undefined: ClassVar = {"pause_and_wait": ["stopping", "stopped"], "resume": ["pausing", "stopping", "stopped"]}
     parallel = True
     settle = settle_threads

@@ -22,15 +22,6 @@ const faults = {
     await worker.pause();
     return started.length > 0 && (await queue.getActiveCount()) > 0;
   },
-  async "a job that fell due during a pause does not start within 3 s of resume()"(queue, worker, started) {
-    await queue.add("a", 0, { delay: 1000 });
-    await sleep(300);
-    await worker.pause();
-    await sleep(1200);
-    await worker.resume();
-    await sleep(3000);
-    return started.length === 0;
-  },
 };
 
 const tried = Object.entries(faults).map(async ([fault, shows]) => {
