@@ -14,12 +14,15 @@ from .store import PREFIX, remove_own_keys
 celery: Any = import_module("celery")
 
 URL = os.environ["QUEUESPEC_REDIS_URL"]
-app = celery.Celery(
-    broker=URL,
-    backend=URL,
-    broker_transport_options={"global_keyprefix": f"{PREFIX}:", "client_name": PREFIX},
-    result_backend_transport_options={"global_keyprefix": f"{PREFIX}:"},
-)
+SETTINGS = {
+    "broker": URL,
+    "backend": URL,
+    "broker_transport_options": {"global_keyprefix": f"{PREFIX}:", "client_name": PREFIX},
+    "result_backend_transport_options": {"global_keyprefix": f"{PREFIX}:"},
+}
+control = celery.Celery(**SETTINGS).control
+"""Of another app, as in another process: a paused worker's app forgets its queue, and so would not purge it."""
+app = celery.Celery(**SETTINGS)
 app.now = clock.now
 QUEUE = app.conf.task_default_queue
 PRIORITY_STEPS: list[int] = import_module("kombu.transport.redis").PRIORITY_STEPS
@@ -73,19 +76,19 @@ class Celery(Adapter):
         self.ids[job] = run.apply_async((job, max_retry), **options).id
 
     def pause(self) -> None:
-        app.control.cancel_consumer(QUEUE)
+        control.cancel_consumer(QUEUE)
 
     def resume(self) -> None:
-        app.control.add_consumer(QUEUE)
+        control.add_consumer(QUEUE)
 
     def purge(self) -> None:
-        app.control.purge()
+        control.purge()
 
     def stop(self) -> None:
         self.worker.stop()
 
     def cancel(self, job: str) -> None:
-        app.control.revoke(self.ids[job])
+        control.revoke(self.ids[job])
 
     def stop_and_wait(self) -> None:
         self.stop()

@@ -61,8 +61,8 @@ class Dramatiq(Adapter):
         self.backend.build_message_key = _result_key
         # Maintenance would take a jump of the clock for the death of this worker.
         self.broker = brokers.RedisBroker(client=client, namespace=PREFIX, maintenance_chance=0)
+        self.broker.add_middleware(Ringer())  # It rings last, as "after" hooks run in reverse order.
         self.broker.add_middleware(results.Results(backend=self.backend))
-        self.broker.add_middleware(Ringer())
         self.actor = dramatiq.actor(
             self._run, actor_name="run", broker=self.broker, throws=Permanent, store_results=True
         )

@@ -16,8 +16,12 @@ from .store import PREFIX, client, remove_own_keys
 STRETCH = 100
 """RQ's time cannot be stopped, as Redis keeps some of it. So it is given every duration this many times over."""
 STATES = {
-    "queued": "pending", "scheduled": "scheduled", "started": "active",
-    "finished": "completed", "failed": "archived", "canceled": "archived",
+    "queued": "pending",
+    "scheduled": "scheduled",
+    "started": "active",
+    "finished": "completed",
+    "failed": "archived",
+    "canceled": "archived",
 }
 
 

@@ -61,13 +61,23 @@ class Adapter:
         opened.wait()
         return gate.result()
 
-    async def handle_async(self, job: str) -> str:
-        """`handle`, for a handler on any asyncio loop."""
+    async def handle_async(self, job: str, *, cancellable: bool = True) -> str:
+        """`handle`, for a handler on any asyncio loop.
+
+        If its task is cancelled, that is reported. The handler then ends with `CancelledError`, or with
+        `cancellable=False` goes on waiting for `finish`.
+        """
         import asyncio
 
         loop, opened = asyncio.get_running_loop(), asyncio.Event()
         gate = self.kit.gates.enter(job, lambda: loop.is_closed() or loop.call_soon_threadsafe(opened.set))
-        await opened.wait()
+        while not opened.is_set():
+            try:
+                await opened.wait()
+            except asyncio.CancelledError:
+                self.report_cancelled(job)
+                if cancellable or self.kit.gates.released:
+                    raise
         return gate.result()
 
     def report_cancelled(self, job: str) -> None:

@@ -36,7 +36,7 @@ func newServer[Q any](adapter Adapter[Q]) *server[Q] {
 
 func (s *server[Q]) serve() {
 	defer s.discard()
-	var burst []func()
+	var burst, inlineInBurst []func()
 	var chained func()
 	for lines := json.NewDecoder(os.Stdin); ; {
 		call := &Call{Return: Fields{}}
@@ -50,7 +50,13 @@ func (s *server[Q]) serve() {
 		if !inline {
 			op = s.bind(call.Op)
 		}
-		answer := func() { s.answer(call, op) }
+		answer := func() {
+			if inline {
+				s.watchdog.call.Store(call)
+				defer s.watchdog.call.Store(nil)
+			}
+			s.answer(call, op)
+		}
 		switch {
 		case chained != nil:
 			first := chained
@@ -59,14 +65,20 @@ func (s *server[Q]) serve() {
 		case call.Chained && !inline:
 			chained = answer
 		case call.Burst > 0:
-			if burst = append(burst, answer); len(burst) == call.Burst {
+			if inline {
+				inlineInBurst = append(inlineInBurst, answer)
+			} else {
+				burst = append(burst, answer)
+			}
+			if len(burst)+len(inlineInBurst) == call.Burst {
 				race(burst)
-				burst = nil
+				for _, each := range inlineInBurst {
+					each()
+				}
+				burst, inlineInBurst = nil, nil
 			}
 		case inline:
-			s.watchdog.call.Store(call)
 			answer()
-			s.watchdog.call.Store(nil)
 		default:
 			go answer()
 		}
