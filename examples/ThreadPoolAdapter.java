@@ -9,7 +9,7 @@ import java.util.regex.*;
 public class ThreadPoolAdapter {
     static final String HELLO = """
         ,"name":"java-ThreadPoolExecutor","results":true,"parallel":true,"reset_fields":["capacity"],
-        "choices":{"cancel_when_active":"signals"},
+        "choices":{"cancel_when_active":"signals","order":"any"},
         "ops":["reset","add","finish","cancel","wait_job","tune","stop","stop_and_wait","wait_until_stopped","observe"]
         """.replace("\n", "");
     /** The calls that this adapter is sent are flat, with plain strings. Use a JSON library for any more. */
