@@ -39,6 +39,8 @@ class ProgramBuilder:
         state = self.state
         if call.op in STAGES and most_jobs is not None and not self._can_stage_another():
             return None
+        if call.op == "start" and any(each.call.op == "start" for each in state.calls):
+            return None  # Starts that wait for a stop would pile up without end.
         if call.worker > len(state.peers):
             return None
         if call.op in ("subscribe", "unsubscribe"):
