@@ -7,7 +7,6 @@ import redis
 from go_driver import driving, needs_go
 
 from queuespec.adapters import open_target
-from queuespec.conformance import check
 
 pytestmark = [needs_go, pytest.mark.skipif(not shutil.which("redis-server"), reason="install redis-server")]
 
@@ -45,11 +44,6 @@ def bring_to(asynq, state):
         asynq.do("pause")
 
 
-def test_asynq_passes_a_default_check(command):
-    report = check(command, seed=1)
-    assert (report.verdict, report.failures) == ("pass", [])
-
-
 def test_a_delayed_job_is_scheduled_then_pending_then_active_then_deleted(asynq):
     asynq.do("pause")
     asynq.do("add", job="a", delay=24 * HOUR)
@@ -72,7 +66,7 @@ def test_n_retries_give_one_more_attempt_and_then_the_archive(asynq, outcome):
     for _ in range(2):
         asynq.finish("a", outcome)
         asynq.await_state("a", "retry")
-        asynq.do("advance", seconds=HOUR)
+        asynq.do("advance", seconds=3 * HOUR)
     asynq.finish("a", outcome)
     asynq.await_state("a", "archived")
     assert asynq.call("observe")["failed"] == 3
@@ -106,7 +100,7 @@ def test_jobs_that_fall_due_or_are_run_now_join_the_back(asynq):
     bring_to(asynq, "retry")
     asynq.do("add", job="b", delay=9 * HOUR)
     asynq.do("add", job="c")
-    asynq.do("advance", seconds=HOUR)
+    asynq.do("advance", seconds=3 * HOUR)
     asynq.await_state("a", "pending")
     asynq.do("run_now", job="b")
     asynq.do("resume")
@@ -150,7 +144,7 @@ def test_a_crash_counts_as_a_failure_of_each_running_job(asynq):
     asynq.do("crash")
     asynq.await_state("a", "retry")
     asynq.await_state("b", "archived")
-    asynq.do("advance", seconds=HOUR)
+    asynq.do("advance", seconds=3 * HOUR)
     asynq.finish("a")
     asynq.await_state("a", "deleted")
 

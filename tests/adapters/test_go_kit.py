@@ -29,7 +29,7 @@ def probe(command):
 
 
 def test_hello_lists_the_adapters_ops_and_the_kits(probe):
-    ops = ["add", "advance", "break", "finish", "lock", "meet", "read", "refuse", "reset", "settle"]
+    ops = ["add", "add_cancelled", "advance", "break", "finish", "lock", "meet", "read", "refuse", "reset", "settle"]
     assert probe.call("hello", protocol=1) == {"name": "probe", "chains": True, "ops": ops}
 
 
@@ -46,6 +46,22 @@ def test_time_in_the_bubble_moves_by_advance_alone(probe):
     assert probe.seen == []
     probe.do("advance", seconds=0.5)
     assert probe.next_started() == "a"
+
+
+def test_a_handler_whose_context_ends_reports_it_once_and_still_waits_for_finish(probe):
+    add = probe.send("add_cancelled", job="a")
+    probe.do("settle")
+    assert probe.seen == [{"event": "started", "job": "a"}, {"event": "cancelled", "job": "a"}]
+    probe.do("finish", job="a", outcome="ok")
+    assert probe.take(id=add) == {}
+
+
+def test_settle_waits_for_an_advance_that_is_part_of_a_burst(probe):
+    probe.do("add", job="a", delay=60)
+    probe.send("advance", seconds=60, burst=2)
+    probe.send("refuse", burst=2)
+    probe.do("settle")
+    assert {"event": "started", "job": "a"} in probe.seen
 
 
 def test_a_burst_waits_for_its_last_call(probe):

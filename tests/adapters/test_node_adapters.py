@@ -54,7 +54,7 @@ def test_bullmq_leaves_a_users_redis_as_it_found_it(redis_url):
         with open_target("bullmq", redis_url=redis_url) as command, conversation(command) as adapter:
             for run in "12":
                 adapter.call("reset", concurrency=1)
-                adapter.starts("add", job=f"a{run}", priority=1, max_retry=1)
+                adapter.starts("add", job=f"a{run}", priority=1)
                 adapter.starts("add", job=f"b{run}", priority=2, key="k")
                 adapter.starts("add", job=f"c{run}", priority=2, delay=60)
                 assert adapter.starts("finish", job=f"a{run}", outcome="error") == [f"b{run}"]

@@ -13,7 +13,7 @@ import (
 const (
 	// roundTime covers the completer's batch, and one poll for jobs with its jitter and cooldown.
 	roundTime = 1250 * time.Millisecond
-	// maintenanceTime covers a new election, which a jump of the clock causes, then the scheduler and a poll.
+	// maintenanceTime covers a new election, which a start or a jump of the clock causes, then the scheduler and a poll.
 	maintenanceTime = 15 * time.Second
 )
 
@@ -35,9 +35,12 @@ func (c *jobClock) NowOrNil() *time.Time {
 // settle runs River's timers until a round passes in which it is notified of nothing.
 func (in *instance) settle(*kit.Call) error {
 	synctest.Wait()
-	for before := int64(-1); before != notifications.Load(); {
+	for before := int64(-1); before != notifications.Load() || in.restarted.Load(); {
 		before = notifications.Load()
 		lookForNotifications()
+		if in.restarted.Swap(false) {
+			time.Sleep(maintenanceTime)
+		}
 		time.Sleep(roundTime)
 		synctest.Wait()
 	}

@@ -33,6 +33,8 @@ type instance struct {
 	gates       *kit.Gates
 	clock       jobClock
 	ids         kit.Jobs[int64]
+	// restarted says that a client has started since the last settle, and has yet to schedule or rescue jobs.
+	restarted atomic.Bool
 
 	*worker
 	// crashed holds the earlier workers, whose handlers are held until the instance is discarded.
@@ -57,7 +59,7 @@ func newInstance(reset *kit.Call, gates *kit.Gates) (*instance, error) {
 	if err := in.newWorker(); err != nil || (reset.AutoRun != nil && !*reset.AutoRun) {
 		return in, err
 	}
-	return in, in.start(nil)
+	return in, in.exclusively(in.client.Start, in.ctx)
 }
 
 func (in *instance) newWorker() error {
@@ -94,7 +96,10 @@ func (in *instance) close() {
 	}
 }
 
-func (w *worker) start(*kit.Call) error { return w.exclusively(w.client.Start, w.ctx) }
+func (in *instance) start(*kit.Call) error {
+	defer in.restarted.Store(true)
+	return in.exclusively(in.client.Start, in.ctx)
+}
 
 func (w *worker) stopAndWait(*kit.Call) error { return w.exclusively(w.client.Stop, background) }
 

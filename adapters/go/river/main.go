@@ -27,7 +27,7 @@ func main() {
 			"backoffs":     [][2]float64{{0.9, 1.1}, {14.4, 17.6}, {72.9, 89.1}, {230.4, 281.6}},
 			// Outcomes are written in batches. The others reach the worker by NOTIFY.
 			"lag":              kit.Fields{"finish": 0.3, "pause": 0.1, "resume": 0.1, "cancel": 0.1},
-			"undefined":        kit.Fields{"pause": []string{"initiated"}, "resume": []string{"initiated"}},
+			"undefined":        kit.Fields{"pause": []string{"initiated"}, "resume": []string{"initiated"}, "stop": []string{"stopping"}},
 			"panic":            true,
 			"skip_retry":       true,
 			"timer_resolution": 0.05,

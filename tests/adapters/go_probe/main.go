@@ -2,6 +2,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -40,6 +41,12 @@ func main() {
 				fmt.Println("a queue that logs on stdout")
 				time.AfterFunc(c.Delay.Duration(), func() { p.gates.Hold(c.Job) })
 				return nil
+			},
+			"add_cancelled": func(p *probe, c *kit.Call) error {
+				ctx, cancel := context.WithCancel(context.Background())
+				cancel()
+				_, err := p.gates.HoldContext(ctx, c.Job).Result()
+				return err
 			},
 			"meet":   func(p *probe, _ *kit.Call) error { p.meeting.Done(); p.meeting.Wait(); return nil },
 			"lock":   func(p *probe, _ *kit.Call) error { p.mutex.Lock(); return nil },
