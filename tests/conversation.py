@@ -39,7 +39,7 @@ class Conversation:
         self.send(op, **fields)
         lines = self.settle()
         assert not [line for line in lines if "error" in line], lines
-        return [line["job"] for line in lines if "event" in line]
+        return [line["job"] for line in lines if line.get("event") == "started"]
 
 
 @contextmanager

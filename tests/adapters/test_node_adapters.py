@@ -27,6 +27,14 @@ def test_a_p_queue_timeout_fires_on_the_mocked_clock_and_not_before():
         assert "timed out" in adapter.call("wait_job", job="a")["failure"]
 
 
+def test_a_cancelled_p_queue_task_is_told_through_its_signal():
+    with open_target("p-queue") as command, conversation(command) as adapter:
+        adapter.call("reset", concurrency=1)
+        adapter.starts("add", job="a")
+        adapter.send("cancel", job="a")
+        assert {"event": "cancelled", "job": "a"} in adapter.settle()
+
+
 def test_bullmq_never_settles_before_a_job_has_started(bullmq):
     for number in range(100):
         first, second = f"a{number}", f"b{number}"

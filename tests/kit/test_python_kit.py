@@ -240,3 +240,23 @@ def test_the_kit_imports_only_the_standard_library():
     packages = {module.partition(".")[0] for module in imported.split() if not module.startswith("_")}
     assert packages - sys.stdlib_module_names == {"queuespec"}
     assert "asyncio" not in packages
+
+
+@pytest.mark.parametrize("cancellable", [True, False])
+def test_a_cancelled_async_handler_is_reported_and_ends_only_if_it_is_cancellable(cancellable):
+    class Cancelling(Asynchronous):
+        async def run(self, job):
+            return await self.handle_async(job, cancellable=cancellable)
+
+        def cancel(self, job):
+            self.tasks[job].cancel()
+
+        def observe(self):
+            return {"processing": sum(not task.done() for task in self.tasks.values())}
+
+    with conversation_in_process(Cancelling) as adapter:
+        adapter.call("reset", concurrency=1)
+        adapter.starts("add", job="a")
+        adapter.send("cancel", job="a")
+        assert {"event": "cancelled", "job": "a"} in adapter.settle()
+        assert adapter.call("observe")["processing"] == (not cancellable)
