@@ -88,6 +88,7 @@ class Hello(Struct, frozen=True):
             "results": self.results,
             "a halt": any(not {"pause", "stop", "start"}.isdisjoint(op.split("_")) for op in self.ops),
             "a way to see a completed job": bool({"observe", "run_now", "archive", "delete"} & {*self.ops}),
+            "a finish with no lag": "finish" not in self.lag,
             "timers": bool({"delay", "retention"} & {*self.add_fields}),
             "a lasting back-off": self.back_off(0)[0] - self.timer_resolution >= SHORTEST_REST,
             "a back-off that ends": can_outlast(self.back_off(0)[1]),

@@ -176,7 +176,7 @@ DISPATCH = Feature(
         *starmap(_while_draining, BACKLOG_CHOICES.items()),
         _taking("pending", "active", FILLS, "slot free, not halted"),
         _taking("cancelled", "skipped", FILLS, choices=UNTIL_REACHED, needs=_CAN_CANCEL),
-        Transition(None, "slot empty", "held", "free", FILLS, effect=_free),
+        Transition(None, "slot empty", "held", "free", FILLS, effect=_free, needs=("a finish with no lag",)),
         Transition(
             None,
             "old limit falls",

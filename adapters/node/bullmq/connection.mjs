@@ -4,7 +4,7 @@
 import { Redis } from "ioredis";
 import { nextTurn } from "./queuespec-kit.mjs";
 
-const BLOCKING_READS = new Set(["bzpopmin", "brpoplpush"]);
+const BLOCKING_READS = new Set(["bzpopmin", "brpoplpush", "xread"]);
 /** A library that is still backing off after this many retries is stuck, and will do nothing new. */
 const MOST_RETRIES = 10;
 const url = process.env.QUEUESPEC_REDIS_URL;

@@ -22,6 +22,7 @@ class Worker extends bullmq.Worker {
 export class Instance {
   /** BullMQ's ID for each job. */
   #ids = new Map();
+  #events;
 
   constructor(concurrency, handle) {
     this.concurrency = concurrency;
@@ -84,6 +85,20 @@ export class Instance {
     if (!(await this.queue.remove(stored.id))) throw new Refused("wrong_state");
   }
 
+  /** Not an op to take in turn with the others, since it blocks. */
+  async waitJob({ job }) {
+    this.#events ??= new bullmq.QueueEvents(this.queue.name, {
+      prefix: this.queue.opts.prefix,
+      connection: consumer,
+      lastEventId: "0",
+    });
+    const stored = await this.#find(job);
+    return stored?.waitUntilFinished(this.#events).then(
+      (result) => ({ result }),
+      (error) => ({ failure: error.message }),
+    );
+  }
+
   async observe() {
     const [pending, processing, ...jobs] = await Promise.all([
       this.queue.getJobCountByTypes("waiting", "prioritized"),
@@ -113,6 +128,7 @@ export class Instance {
 
   async close() {
     await this.#abandonWorker();
+    await this.#events?.close();
     await this.queue.close();
     const jobKeys = [...this.#ids.values()].map((id) => this.queue.toKey(id));
     await control.del(...Object.values(this.queue.keys), ...jobKeys, ...this.#lockKeys());

@@ -37,10 +37,11 @@ export function serveBullMQ(particulars) {
     parallel: true,
     add_fields: ["delay", "max_retry", "priority", "key"],
     skip_retry: true,
+    results: true,
     backoffs: Array(5).fill([0, 0]),
     max_recoveries: 1,
     lease: 0,
-    choices: { new_limit: "at_next_fetch" },
+    choices: { new_limit: "at_next_fetch", succeeded: "kept" },
 
     async reset({ concurrency }, handle) {
       instance = new Instance(concurrency, handle);
@@ -50,6 +51,7 @@ export function serveBullMQ(particulars) {
     add: inTurn((call) => instance.add(call)),
     run_now: inTurn((call) => instance.runNow(call)),
     delete: inTurn((call) => instance.delete(call)),
+    wait_job: (call) => instance.waitJob(call),
     purge: inTurn(() => instance.queue.drain(true)),
     observe: inTurn(() => instance.observe()),
     crash: inTurn(() => instance.crash()),
@@ -57,5 +59,6 @@ export function serveBullMQ(particulars) {
     settle: inTurn(settle),
     tune: ({ concurrency }) => (instance.worker.concurrency = concurrency),
     ...particulars,
+    undefined: { wait_job: ["deleted", "run_now"], ...particulars.undefined },
   });
 }
