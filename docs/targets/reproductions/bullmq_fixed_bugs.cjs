@@ -1,4 +1,4 @@
-// Faults of BullMQ 3.13.0 and 5.73.4, with default options.  Usage: node THIS_FILE SPARE_REDIS_URL
+// Faults of BullMQ 3.13.0, 5.39.0 and 5.73.4, with default options.  Usage: node THIS_FILE SPARE_REDIS_URL
 const { randomUUID } = require("node:crypto");
 const { setTimeout: sleep } = require("node:timers/promises");
 const { Queue, Worker } = require("bullmq");
@@ -25,4 +25,21 @@ async function main() {
   await sleep(500);
   if (starts > 1) throw new Error("BUG: a retried job started while the queue was paused");
 }
-main().then(() => process.exit());
+
+async function retryWithPriority() {
+  const connection = new Redis(process.argv[2], { maxRetriesPerRequest: null });
+  const queue = new Queue(randomUUID(), { connection });
+  const started = [];
+  const worker = new Worker(queue.name, async (job) => started.push(job.name), { connection });
+  const low = await queue.add("low", null, { priority: 9 });
+  while (!(await low.isCompleted())) await sleep(10);
+  await worker.close();
+  await queue.add("high", null, { priority: 1 });
+  await low.retry("completed");
+  new Worker(queue.name, async (job) => started.push(job.name), { connection });
+  while (started.length < 3) await sleep(10);
+  if (started[1] === "low") console.error("BUG: a retried job went ahead of one with a higher priority");
+  process.exitCode = Number(started[1] === "low");
+}
+
+retryWithPriority().then(main).then(() => process.exit());
