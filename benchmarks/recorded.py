@@ -11,7 +11,7 @@ from queuespec.model import Call, Hello, initial, profile, react
 _OPS = ("reset", "add", "finish", "pause", "resume", "wait", "cancel", "settle", "observe")
 
 
-def history(lines: int, *, settled: bool, backlog: int = 4) -> Iterator[dict]:
+def history(lines: int, *, settled: bool, backlog: int = 4, timeout: float = 0) -> Iterator[dict]:
     """One instance with two slots. Jobs are added until `backlog` are pending, and then all are run, over and over."""
     hello = Hello("recorded", _OPS)
     yield {"id": 0, "op": "hello", "protocol": 1}
@@ -23,6 +23,7 @@ def history(lines: int, *, settled: bool, backlog: int = 4) -> Iterator[dict]:
     while written < lines:
         filling = len(state.store.pending) < backlog if filling else not state.worker.slots
         call = _next_call(state, random, filling, next(ids))
+        call = msgspec.structs.replace(call, timeout=timeout) if call.op == "add" else call
         state, _, started, returned = react(state, call)
         said = [
             msgspec.to_builtins(call),

@@ -19,6 +19,7 @@ from .recorded import history
 KINDS = {
     "settled": {"settled": True},
     "unsettled": {"settled": False},
+    "unsettled, with timeouts": {"settled": False, "timeout": 60},
     "settled, with backlogs of 2,000": {"settled": True, "backlog": 2_000},
 }
 

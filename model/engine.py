@@ -6,8 +6,9 @@ Any method may raise `Undecided`, when the answer depends on a choice that is op
 from bisect import insort
 from collections.abc import Callable, Sequence
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from .core.choices import Choices, Undecided
@@ -28,7 +29,7 @@ _BY_ID = attrgetter("call.id")
 _NO_TIME = Now()
 
 
-class Move(NamedTuple):
+class Move(Struct, frozen=True):
     state: State
     taken: Taken
     required: bool = True
@@ -67,6 +68,7 @@ class Model:
         self._transitions: dict[tuple[str, str], list[Transition]] = {}
         for each in sorted((*calls, *steps), key=lambda each: not each.when):
             self._transitions.setdefault((each.trigger, each.source), []).append(each)
+        self._possible: dict[tuple[Choices, str, str], list[tuple[Transition, str | None]]] = {}
         self._waits = {(each.trigger, each.source): each for each in waits}
 
     def begin(self, state: State, call: Call) -> Move:
@@ -79,19 +81,20 @@ class Model:
         insort(calls, opened, key=_BY_ID)
         node = replace(node, calls=tuple(calls))
         if call.op in _IMMEDIATE_OPS:
-            node, taken, _ = self._act(node, opened.call, opened.stages)
+            move = self._act(node, opened.call, opened.stages)
+            node, taken = move.state, move.taken
         return Move(with_node(state, call.worker, node), taken)
 
     def perform(self, state: State, call: Call) -> Move:
         """Let a call of one stage take effect, whether it is open or not."""
-        node, taken, _ = self._act(state.peers[call.worker - 1] if call.worker else state, call, (call.op,))
-        return Move(with_node(state, call.worker, node), taken)
+        move = self._act(state.peers[call.worker - 1] if call.worker else state, call, (call.op,))
+        return replace(move, state=with_node(state, call.worker, move.state)) if call.worker else move
 
     def moves(self, state: State, now: Now = _NO_TIME) -> list[Move]:
         """Every move that can be made out of sight: an open call takes effect, or something happens unprompted."""
         moves = self._own_moves(state, now)
         for index, peer in enumerate(state.peers, 1):
-            moves += [move._replace(state=with_node(state, index, move.state)) for move in self._own_moves(peer, now)]
+            moves += [replace(move, state=with_node(state, index, move.state)) for move in self._own_moves(peer, now)]
         return moves
 
     def can_return(self, opened: OpenCall) -> bool:
@@ -121,11 +124,11 @@ class Model:
                     moves.append(move)
                 elif answer is not opened.transition:
                     moves.append(
-                        move._replace(required=not answer.required or bool(answer.required(node, opened.call)))
+                        replace(move, required=not answer.required or bool(answer.required(node, opened.call)))
                     )
             elif opened.held and len(opened.stages) > 1:
                 move = self._act(node, opened.call, opened.stages[1:])
-                moves.append(move._replace(required=self.holds(node, opened) is not None))
+                moves.append(replace(move, required=self.holds(node, opened) is not None))
         for enabled in ENABLED:
             for trigger, source, subject in enabled(node, now):
                 if transition := self._transition(node, trigger, source, subject):
@@ -135,12 +138,26 @@ class Model:
         return moves
 
     def _transition(self, node: State, trigger: str, source: str, subject: Subject) -> Transition | None:
-        for each in self._transitions.get((trigger, source), ()):
-            if each.when and not each.when(node, subject):
-                continue
-            if not each.choices or all(node.choices[name] == value for name, value in each.choices.items()):
+        key = node.choices, trigger, source
+        if (possible := self._possible.get(key)) is None:
+            possible = self._possible[key] = self._under(*key)
+        for each, undecided in possible:
+            if not each.when or each.when(node, subject):
+                if undecided:
+                    raise Undecided(undecided)
                 return each
         return None
+
+    def _under(self, choices: Choices, trigger: str, source: str) -> list[tuple[Transition, str | None]]:
+        """The transitions that these choices allow, each with a choice that must be fixed before it is taken."""
+        possible: list[tuple[Transition, str | None]] = []
+        for each in self._transitions.get((trigger, source), ()):
+            try:
+                if all(choices[name] == value for name, value in each.choices.items()):
+                    possible.append((each, None))
+            except Undecided as undecided:
+                possible += [(each, undecided.name)] * choices.allow(each.choices)
+        return possible
 
     def _take(self, node: State, transition: Transition, subject: Subject) -> tuple[State, Taken]:
         taken: Taken = ((transition, getattr(subject, "name", "")),)
@@ -170,6 +187,8 @@ class Model:
     def _noticing(self, node: State) -> State:
         """Let the open waits see a new state. Seeing more never rules anything out, so they miss nothing."""
         calls = node.calls
+        if not (calls or node.peers):
+            return node
         for at, opened in enumerate(node.calls):
             if opened.stages and (seen := self._noticed(node, opened)) is not opened:
                 calls = (*calls[:at], seen, *calls[at + 1 :])

@@ -41,7 +41,7 @@ def job_moves() -> frozenset[tuple[str, str]]:
 
 def exists_under(transition: Transition, choices: Choices) -> bool:
     """Whether the choices allow a transition, or, where they are open, might."""
-    return all(value in choices.domains[name] for name, value in transition.choices.items())
+    return choices.allow(transition.choices)
 
 
 @cache

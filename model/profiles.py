@@ -1,6 +1,7 @@
 """Settings of all the choices: the named profiles, and ways to combine settings."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache, reduce
 from itertools import combinations
 
 from .core.choices import Choices, choosing
@@ -52,17 +53,24 @@ def profile(name: str, declared: Mapping[str, str] | None = None) -> Choices:
 
 def either_of(settings: Iterable[Choices]) -> Choices:
     """The narrowest choices that allow each of `settings`."""
-    first, *others = settings
-    if not others:
-        return first
-    possible = {(name, value) for each in (first, *others) for name in CHOICES for value in each.domains[name]}
-    return choosing({name: tuple(v for v in CHOICES[name].values if (name, v) in possible) for name in CHOICES})
+    return reduce(_either, settings)
+
+
+@cache
+def _either(one: Choices, other: Choices) -> Choices:
+    both = {name: {*values, *other.domains[name]} for name, values in one.domains.items()}
+    return choosing({name: tuple(v for v in CHOICES[name].values if v in values) for name, values in both.items()})
+
+
+@cache
+def _are_adjacent(one: Choices, other: Choices) -> bool:
+    """Whether they differ in one choice, or one holds the other."""
+    return _either(one, other) in (one, other) or sum(one.domains[n] != other.domains[n] for n in CHOICES) == 1
 
 
 def simplified(settings: set[Choices]) -> set[Choices]:
-    """The same settings in fewer pieces: two become one if they differ in one choice, or one holds the other."""
+    """The same settings in fewer pieces."""
     for one, other in combinations(settings, 2):
-        both = either_of((one, other))
-        if both in (one, other) or sum(one.domains[name] != other.domains[name] for name in CHOICES) == 1:
-            return simplified(settings - {one, other} | {both})
+        if _are_adjacent(one, other):
+            return simplified(settings - {one, other} | {_either(one, other)})
     return settings

@@ -20,7 +20,8 @@ class Reaction(NamedTuple):
 
 def react(state: State, call: Call, model: Model = MODEL) -> Reaction:
     """Make a call, and run until nothing more is required. Every choice must be fixed."""
-    state, taken, _ = model.begin(state, call)
+    first = model.begin(state, call)
+    state, taken = first.state, first.taken
     while move := next((move for move in model.moves(state) if move.required), None):
         state, taken = move.state, taken + move.taken
     returned: list[OpenCall] = []

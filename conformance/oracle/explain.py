@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import astuple
+
 from ...model import BLOCKING_OPS, Answer
 from ...model.core.state import Job, OpenCall, State, running
 from ...model.features import dispatch
@@ -82,7 +84,7 @@ def _short(value: object) -> str:
 
 
 def _contrast(violation: Violation, numbers: dict[object, int]) -> tuple[str, str]:
-    kind, node, job, opened, event, read, values, _ = violation.mismatch
+    kind, node, job, opened, event, read, values, _ = astuple(violation.mismatch)
     name = job.name if job else ""
     if read:
         what = read.key if job else f"{read.field} {read.key}".strip()

@@ -1,8 +1,9 @@
 """Whether a candidate explains a line: an event, a return, or that the queue is at rest."""
 
 from collections.abc import Container
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ...model import MODEL, Answer, Call, Job, Rule, State, Transition
@@ -12,7 +13,7 @@ from ...model.features.observations import Read
 from .candidate import Candidate, Event
 
 
-class Mismatch(NamedTuple):
+class Mismatch(Struct, frozen=True):
     """Why a candidate cannot explain a line. `blame` turns it into a broken rule."""
 
     kind: Literal["event", "no event", "early", "answer", "result", "read", "no return"]
@@ -28,7 +29,7 @@ class Mismatch(NamedTuple):
 
 
 def node_of(state: State, job: str) -> State:
-    index = topics.worker_of(job)
+    index = topics.worker_of(job) if state.peers else 0
     return nodes(state)[index] if index <= len(state.peers) else state
 
 

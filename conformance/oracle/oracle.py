@@ -238,10 +238,12 @@ class Oracle:
     def _restore_for(self, call: Call, reads: Sequence[Read]) -> None:
         """Bring back what the optimisations have set aside, as far as it matters to a call."""
         maybe_active = [call.job] if call.op in OPS_ON_A_JOB else [read.key for read in reads if read.value == "active"]
-        attempts = self._unacknowledged.needed_by(call.op, maybe_active, self._time.now, self.state_set)
-        if self._compaction:
-            self._compaction.restore_for(call, (*maybe_active, *attempts, *(read.key for read in reads)))
-        self._unacknowledged.restore(self.state_set, attempts)
+
+        def decompact(attempts: Iterable[str]) -> None:
+            if self._compaction:
+                self._compaction.restore_for(call, (*maybe_active, *attempts, *(read.key for read in reads)))
+
+        self._unacknowledged.restore_for(call, maybe_active, self._time.now, self.state_set, decompact)
 
     def _validate(self, call: Call) -> None:
         if call.id in self.open:

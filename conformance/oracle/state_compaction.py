@@ -6,10 +6,12 @@ and the middle of a long plain backlog. They are restored before any line that t
 
 from collections import deque
 from collections.abc import Collection, Iterable
+from functools import cache
+from itertools import combinations
 
 from msgspec.structs import replace
 
-from ...model import CHOICES, CLOSED, OPS_ON_A_JOB, PASSIVE_OPS, Call, Job, State
+from ...model import CLOSED, OPS_ON_A_JOB, PASSIVE_OPS, Call, Choices, Job, State
 from ...model.core.state import BY_NAME, Result, find, highest_limit, with_store
 from ...model.features.batches import LARGEST_BATCH
 from ...model.features.outcomes import result_of
@@ -31,8 +33,8 @@ Record = tuple[Job, Result | None]
 class StateCompaction:
     def __init__(self, state_set: StateSet) -> None:
         self._state_set = state_set
-        self._ended: dict[str, tuple[str | None, dict[str | None, Record]]] = {}
-        """For each job, the choice that its record depends on, if any, and its record under each value."""
+        self._ended: dict[str, dict[Record, frozenset[Choices]]] = {}
+        """For each job, its record, or its records under different settings of the choices."""
         self._middle: deque[Job] = deque()
         self._in_middle: set[str] = set()
 
@@ -51,7 +53,7 @@ class StateCompaction:
         """Restore what could affect a call, or a line that names these jobs."""
         for name in names:
             if name in self._ended:
-                self._restore_ended(*self._ended.pop(name))
+                self._restore_ended(self._ended.pop(name))
             elif name in self._in_middle:
                 self._restore_middle(len(self._middle))
         if self._middle and call and _needs_whole_backlog(call):
@@ -61,16 +63,14 @@ class StateCompaction:
 
     def _remove_ended(self, named: set[str]) -> None:
         states = self._state_set.states
-        fixed = [None, *(name for name in CHOICES if all(name in state.choices for state in states))]
         ended = {each.name for state in states for each in (*state.store.stored, *state.store.results)} - named
         for name in ended:
-            records = [(find(state, name), result_of(state, name)) for state in states]
-            if all(job.state in CLOSED and not job.timer and job.key is None for job, _ in records):
-                for choice in fixed:
-                    pairs = {(choice and s.choices[choice], record) for s, record in zip(states, records, strict=True)}
-                    if len(by_value := dict(pairs)) == len(pairs):
-                        self._ended[name] = choice, by_value
-                        break
+            pairs = {(state.choices, (find(state, name), result_of(state, name))) for state in states}
+            is_inert = all(job.state in CLOSED and not job.timer and job.key is None for _, (job, _) in pairs)
+            if is_inert and not any(one != other and _overlap(a, b) for (a, one), (b, other) in combinations(pairs, 2)):
+                self._ended[name] = {
+                    one: _shared(frozenset(c for c, other in pairs if other == one)) for _, one in pairs
+                }
 
         def without_them(state: State) -> State:
             stored = tuple(job for job in state.store.stored if job.name not in self._ended)
@@ -80,9 +80,9 @@ class StateCompaction:
         if ended:
             self._state_set.change_states(without_them)
 
-    def _restore_ended(self, choice: str | None, by_value: dict[str | None, Record]) -> None:
+    def _restore_ended(self, records: dict[Record, frozenset[Choices]]) -> None:
         def restored(state: State) -> State:
-            job, result = by_value[choice and state.choices[choice]]
+            job, result = next(one for one, settings in records.items() if any(_is_in(state, c) for c in settings))
             stored = (*state.store.stored, *[job] * (job.state != "deleted"))
             results = (*state.store.results, *filter(None, [result]))
             return with_store(
@@ -130,6 +130,23 @@ class StateCompaction:
             return replace(candidate, state=state, unlisted=max(0, len(self._middle) - 1))
 
         self._state_set.change(spliced)
+
+
+@cache
+def _shared(settings: frozenset[Choices]) -> frozenset[Choices]:
+    return settings
+
+
+@cache
+def _overlap(one: Choices, other: Choices) -> bool:
+    return not any(set(values).isdisjoint(other.domains[name]) for name, values in one.domains.items())
+
+
+def _is_in(state: State, setting: Choices) -> bool:
+    """This forks the state on each choice that the setting has narrowed, where it has since been merged."""
+    ours = state.choices
+    narrower = (name for name, values in setting.domains.items() if not set(ours.domains[name]) <= set(values))
+    return _overlap(ours, setting) and all(ours[name] in setting.domains[name] for name in narrower)
 
 
 def _is_plain(state: State) -> bool:

@@ -60,6 +60,7 @@ class StateSet:
         self._most = most
         self._closed_until = -inf
         """The real time until which the set holds all that can follow unprompted from those that are not `_new`."""
+        self._has_timers = False
         self._new: list[Candidate] = []
         self._in_full: tuple[Masks, list[Judge]] | None = None
         """While rest is expected: every candidate, and what has been said since."""
@@ -71,16 +72,17 @@ class StateSet:
     def assuming(self, fixed: Choices | None = None) -> "StateSet":
         """A copy, with only the candidates that allow these choices."""
         copy = StateSet((), self._most)
-        copy.placed_by = self.placed_by
+        copy.placed_by, copy._has_timers = self.placed_by, self._has_timers
         for candidate, mask in self.candidates.items():
             choices = candidate.state.choices
             if fixed is None or choices is fixed:
                 _merge(copy.candidates, candidate, mask)
-            elif all(value in choices.domains[name] for name, value in fixed.items()):
+            elif choices.allow(fixed):
                 _merge(copy.candidates, candidate.with_state(with_choices(candidate.state, fixed)), mask)
         return copy
 
     def begin(self, call: Call, reads: Sequence[Read] = ()) -> None:
+        self._has_timers |= call.sets_timer
         candidates: Masks = {}
         for before, mask in self.candidates.items():
             for _, (after, move) in _forks(before, lambda each: each.begun(call, reads)):
@@ -91,6 +93,7 @@ class StateSet:
         """A faster `begin` for a call that cannot block. Until it takes effect, it changes no other move."""
         if now >= self._closed_until or self._new:
             return self.begin(call)
+        self._has_timers |= call.sets_timer
         before, self.candidates = self.candidates, {}
         for candidate, mask in before.items():
             opened, _ = candidate.begun(call)
@@ -110,9 +113,9 @@ class StateSet:
     def drop(self, unwanted: Callable[[State], bool]) -> None:
         self.candidates = {each: mask for each, mask in self.candidates.items() if not unwanted(each.state)}
 
-    def widen(self, variant: Callable[[State], State | None]) -> None:
+    def widen(self, variants: Callable[[State], Iterable[State]]) -> None:
         for candidate, mask in list(self.candidates.items()):
-            if other := variant(candidate.state):
+            for other in variants(candidate.state):
                 _merge(self.candidates, candidate.with_state(other), mask)
         self._closed_until = -inf
 
@@ -182,7 +185,8 @@ class StateSet:
                 if _merge(candidates, after, self._with(mask, move.taken)):
                     todo.append(after)
             candidates[candidate] = mask | flags
-            self._closed_until = min(self._closed_until, clock.next_firing(candidate.state, now))
+            if self._has_timers:
+                self._closed_until = min(self._closed_until, clock.next_firing(candidate.state, now))
             if len(candidates) > self._most:
                 raise Overflow(f"more than {self._most:,} states could explain it, since too many calls overlap")
 
@@ -221,7 +225,11 @@ class StateSet:
         kept: Masks = {}
         mismatches: list[tuple[Mismatch, int]] = []
         for candidate, mask in self.candidates.items():
-            for _, verdict in _forks(candidate, judge):
+            try:
+                verdicts = (judge(candidate),)
+            except Undecided:
+                verdicts = [verdict for _, verdict in _forks(candidate, judge)]
+            for verdict in verdicts:
                 if isinstance(verdict, Candidate):
                     kept[verdict] = kept.get(verdict, -1) & mask
                 else:

@@ -18,6 +18,7 @@ from .explain import explain
 from .oracle import Oracle
 from .report_details import add_details
 from .state_set import Overflow
+from .unseen_choices import unseen_choices
 from .violation import Fault, Unjudgeable, Unreadable, Violation
 
 LINES_KEPT = 2_000
@@ -25,7 +26,7 @@ LINES_KEPT = 2_000
 NAMES_KEPT = 50_000
 """So many of the newest job names and stale call ids are remembered, which keeps memory flat."""
 MOST_STATES = 200_000
-COMPACT_EVERY = 101
+COMPACT_EVERY = 41
 _MOST_NOTES = 10
 
 
@@ -36,7 +37,8 @@ def verify(history: History) -> Report:
     skipped: list[str] = []
     lines = read_history(history, skipped.append)
     opening, hello, choices = read_opening(history, lines)
-    reader = _Reader(opening, hello, choices)
+    unseen = unseen_choices(history, choices)
+    reader = _Reader(opening, hello, choices.narrowed(unseen))
     number, observed_keys = 2, dict[str, None]()
     try:
         for number, line in noting_observed_keys(lines, observed_keys):
@@ -55,7 +57,7 @@ def verify(history: History) -> Report:
         seconds=time.monotonic() - began,
         coverage=reader.tracker.coverage(likeliest),
         rules=reader.tracker.verdicts(likeliest, reader.failures),
-        choices=dict(either_of(reader.choices)),
+        choices={name: value for name, value in either_of(reader.choices).items() if name not in unseen},
         failures=failures,
         notes=reader.notes[:_MOST_NOTES] + skipped,
     )

@@ -59,6 +59,10 @@ class Choices(dict[str, str]):
     else:
         __hash__, __eq__, __ne__ = object.__hash__, object.__eq__, object.__ne__
 
+    def allow(self, values: Mapping[str, str]) -> bool:
+        """Whether they have these values, or, where they are open, might."""
+        return all(value in self.domains[name] for name, value in values.items())
+
     def declares(self, name: str, value: str) -> bool:
         """For a value that is never learnt: whether it holds. Asking does not fork the choice."""
         return self.domains[name][0] == value

@@ -135,6 +135,11 @@ class Call(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     strategy: Strategy = "rank"
     workers: Annotated[int, Meta(ge=1, le=64)] = 1
 
+    @property
+    def sets_timer(self) -> bool:
+        """Whether it may leave the queue with something to do later."""
+        return bool(self.delay or self.retention or self.timeout or self.max_retry) or self.op == "crash"
+
 
 class Answer(Struct, frozen=True):
     """What a call returned. The fields from `status` on are those of `observe`."""

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from .choices import Choice
 from .messages import Call
@@ -27,7 +29,7 @@ Trait = Literal[
 ]
 
 
-class Now(NamedTuple):
+class Now(Struct, frozen=True):
     """When an unprompted step happens."""
 
     time: float = 0

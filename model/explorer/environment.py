@@ -77,10 +77,10 @@ class Environment:
 
     def _steps_of_fork(self, choices: Choices, state: State) -> list[_Step]:
         steps: list[_Step] = []
-        for after, taken, required in self._model.moves(state):
-            action = Action.of("step", None, taken)
+        for move in self._model.moves(state):
+            action, after = Action.of("step", None, move.taken), move.state
             who = _caller_served(state, after) if action.op in ACTING_OPS else action.op
-            steps.append((action, _tidied(after, choices), who if required else None))
+            steps.append((action, _tidied(after, choices), who if move.required else None))
         for opened in state.calls:
             if self._model.can_return(opened):
                 after = replace(state, calls=tuple(each for each in state.calls if each is not opened))

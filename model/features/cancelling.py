@@ -7,7 +7,7 @@ from typing import Any
 from ..core.choices import Choice
 from ..core.messages import Call
 from ..core.operations import Enabled, Feature, Now, Operation, Targets, on_a_job
-from ..core.state import RESERVED, STOPPED, TIMED, Job, State, is_handling, move, running, updated
+from ..core.state import RESERVED, STOPPED, TIMED, Job, State, is_handling, move, updated
 from ..core.transitions import ANY, PRACTICE, VARMQ, Rule, Transition, Usual
 from .outcomes import STOPS_JOB, Attempt, failure_transitions
 
@@ -100,9 +100,9 @@ def _waiting_jobs(state: State, call: Call) -> Targets:
 
 
 def _aborted(state: State, now: Now) -> Enabled:
-    for job in running(state):
-        if job.cancelled:
-            yield "abort", "active", Attempt(job, now.earliest)
+    for slot in state.worker.slots:
+        if slot.job and slot.job.cancelled:
+            yield "abort", "active", Attempt(slot.job, now.earliest)
 
 
 CANCELLING = Feature(

@@ -2,8 +2,9 @@
 
 from dataclasses import replace as amended
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ..core.choices import Choice, declared
@@ -40,7 +41,7 @@ _CHOICES = (
 _ROUNDING = 1e-6
 
 
-class Due(NamedTuple):
+class Due(Struct, frozen=True):
     """A job whose timer may fire, and where in its queue it would go."""
 
     name: str
@@ -48,13 +49,18 @@ class Due(NamedTuple):
     place: str
 
 
-def elapse(state: State, seconds: float) -> State:
-    def later(job: Job) -> Job:
-        return replace(job, timer=replace(job.timer, left=job.timer.left - seconds)) if job.timer else job
+def later(job: Job, seconds: float) -> Job:
+    return replace(job, timer=replace(job.timer, left=job.timer.left - seconds)) if job.timer else job
 
-    slots = tuple(replace(slot, job=later(slot.job)) if slot.job else slot for slot in state.worker.slots)
+
+def elapse(state: State, seconds: float) -> State:
+    slots = tuple(replace(slot, job=later(slot.job, seconds)) if slot.job else slot for slot in state.worker.slots)
     pending = tuple(replace(job, ready=job.ready - seconds) if job.timeout else job for job in state.store.pending)
-    return with_store(with_worker(state, slots=slots), pending=pending, stored=tuple(map(later, state.store.stored)))
+    return with_store(
+        with_worker(state, slots=slots),
+        pending=pending,
+        stored=tuple(later(job, seconds) for job in state.store.stored),
+    )
 
 
 def earliest_firing(state: State, timer: Timer) -> float:

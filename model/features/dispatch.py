@@ -4,6 +4,7 @@ from itertools import starmap
 from math import inf
 from typing import Any, NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ..core.operations import Enabled, Feature, Now
@@ -77,6 +78,7 @@ START_CONDITIONS = (
 """Each narrows what the one before has left. A new reason to hold a job back is one more entry."""
 
 _MAY = [condition.may for condition in START_CONDITIONS]
+_STRICTER = [condition.must for condition in START_CONDITIONS if condition.must]
 _MUST = [condition.must or condition.may for condition in START_CONDITIONS]
 
 
@@ -89,7 +91,7 @@ def startable(state: State, jobs: Jobs, surely: bool = False) -> Jobs:
     return jobs
 
 
-class Start(NamedTuple):
+class Start(Struct, frozen=True):
     """A job about to start: in a free slot, with the rest of a new batch, or in the slot of its batch."""
 
     name: str
@@ -106,7 +108,7 @@ def _enabled(state: State, now: Now) -> Enabled:
             yield "slot empty", "in a batch" if rest else "held", slot
             for job in rest and _if_working(state, rest[:1]):
                 yield "take", job.state, Start(job.name, job, now.earliest, slot=slot)
-    if highest_limit(state) > state.worker.limit:
+    if state.worker.old_limits and highest_limit(state) > state.worker.limit:
         yield "old limit falls", ANY, None
     for job in startable(state, state.store.pending):
         followers = batches.could_follow(state, job)
@@ -115,11 +117,11 @@ def _enabled(state: State, now: Now) -> Enabled:
 
 
 def _must_take(state: State, start: Start) -> object:
-    return start.slot or startable(state, (start.job,), surely=True)
+    return start.slot or all(must(state, (start.job,)) for must in _STRICTER)
 
 
 def _take(state: State, start: Start, target: str) -> State:
-    _, job, since, rest, slot = start
+    job, rest, slot = start.job, start.rest, start.slot
     state = remove(state, job)
     if state.worker.old_limits and state.choices["new_limit"] == "at_next_fetch":
         state = with_worker(state, old_limits=frozenset[int]())
@@ -131,7 +133,7 @@ def _take(state: State, start: Start, target: str) -> State:
         state = with_worker(state, last_source=job.queue)
     if target != "active":
         return with_slot(state, slot, Slot(None, None, batch, done + 1 if batch else 0))
-    timer = Timer(job.timeout, max(since, job.ready)) if job.timeout else None
+    timer = Timer(job.timeout, max(start.since, job.ready)) if job.timeout else None
     job = replace(job, state=target, holder=None, unordered=False, timer=timer, ready=-inf)
     return with_slot(state, slot, Slot(job, None, batch, done))
 

@@ -1,8 +1,9 @@
 """How an attempt ends: success, retries and their budget, skip-retry and revoke, and the result that it leaves."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ..core.choices import Choice
@@ -45,7 +46,7 @@ def _end_handler(state: State, call: Call, target: str) -> State:
     return state
 
 
-class Attempt(NamedTuple):
+class Attempt(Struct, frozen=True):
     """An attempt that is over, though the queue has not recorded it."""
 
     job: Job

@@ -58,8 +58,14 @@ def _crash(state: State, call: Call, target: str) -> State:
 
 def _leases(state: State, now: Now) -> Enabled:
     """A queue may notice a crash at any moment. The lease only bounds how late."""
-    for job in orphans(state):
-        yield "lease lost", "active", Attempt(job, min(job.timer.since if job.timer else 0, now.time) + now.earliest)
+    return (
+        [
+            ("lease lost", "active", Attempt(job, min(job.timer.since if job.timer else 0, now.time) + now.earliest))
+            for job in orphans(state)
+        ]
+        if state.worker.crashed
+        else ()
+    )
 
 
 def _crashed_too_often(state: State, attempt: Attempt) -> bool:

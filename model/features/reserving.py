@@ -28,8 +28,10 @@ def _could_show(state: State) -> bool:
 
 
 def _enabled(state: State, now: Now) -> Enabled:
-    if not state.setup.hello.reserves:
-        return
+    return _reservations(state) if state.setup.hello.reserves else ()
+
+
+def _reservations(state: State) -> Enabled:
     pending, stored = state.store.pending, state.store.stored
     if state.worker.status in STOPPED and reserved((*pending, *stored)):
         yield "give back", "reserved", None

@@ -14,7 +14,15 @@ from queuespec.conformance.oracle.state_set import Overflow
 from queuespec.conformance.oracle.violation import Violation
 from queuespec.model import Call, either_of, profile
 
-OPEN_CHOICES = ("exhausted", "cancel_when_active", "cancel_when_closed", "crashed_job")
+OPEN_CHOICES = (
+    "succeeded",
+    "cancelled_job",
+    "cancel_takes_effect",
+    "exhausted",
+    "cancel_when_active",
+    "cancel_when_closed",
+    "crashed_job",
+)
 
 
 def judged(lines, choices, optimised):
@@ -38,7 +46,7 @@ def compared(seed):
     chosen = {name: random.choice(common.domains[name]) for name in OPEN_CHOICES}
     truth = common.narrowed(chosen).likeliest
     known = common.narrowed(
-        {name: value for name, value in truth.items() if name not in random.sample(OPEN_CHOICES, 1)}
+        {name: value for name, value in truth.items() if name not in random.sample(OPEN_CHOICES, 2)}
     )
     sound = RandomQueue(random, truth).run(30, backlog=90 if seed % 10 == 0 else 0)
     for lines in (sound, damaged(sound, random)):
@@ -84,13 +92,28 @@ def test_a_start_that_may_be_left_over_from_a_forgotten_instance_is_inconclusive
     assert verify(history("reset; add old;" + rounds(20) + "old!")).verdict == "inconclusive"
 
 
-@pytest.mark.parametrize("options", ["timeout=60", "retention=60"])
-def test_jobs_with_timers_and_no_settle_keep_the_candidates_few(options, monkeypatch):
+@pytest.mark.parametrize(
+    "text",
+    [
+        rounds(100, "timeout=60"),
+        rounds(100, "retention=60"),
+        rounds(50, "timeout=60").replace("; add", "; advance seconds=1; add"),
+    ],
+    ids=["timeouts", "retention", "timeouts and advances"],
+)
+def test_jobs_with_timers_and_no_settle_keep_the_candidates_few(text, monkeypatch):
     monkeypatch.setattr("queuespec.conformance.oracle.verification.MOST_STATES", 40)
-    assert verify(history(rounds(100, options))).verdict == "pass"
+    assert verify(history(text)).verdict == "pass"
 
 
 def test_the_result_of_a_job_that_ended_long_ago_is_still_judged():
     opening = "reset;" + "".join(f"add j{n}; j{n}!; finish j{n} value=v{n}.; settle;" for n in range(100))
     assert verify(history(opening + "wait_job j0 -> result=v0.", results=True)).verdict == "pass"
     assert verify(history(opening + "wait_job j0 -> result=v1.", results=True)).verdict == "fail"
+
+
+def test_a_choice_that_no_line_could_show_is_not_followed_and_not_reported():
+    text = "reset; add a; a!; finish a; settle"
+    assert "succeeded" not in verify(history(text, profile="common")).choices
+    for sign, value in (('observe -> jobs={"a":"completed"}', "kept"), ("cancel a -> error=not_found", "dropped")):
+        assert verify(history(f"{text}; {sign}", profile="common")).choices["succeeded"] == value
