@@ -53,6 +53,8 @@ class Queue(_Destination):
     def add(self, payload: Any, **options: Unpack[AddOptions]) -> Job:
         """Add a job. Refused if the queue is `closed`, `stopped` for good or `full`, or the key is a `duplicate`."""
         store = self.store
+        if store.is_dispatching and not store.is_shared:
+            time.sleep(0)  # Hand over the GIL. Two threads that wait for the lock instead take turns at every job.
         with store.lock:
             if not (options or store.retired):  # The usual case, which needs none of the work below.
                 return store.add(self.name, (payload,), _NO_OPTIONS, 0, self.capacity)[0]

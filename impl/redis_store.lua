@@ -17,6 +17,7 @@ local FIRST_VALUE = 3
 
 local call = redis.call
 local prefix = KEYS[1]:sub(1, -#"format" - 1) .. "v" .. FORMAT .. ":"
+local job_prefix = prefix .. "job:"
 local lost_replies = tonumber(ARGV[1])
 local client, lease, grace, keep_results_ms, journal, clock, step, arguments = unpack(cmsgpack.unpack(ARGV[2]))
 
@@ -65,19 +66,23 @@ local filled, closed, soonest = {}, {}, false
 -- Jobs ----------------------------------------------------------------------------------------------------------------
 
 local function load(id)
-  local f = call("HMGET", prefix .. "job:" .. id, "queue", "state", "priority", "key", "lease", "awaited", "cancelled")
+  local f = call("HMGET", job_prefix .. id, "queue", "state", "priority", "key", "lease", "awaited", "cancelled")
   return f[1] and {
     id = id, queue = f[1], state = f[2], priority = f[3], key = f[4], lease = f[5], awaited = f[6], cancelled = f[7],
   }
 end
 
 local function row(id)
-  local key = prefix .. "job:" .. id
+  local key = job_prefix .. id
   return { id, unpack(call("HMGET", key, "queue", "payload", "options", "retried", "lease", "recovered")) }
 end
 
 local function index(queue, state)
   return prefix .. state .. ":" .. queue
+end
+
+local function length(queue)
+  return call("ZCARD", index(queue, "pending"))
 end
 
 local function release_key(queue, key)
@@ -112,7 +117,7 @@ local function list(job, state, delay, direction)
 end
 
 local function move(job, state, delay, outcome, direction)
-  local key = prefix .. "job:" .. job.id
+  local key = job_prefix .. job.id
   if job.cancelled then
     call("HDEL", key, "cancelled")
     if state == "retry" or state == "pending" then state, outcome = "deleted", "" end
@@ -144,6 +149,21 @@ local function move(job, state, delay, outcome, direction)
   end
 end
 
+-- Repeated requests ---------------------------------------------------------------------------------------------------
+
+-- A client that loses a reply sends its request again, and Redis may run the two copies in either order. So each
+-- client's last request is recorded. Returns the record's ID and value, and the client's count of lost replies then.
+local function recall()
+  if not last_request then return false, false, 0 end
+  return cmsgpack.unpack(last_request)
+end
+
+local function remember(id, value, milliseconds)
+  call("SET", last_request_key, cmsgpack.pack(id, value, lost_replies), "PX", milliseconds)
+end
+
+-- Taking jobs, and recording how they end -----------------------------------------------------------------------------
+
 -- A lease has two parts. When the first has passed, a sweep starts the second, the job's `grace`. No sweep runs during
 -- an outage, so after one a living worker still has time to renew.
 local function start_leases(ids)
@@ -154,29 +174,108 @@ local function start_leases(ids)
   call_on_all(timers, "ZADD", prefix .. "timers")
 end
 
-local function take(queue, count, token, rows)
-  local popped, missing = call("ZPOPMIN", index(queue, "pending"), count), 0
-  for i = 1, #popped, 2 do
-    local id = popped[i]
-    local key = prefix .. "job:" .. id
+-- Appends the jobs' IDs to `ids`, and their fields to `fields`. Redis is slow to return a nested list.
+local function take(queue, count, token, ids, fields)
+  local pending = index(queue, "pending")
+  local popped, missing = call("ZRANGE", pending, "0", string.format("%d", count - 1)), 0
+  call_on_all(popped, "ZREM", pending)
+  for _, id in ipairs(popped) do
+    local key = job_prefix .. id
     local f = call("HMGET", key, "payload", "options", "retried", "key")
     if f[4] then
       release_key(queue, f[4])
       call("HSET", key, "state", "active", "lease", token, "grace", grace)
       log_move(id, "active")
-      rows[#rows + 1] = { id, queue, f[1], f[2], f[3], token }
+      local n = #fields
+      fields[n + 1], fields[n + 2], fields[n + 3], fields[n + 4], fields[n + 5] = id, queue, f[1], f[2], f[3]
+      ids[#ids + 1] = id
     else -- Evicted, or removed by hand.
       missing = missing + 1
     end
   end
   if missing > 0 then
-    return take(queue, missing, token, rows)
+    return take(queue, missing, token, ids, fields)
   end
 end
 
+-- Values: an outcome for each ended attempt. A worker whose lease has expired records nothing.
+local function record(ended, condition)
+  local ids, keys, outcomes = {}, {}, {}
+  for i, attempt in ipairs(ended) do
+    local id, state, outcome = attempt[1], attempt[3], ARGV[FIRST_VALUE + i - 1]
+    local key = job_prefix .. id
+    local f = call("HMGET", key, "lease", "awaited")
+    if f[1] == attempt[2] and (not condition or condition(id)) then
+      if state == "deleted" and not f[2] then -- The usual case: as `move`, in fewer commands.
+        local n = #ids + 1
+        ids[n], keys[n], outcomes[n] = id, key, outcome
+      else
+        move(load(id), state, attempt[4], outcome)
+        if state == "pending" and call("EXISTS", key) == 1 then call("HINCRBY", key, "recovered", 1) end
+      end
+    end
+  end
+  call_on_all(ids, "ZREM", prefix .. "timers")
+  call_on_all(keys, "DEL")
+  for i, id in ipairs(ids) do
+    call("SET", prefix .. "ended:" .. id, outcomes[i], "PX", keep_results_ms)
+    log_move(id, "deleted")
+  end
+end
+
+-- The jobs taken are leased under `token`. A client uses a new token once it has had a reply. So a token seen twice
+-- means that the client never learnt of the jobs taken under it, and those go back to the queue first.
+local function exchange(token, ended, wanted)
+  local last_token, last_taken, last_lost = recall()
+  if lost_replies < last_lost then return end
+  for i = last_token == token and #last_taken or 0, 1, -1 do
+    local job = load(last_taken[i])
+    if job and job.lease == token then
+      move(job, "pending", 0, nil, -1)
+    end
+  end
+  record(ended)
+  local taken, fields = {}, {}
+  for _, want in ipairs(wanted) do
+    take(want[1], want[2], token, taken, fields)
+  end
+  start_leases(taken)
+  if #taken > 0 or lost_replies > last_lost then
+    if #taken == 0 then allow_when_full() end
+    remember(token, taken, EXCHANGE_MEMORY_MS)
+  end
+  return fields
+end
+
+-- Ends the script: tells the other clients what has changed, and makes the reply.
+local function reply(result)
+  if arrivals > arrivals_before then
+    call("SET", prefix .. "arrivals", arrivals)
+  end
+
+  local no_longer_empty = {}
+  for queue, added in pairs(filled) do
+    if length(queue) <= added then -- A worker with a free slot has seen its queues empty, so only this can concern it.
+      no_longer_empty[#no_longer_empty + 1] = queue
+    end
+  end
+  local events, is_published = false, false
+  if #no_longer_empty > 0 or #closed > 0 or soonest then
+    events = cmsgpack.pack({ client, no_longer_empty, closed, soonest })
+    -- An ACL may forbid the channel. The step has taken effect, so it must not fail now: others catch up when they sweep.
+    is_published = type(redis.pcall("PUBLISH", prefix .. "news", events)) == "number"
+  end
+  return { result or false, events, is_published, created, arrivals_before, arrivals }
+end
+
+-- Lua makes every function anew in each run, so the most frequent step goes before those that it does not need.
+if step == "exchange" then return reply(exchange(unpack(arguments))) end
+
+-- Adding and purging --------------------------------------------------------------------------------------------------
+
 local function create(id, queue, payload, priority, key, delay)
   local state = delay > 0 and "scheduled" or "pending"
-  call("HSET", prefix .. "job:" .. id, "queue", queue, "state", state, "priority", priority, "key", key,
+  call("HSET", job_prefix .. id, "queue", queue, "state", state, "priority", priority, "key", key,
     "options", ARGV[FIRST_VALUE], "payload", payload)
   list({ id = id, queue = queue, priority = priority, key = key }, state, delay)
   if delay > 0 then
@@ -190,10 +289,6 @@ end
 
 local function is_closed_queue(name)
   return call("SISMEMBER", prefix .. "shut", name) == 1
-end
-
-local function length(queue)
-  return call("ZCARD", index(queue, "pending"))
 end
 
 -- Returns 1 if there may be more to delete: a huge purge is cut up, so that other clients are served meanwhile.
@@ -237,18 +332,7 @@ local function live_subscribers(topic)
   return queues
 end
 
--- Repeated requests ---------------------------------------------------------------------------------------------------
-
--- A client that loses a reply sends its request again, and Redis may run the two copies in either order. So each
--- client's last request is recorded. Returns the record's ID and value, and the client's count of lost replies then.
-local function recall()
-  if not last_request then return false, false, 0 end
-  return cmsgpack.unpack(last_request)
-end
-
-local function remember(id, value, milliseconds)
-  call("SET", last_request_key, cmsgpack.pack(id, value, lost_replies), "PX", milliseconds)
-end
+-- Steps: store.py says what each means --------------------------------------------------------------------------------
 
 -- Makes a step take effect once for each request ID, and give a repeat the same result.
 local function once(action)
@@ -262,8 +346,6 @@ local function once(action)
     return result
   end
 end
-
--- Steps: store.py says what each means --------------------------------------------------------------------------------
 
 local steps = { now = now, subscribe = subscribe, purge = purge }
 
@@ -297,58 +379,6 @@ function steps.close_queue(name)
   call("SADD", prefix .. "shut", name)
 end
 
--- Values: an outcome for each ended attempt. A worker whose lease has expired records nothing.
-local function record(ended, condition)
-  local ids, keys, outcomes = {}, {}, {}
-  for i, attempt in ipairs(ended) do
-    local id, state, outcome = attempt[1], attempt[3], ARGV[FIRST_VALUE + i - 1]
-    local key = prefix .. "job:" .. id
-    local f = call("HMGET", key, "lease", "awaited")
-    if f[1] == attempt[2] and (not condition or condition(id)) then
-      if state == "deleted" and not f[2] then -- The usual case: as `move`, in fewer commands.
-        local n = #ids + 1
-        ids[n], keys[n], outcomes[n] = id, key, outcome
-      else
-        move(load(id), state, attempt[4], outcome)
-        if state == "pending" and call("EXISTS", key) == 1 then call("HINCRBY", key, "recovered", 1) end
-      end
-    end
-  end
-  call_on_all(ids, "ZREM", prefix .. "timers")
-  call_on_all(keys, "DEL")
-  for i, id in ipairs(ids) do
-    call("SET", prefix .. "ended:" .. id, outcomes[i], "PX", keep_results_ms)
-    log_move(id, "deleted")
-  end
-end
-
--- The jobs taken are leased under `token`. A client uses a new token once it has had a reply. So a token seen twice
--- means that the client never learnt of the jobs taken under it, and those go back to the queue first.
-function steps.exchange(token, ended, wanted)
-  local last_token, last_taken, last_lost = recall()
-  if lost_replies < last_lost then return end
-  for i = last_token == token and #last_taken or 0, 1, -1 do
-    local job = load(last_taken[i])
-    if job and job.lease == token then
-      move(job, "pending", 0, nil, -1)
-    end
-  end
-  record(ended)
-  local rows, taken = {}, {}
-  for _, want in ipairs(wanted) do
-    take(want[1], want[2], token, rows)
-  end
-  for i, taken_row in ipairs(rows) do
-    taken[i] = taken_row[1]
-  end
-  start_leases(taken)
-  if #rows > 0 or lost_replies > last_lost then
-    if #rows == 0 then allow_when_full() end
-    remember(token, taken, EXCHANGE_MEMORY_MS)
-  end
-  return rows
-end
-
 -- Fail the attempts whose leases a sweep found expired, unless they have been renewed since.
 function steps.expire(ended)
   record(ended, function(id) return tonumber(call("ZSCORE", prefix .. "timers", id) or 0) <= now() end)
@@ -364,9 +394,9 @@ local function fire_timers(when_due)
     elseif job.state ~= "active" then
       move(job, when_due[job.state], 0)
     else
-      local its_grace = tonumber(call("HGET", prefix .. "job:" .. id, "grace") or 0)
+      local its_grace = tonumber(call("HGET", job_prefix .. id, "grace") or 0)
       if its_grace > 0 then
-        call("HDEL", prefix .. "job:" .. id, "grace")
+        call("HDEL", job_prefix .. id, "grace")
         call("ZADD", prefix .. "timers", now() + its_grace, id)
       else
         expired[#expired + 1] = row(id)
@@ -393,7 +423,7 @@ function steps.sweep(held, subscriptions, queues, awaited, when_due)
   allow_when_full()
   local renewed, cancelled = {}, {}
   for _, attempt in ipairs(held) do
-    local key = prefix .. "job:" .. attempt[1]
+    local key = job_prefix .. attempt[1]
     local f = call("HMGET", key, "lease", "cancelled")
     if f[1] == attempt[2] then
       if f[2] then cancelled[#cancelled + 1] = attempt[1] .. "/" .. attempt[2] end
@@ -436,7 +466,7 @@ function steps.jobs(queue, state)
 end
 
 function steps.state(id)
-  return call("HGET", prefix .. "job:" .. id, "state") or "deleted"
+  return call("HGET", job_prefix .. id, "state") or "deleted"
 end
 
 steps.move = once(function(_, id, allowed, target)
@@ -444,7 +474,7 @@ steps.move = once(function(_, id, allowed, target)
   for _, state in ipairs(allowed) do
     if job and job.state == state and state == "active" then
       allow_when_full()
-      call("HSET", prefix .. "job:" .. id, "cancelled", 1)
+      call("HSET", job_prefix .. id, "cancelled", 1)
       closed[#closed + 1] = id .. "/" .. job.lease
     elseif job and job.state == state then
       move(job, target, 0)
@@ -460,29 +490,12 @@ function steps.watch_job(id)
     return { "deleted", call("GET", prefix .. "ended:" .. id) }
   end
   allow_when_full()
-  call("HSET", prefix .. "job:" .. id, "awaited", 1)
-  return { job.state, call("HGET", prefix .. "job:" .. id, "outcome") or "" }
+  call("HSET", job_prefix .. id, "awaited", 1)
+  return { job.state, call("HGET", job_prefix .. id, "outcome") or "" }
 end
 
 function steps.journal(after, count)
   return call("XRANGE", prefix .. "journal", "(" .. after, "+", "COUNT", count)
 end
 
-local result = steps[step](unpack(arguments))
-if arrivals > arrivals_before then
-  call("SET", prefix .. "arrivals", arrivals)
-end
-
-local no_longer_empty = {}
-for queue, added in pairs(filled) do
-  if length(queue) <= added then -- A worker with a free slot has seen its queues empty, so only this can concern it.
-    no_longer_empty[#no_longer_empty + 1] = queue
-  end
-end
-local events, is_published = false, false
-if #no_longer_empty > 0 or #closed > 0 or soonest then
-  events = cmsgpack.pack({ client, no_longer_empty, closed, soonest })
-  -- An ACL may forbid the channel. The step has taken effect, so it must not fail now: others catch up when they sweep.
-  is_published = type(redis.pcall("PUBLISH", prefix .. "news", events)) == "number"
-end
-return { result or false, events, is_published, created, arrivals_before, arrivals }
+return reply(steps[step](unpack(arguments)))

@@ -118,8 +118,11 @@ class RedisStore(Store[RedisJob]):
             return []
         moves, outcomes = _encode_ended(ended)
         self._is_in_doubt = True  # If the reply is lost, jobs may be taken that only another exchange can put back.
-        rows = self._step("exchange", f"{self._client}-{self._exchanges}", moves, wanted, values=outcomes)
-        taken = [self._job(*row) for row in rows]
+        token = f"{self._client}-{self._exchanges}"
+        fields = iter(self._step("exchange", token, moves, wanted, values=outcomes))
+        taken = [*map(self._job, fields, fields, fields, fields, fields)]
+        for job in taken:
+            job.lease = token
         self._is_in_doubt = False
         self._exchanges += 1
         self._held.difference_update(job for job, _ in ended)
@@ -235,7 +238,7 @@ class RedisStore(Store[RedisJob]):
         payload: bytes,
         options: bytes,
         retried: bytes | None,
-        lease: bytes | None,
+        lease: bytes | None = None,
         recovered: bytes | None = None,
     ) -> RedisJob:
         try:
@@ -243,9 +246,10 @@ class RedisStore(Store[RedisJob]):
         except Exception as error:
             job = UnreadableJob(self, id.decode(), queue.decode(), None, Options())
             job.problem = str(error)
-        job.retried = int(retried or 0)
-        job.recovered = int(recovered or 0)
-        job.lease = lease.decode() if lease else ""
+        if retried:
+            job.retried = int(retried)
+        if lease:
+            job.lease, job.recovered = lease.decode(), int(recovered or 0)
         return job
 
     # Notifications: how a process learns at once what the others have done

@@ -161,6 +161,7 @@ class Slots:
         self._threads.run(self._dispatch)
 
     def _dispatch(self) -> None:
+        self.store.is_dispatching = True
         with self.store.lock:
             self._is_dispatch_queued = False  # Before reading `_ended`, so that a later attempt queues another.
             ended = self._ended.copy()
@@ -169,13 +170,14 @@ class Slots:
                 taken = self._supply.exchange(ended, room)
             except Exception as error:
                 self._recover(ended, error)
-                return
-            self._failing_since = None
-            self._free(ended)
-            if taken:
-                self._fill(taken)
-            elif not self.running:
-                self._on_idle()
+            else:
+                self._failing_since = None
+                self._free(ended)
+                if taken:
+                    self._fill(taken)
+                elif not self.running:
+                    self._on_idle()
+        self.store.is_dispatching = False
 
     def _recover(self, ended: list[tuple[Job, Outcome]], error: Exception) -> None:
         """A dispatch failed. An outage is waited out, except that a stopping worker waits for one lease at most."""

@@ -41,6 +41,8 @@ class Store(ABC, Generic[J]):
         self._room_waits: set[Wait] = set()
         self.retired: set[Watcher] = set()
         """The watchers whose workers have stopped for good."""
+        self.is_dispatching = False
+        """A hint, read without the lock: a worker holds the lock or is waiting for it."""
         self.is_closed = False
         on_fork(self, type(self)._after_fork)
 
@@ -182,6 +184,7 @@ class Store(ABC, Generic[J]):
         self._job_waits.clear()
         self._blocked.clear()
         self._room_waits.clear()
+        self.is_dispatching = False
 
     def _notify_producers(self) -> None:
         while self._room_waits:
