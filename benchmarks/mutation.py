@@ -1,8 +1,8 @@
 """The checker's power, by mutation: each mutant of the in-memory reference meets a default `check`, and nothing else.
 
-A mutant is loaded from a temporary copy of the package, in a process of its own, and checked through the batched
-adapter and then the plain one. Its first failure, adapter error or hang ends it. Phases are not cut short by the clock,
-so a busy machine gives the result of an idle one.
+A mutant is loaded from a temporary copy of the package, in a process of its own, and checked through the batched,
+plain and pool adapters in turn. Its first failure, adapter error or hang ends it. Phases are not cut short by the
+clock, so a busy machine gives the result of an idle one.
 
 The mutants in survivors.toml are run only with `--listed`. Any other survivor is counted and named. By default a sample
 is run; `--all` takes about eight minutes.
@@ -88,10 +88,10 @@ def _stand_trial(copy: Path, seed: int, telling: Connection) -> None:
     queuespec.impl = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(queuespec.impl)
-        from queuespec.adapters.reference import Batched, Reference
+        from queuespec.adapters.reference import Batched, Pool, Reference
     except Exception:
         end(STILLBORN)
-    for adapter in (Batched, Reference):
+    for adapter in (Batched, Reference, Pool):
         note(Progress("tours", 0, 0))
         try:
             check(adapter, seed=seed, on_progress=note, on_failure=lambda f: end(f"{phase}: {f.rule}"))
@@ -143,8 +143,9 @@ def measure(
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--all", action="store_true", help="every mutant that is not listed")
+    parser.add_argument("--sample", type=int, default=SAMPLE, help="how many mutants to run otherwise")
     parser.add_argument("--listed", action="store_true", help="every mutant, listed or not")
     parser.add_argument("--seeds", type=int, default=3, help="for mutants that the tours do not catch")
     parser.add_argument("--journal", type=Path, help="a file of fates, to resume from")
     options = parser.parse_args()
-    show(measure(None if options.all else SAMPLE, options.seeds, options.listed, options.journal))
+    show(measure(None if options.all else options.sample, options.seeds, options.listed, options.journal))

@@ -262,7 +262,7 @@ local function reply(result)
   local events, is_published = false, false
   if #no_longer_empty > 0 or #closed > 0 or soonest then
     events = cmsgpack.pack({ client, no_longer_empty, closed, soonest })
-    -- An ACL may forbid the channel. The step has taken effect, so it must not fail now: others catch up when they sweep.
+    -- An ACL may forbid the channel. The step has taken effect, so it must not fail now: others catch up in a sweep.
     is_published = type(redis.pcall("PUBLISH", prefix .. "news", events)) == "number"
   end
   return { result or false, events, is_published, created, arrivals_before, arrivals }
