@@ -315,7 +315,7 @@ def test_the_manuals_examples_in_memory_print_what_they_say():
     manual = (Path(__file__).parents[2] / "docs/reference-queue.md").read_text()
     examples = [code for code in re.findall(r"```python\n(.*?)```", manual, re.S) if "RedisStore" not in code]
     run = subprocess.run([sys.executable, "-c", "\n".join(examples)], capture_output=True, text=True, timeout=PATIENCE)
-    assert run.stdout.splitlines() == ["49", "{'order': 1}", "TOMORROW"], run.stderr
+    assert run.stdout.splitlines() == ["49", "told to stop", "{'order': 1}", "TOMORROW"], run.stderr
 
 
 def test_pending_jobs_keep_their_order_through_any_mix_of_moves():
