@@ -25,6 +25,8 @@ class ListedChoice(Struct):
     """The first is the specification's own."""
     learnt: bool
     """False if the first value holds unless the adapter declares another."""
+    declared_only: list[str]
+    """The values that are never learnt."""
     profiles: dict[str, str]
     """Its value in each profile that fixes it."""
 
@@ -51,7 +53,9 @@ def rulebook(about: str = "") -> Rulebook:
         if word in f"{rule.id} {rule.text} {DELIVERY_TITLE}".lower()
     ]
     choices = [
-        ListedChoice(name, choice.question, list(choice.values), choice.learnt, _fixed_by_profiles(name))
+        ListedChoice(
+            name, choice.question, list(choice.values), choice.learnt, [*choice.declared_only], _fixed_by_profiles(name)
+        )
         for name, choice in CHOICES.items()
         if word in f"{name} {choice.question} choices".lower()
     ]

@@ -13,7 +13,7 @@ _PREFACE = """\
 `queuespec rules --markdown` writes this page from the model's own tables. A rule applies to a queue only if its adapter
 serves the [operations](protocol.md) that the rule is about. In the tables of transitions, a state is a move to that
 state, `ok` keeps the state, `!x` is the error x, and brackets hold a condition or the value of a [choice](#choices).
-Of the lines in a cell, the first that applies is taken."""
+Of the lines in a cell, one with a condition comes before one without."""
 
 _ABOUT_CHOICES = """\
 Sound queues differ here, so no value is wrong, but a queue must keep to one. The first is the specification's own. The
@@ -34,7 +34,8 @@ def rules_text(book: Rulebook) -> str:
         for feature, rules in _by_feature(book)
     ]
     choices = [
-        f"  {c.name:{width}}  {c.question}  {' | '.join(c.values)}" + "  (declared, never learnt)" * (not c.learnt)
+        f"  {c.name:{width}}  {c.question}  {' | '.join(c.values)}"
+        + f"  (only if declared: {', '.join(c.declared_only)})" * bool(c.declared_only)
         for c in book.choices
     ]
     return "\n\n".join(parts + ["\n".join(["Choices", *choices])] * bool(choices))
@@ -111,13 +112,14 @@ def _cell(transition: Transition) -> str:
     return f"{effect} [{conditions}]" if conditions else effect
 
 
+def _in_code(values: Iterable[str]) -> str:
+    return ", ".join(f"`{value}`" for value in values)
+
+
 def _choices(book: Rulebook) -> Iterator[str]:
     yield from ("## Choices", _ABOUT_CHOICES)
-    lines = [
-        (f"`{c.name}`", c.question, ", ".join(f"`{value}`" for value in c.values), "yes" if c.learnt else "never")
-        for c in book.choices
-    ]
-    yield markdown_table(("choice", "question", "values", "learnt"), lines)
+    lines = [(f"`{c.name}`", c.question, _in_code(c.values), _in_code(c.declared_only)) for c in book.choices]
+    yield markdown_table(("choice", "question", "values", "only if declared"), lines)
     yield from ("## Profiles", _ABOUT_PROFILES)
     profiles = [name for name, fixed in PROFILES.items() if fixed]
     fixed = [[f"`{c.name}`", *(c.profiles.get(profile, "") for profile in profiles)] for c in book.choices]

@@ -21,7 +21,7 @@ from .snapshot import Action, Snapshot, identity, placed_jobs, snapshot_after
 from .system import Edge
 
 FAIRNESS = (
-    "the queue takes a step that it owes, if the step stays possible; handlers finish; the clock advances; "
+    "the queue takes a required step, if the step stays possible; handlers finish; the clock advances; "
     "callers add, publish, run_now and crash only finitely often"
 )
 
@@ -67,7 +67,7 @@ class Environment:
             yield Edge(action, after, fair, action.op in _MAKING_WORK)
 
     def _own_steps(self, state: State) -> list[_Step]:
-        """What the queue can do. It is held to a step only if it owes one of that kind under every choice."""
+        """What the queue can do. It is held to a step only if one of that kind is required under every choice."""
         forks = [steps for _, steps in under_each_choice(state, partial(self._steps_of_fork, state.choices))]
         if len(forks) == 1:
             return forks[0]
