@@ -74,6 +74,7 @@ class Oracle:
         self.fields_read: set[str] = set()
         self.returns = 0
         """How many returns of the queue's calls have been judged."""
+        self._last_number = 0
         self._reset, self._faults, self._exercise, self._optimised = reset, excused, exercise, optimised
         self._last_op = self._last_act = reset.op
         self._excused = self._excused_at(reset.op)
@@ -88,7 +89,7 @@ class Oracle:
         """For each open `observe`, what it will report; None if its answer was too far ahead."""
         self._orderings: Sequence[Rule] = ()
         self._hello, self._called = hello, frozenset[str]()
-        self._lagging: tuple[tuple[float, Call, Answer], ...] = ()
+        self._lagging: tuple[tuple[float, Call, Line], ...] = ()
         """Returns that may have come before their calls took effect, each with the time by which they must have."""
 
     def feed(self, line: Line, number: int = 0) -> None:
@@ -105,6 +106,7 @@ class Oracle:
         for each in self._lookahead.released(more_will_come=False):
             self._judge(*each)
         self.state_set.expect_anything()
+        self._end_lag(inf, self._last_number)
 
     def is_undefined(self, call: Call) -> bool:
         """Whether the adapter declares that its library does not define this call, wherever the queue may be now."""
@@ -140,7 +142,7 @@ class Oracle:
     def rest(self, line: Line, number: int = 0, spared: Collection[int] = ()) -> None:
         """Take it that the queue has nothing left to do. If no candidate agrees, raise and change nothing."""
         try:
-            self._end_lag(inf)
+            self._end_lag(inf, number)
             self._drop_undefined_waits()
             self.state_set.rest(self._time.now, self._excused, spared)
         except Refuted as refuted:
@@ -155,10 +157,11 @@ class Oracle:
         return all(candidate.agrees(0, read) for candidate in self.state_set.candidates for read in reads)
 
     def _judge(self, line: Line, number: int) -> None:
+        self._last_number = number
         try:
             if (t := line.get("t")) is not None:
                 self._time.reach(t)
-                self._end_lag(t)
+                self._end_lag(t, number)
             if "event" in line:
                 self._event(line["event"], line.get("job"), timed=t is not None)
             elif "op" in line:
@@ -229,11 +232,16 @@ class Oracle:
             self.state_set.close(self._time.now)
             self.state_set.change_states(lambda state: without_undefined_waits(state, self._called))
 
-    def _end_lag(self, time: float) -> None:
+    def _end_lag(self, time: float, number: int) -> None:
+        """Judge the returns of the calls that must have taken effect by this time."""
         for lagging in self._lagging:
-            if lagging[0] < time:
+            deadline, call, line = lagging
+            if deadline < time:
                 self._lagging = tuple(each for each in self._lagging if each is not lagging)
-                self._returned(*lagging[1:])
+                try:
+                    self._returned(call, as_answer(call.op, line))
+                except Refuted as refuted:
+                    raise self._violation(refuted, line, number) from None
 
     def _restore_for(self, call: Call, reads: Sequence[Read]) -> None:
         """Bring back what the optimisations have set aside, as far as it matters to a call."""
@@ -306,7 +314,7 @@ class Oracle:
                 self._time.note_settle(call, self.state_set)
                 self.rest(line, number, since)
         elif call.op in self._hello.lag and call.op not in ADAPTER_OPS:
-            self._lagging += ((min(self._time.now + self._hello.lag[call.op], 1e15), call, answer),)
+            self._lagging += ((min(self._time.now + self._hello.lag[call.op], 1e15), call, line),)
         elif call.op != "reset":
             self._returned(call, answer)
 

@@ -119,6 +119,12 @@ CASES = {
         "pause t=1 -> t=1; add a t=2.5; a!",
         "dispatch.not-while-halted",
     ),
+    "the answer of a call that lags": (
+        {"lag": {"pause": 1}},
+        "pause",
+        "pause -> error=stopped",
+        "pause.by-status",
+    ),
     "an outcome that is recorded late": (
         {"lag": {"finish": 1}},
         f'{BUSY} finish a; b!; observe -> jobs={{"a":"active"}} processing=2',
