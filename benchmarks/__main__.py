@@ -7,6 +7,7 @@ from .figures import show
 
 BENCHMARKS = (
     *("checks", "blind_faults", "baseline", "witness", "planted_races", "false_alarms", "mutation", "known_bugs"),
+    "crash_false_alarms",
     *("verification", "audit", "explore", "drawing"),
     *("throughput", "scale", "durability"),
     "crash_findings",

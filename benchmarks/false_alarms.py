@@ -35,7 +35,7 @@ class _Sleeping(Reference):
 
 
 def measure(runs: int = RUNS) -> Iterator[Figure]:
-    with _busy_machine(), ProcessPoolExecutor(AT_ONCE) as pool:
+    with busy_machine(), ProcessPoolExecutor(AT_ONCE) as pool:
         ours = list(pool.map(partial(_timed, _our_verdict), range(runs)))
         theirs = list(pool.map(partial(_timed, _their_verdict), range(runs)))
     our_alarms, their_alarms = (len(_times_of("fail", side)) for side in (ours, theirs))
@@ -65,7 +65,7 @@ def _their_verdict(seed: int) -> str:
 
 
 @contextmanager
-def _busy_machine() -> Generator[None]:
+def busy_machine() -> Generator[None]:
     """A spinner also ends by itself if this process dies."""
     spinners = [subprocess.Popen([sys.executable, "-c", _SPIN, str(os.getpid())]) for _ in range(os.cpu_count() or 1)]
     try:

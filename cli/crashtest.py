@@ -115,12 +115,12 @@ class CrashConsole(Console):
 
         effects = report.effects if isinstance(report, CrashReport) else {}
         lines = [
-            f"{kind:<10}  "
+            f"{kind:<11}  "
             + ", ".join(f"{effect} at {counts[effect]}" for effect in reversed(EFFECTS) if effect in counts)
             + f" of {sum(counts.values())} points"
             for kind, counts in sorted(effects.items(), key=lambda each: (*FAULT_KINDS, each[0]).index(each[0]))
         ]
-        lines += [f"rules       {rule_counts(report)}", *(f"note        {note}" for note in report.notes)]
+        lines += [f"rules        {rule_counts(report)}", *(f"note         {note}" for note in report.notes)]
         coverage = report.coverage
         headline = f"{report.target}   {coverage.covered} of {coverage.total} trials in {report.seconds:.1f} s"
         self._announce(report.verdict, paragraph(headline, lines))

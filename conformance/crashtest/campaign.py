@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ...model.core.transitions import Rule
-from ...model.delivery import REPEATS_BOUNDED
+from ...model.delivery import NOT_LOST, NOT_STRANDED, REPEATS_BOUNDED
 from ..report import Failure
 from . import narration, witness
 from .account import IRREGULAR, NO_TIME, Account, Key
@@ -55,11 +55,15 @@ class Campaign:
             trying = self._try(trial, rank, order, optional or rank == Rank.EXTRA)
             self._tries[trial] = self._tasks.create_task(trying)
 
-    async def observe(self, trial: Trial, rank: Rank, runs: int = 2) -> list[Traffic]:
+    async def observe(
+        self, trial: Trial, rank: Rank, runs: int = 2, on_first_attempt: Callable[[list[Traffic]], None] | None = None
+    ) -> list[Traffic]:
         self.submit(trial, rank)
         executions = [self._first_runs[trial], *(Execution(self._lab, trial, watch=False) for _ in range(runs - 1))]
         for execution in executions[1:]:
             self._tasks.create_task(self._run(execution, rank))
+        if on_first_attempt:
+            on_first_attempt([traffic for execution in executions if (traffic := await execution.first_requests)])
         seen = [traffic for execution in executions if (traffic := await execution.traffic)]
         if len(seen) < runs:
             await self._tries[trial]
@@ -81,7 +85,8 @@ class Campaign:
         account, execution = self._account, self._first_runs[trial]
         replays: list[asyncio.Task[Outcome | None]] = []
         doubt = ""
-        if rank == Rank.REPLAY:
+        takes_two_leases = [fault.kind for fault in trial.faults] == ["kill", "kill"] and rank != Rank.EXTRA
+        if rank == Rank.REPLAY or (takes_two_leases and self._lab.timing.is_slow):
             replays.append(self._replay(trial))
         try:
             for _ in range(_TRIES):
@@ -130,7 +135,7 @@ class Campaign:
         return max(min(self.confirmations, 1) if is_likely else self.confirmations, bool(outcome.doubt))
 
     def _replay(self, trial: Trial) -> "asyncio.Task[Outcome | None]":
-        return self._tasks.create_task(self._run(Execution(self._lab, trial), Rank.REPLAY))
+        return self._tasks.create_task(self._run(Execution(self._lab, trial, explains=False), Rank.REPLAY))
 
     async def _confirm(self, outcome: Outcome, replays: "list[asyncio.Task[Outcome | None]]") -> bool:
         """Whether the failure is real. A busy machine can expire a lease, so only replays can tell."""
@@ -143,6 +148,7 @@ class Campaign:
             if key in account.failures:
                 return True
             shown: list[Outcome] = []
+            doubt = outcome.doubt
             clean = made = 0
             needed = self._confirmations_for(outcome)
             while len(shown) < needed and made < _MOST_REPLAYS and (shown or clean < _TRIES):
@@ -152,16 +158,14 @@ class Campaign:
                 if replay and replay.violation and not replay.doubt:
                     shown.append(replay)
                 elif replay and replay.doubt:
-                    outcome.doubt = replay.doubt
+                    doubt = replay.doubt
                 clean += bool(replay and replay.reached and not replay.violation and not replay.doubt)
             if len(shown) >= needed:
-                self._add_failure(
-                    failure_of(_best(shown, rule) or outcome, self._lab.deployment.name, len(shown), made)
-                )
+                self._add_failure(failure_of(_best(outcome, shown), self._lab.deployment.name, len(shown), made))
                 return True
         seen = f"{rule.id} was broken once, and in {len(shown)} of {made} replays"
         if shown or clean < _TRIES:
-            account.doubts[trial] = outcome.doubt or seen
+            account.doubts[trial] = doubt or seen
         else:
             account.notes.append(f"{trial}: {seen}, so it does not count")
         return False
@@ -189,9 +193,15 @@ class Campaign:
         self._on_progress(CrashProgress(len(account.judged) + len(account.doubts), planned, len(account.failures)))
 
 
-def _best(shown: list[Outcome], rule: Rule) -> Outcome | None:
-    """The replay to show: one that broke the same rule, if any did."""
-    return min(shown, key=lambda each: not each.violation or each.violation.rule is not rule, default=None)
+def _best(first: Outcome, replays: list[Outcome]) -> Outcome:
+    """The run to show. Only the first tries a restart, and so tells a stranded job from a lost one."""
+
+    def rule_of(outcome: Outcome) -> Rule | None:
+        rule = outcome.violation and outcome.violation.rule
+        return NOT_LOST if rule is NOT_STRANDED else rule
+
+    is_borne_out = rule_of(first) in map(rule_of, replays) and not first.doubt
+    return first if is_borne_out or not replays else replays[0]
 
 
 def failure_of(outcome: Outcome, deployment: str, reproduced: int, replays: int) -> Failure:

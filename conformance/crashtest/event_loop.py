@@ -2,11 +2,29 @@
 
 import asyncio
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from ..report import INTERRUPTED
+
+T = TypeVar("T")
+
+
+class _InterruptedError(Exception):
+    pass
+
+
+def interruptible(callback: Callable[[T], None]) -> Callable[[T], None]:
+    """A callback may raise KeyboardInterrupt to end the run. asyncio would then skip all the clean-up."""
+
+    def call(argument: T) -> None:
+        try:
+            callback(argument)
+        except KeyboardInterrupt:
+            raise _InterruptedError from None
+
+    return call
 
 
 def run_to_end(work: Coroutine[Any, Any, None], budget: float | None) -> str:
@@ -42,6 +60,6 @@ def run_to_end(work: Coroutine[Any, Any, None], budget: float | None) -> str:
         reason = INTERRUPTED
     stop.set()
     ended.wait()
-    if errors and not isinstance(errors[0], KeyboardInterrupt):
+    if errors and not isinstance(errors[0], _InterruptedError):
         raise errors[0]
     return INTERRUPTED if errors else reason

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from .cluster import START_LIMIT, Cluster, CommandError, Node
 from .deployment import Deployment
@@ -13,6 +14,7 @@ from .listener import Connection
 from .machine import Machine
 from .outcome import Outcome
 from .points import Sighting, Traffic, Trigger
+from .rendezvous import Rendezvous
 from .requests import Request
 from .store import Store, Stores
 from .timing import Timing
@@ -21,6 +23,7 @@ from .workload import Attempt, Workload
 
 _PLACES: dict[str, Place] = {"worker": "worker", "enqueue": "enqueue", "enqueue_delayed": "enqueue", "cancel": "cancel"}
 _LONGEST_PRIORITY = 10.0
+_RECENT = 5
 _QUIET = 0.3
 """Seconds after the last attempt by which a worker has recorded it."""
 
@@ -39,18 +42,23 @@ class Lab:
 
 
 class Execution:
-    def __init__(self, lab: Lab, trial: Trial, *, watch: bool = True) -> None:
+    def __init__(self, lab: Lab, trial: Trial, *, watch: bool = True, explains: bool = True) -> None:
         """Without `watch`, it ends as soon as its jobs have, and only serves to find fault points."""
         self._lab, self.trial, self._watch = lab, trial, watch
+        self._explains = explains
         self.outcome = Outcome(trial)
         self.traffic: asyncio.Future[Traffic | None] = asyncio.get_running_loop().create_future()
         """Its requests since the last fault, once its jobs have ended. None if they never do."""
+        self.first_requests: asyncio.Future[Traffic | None] = asyncio.get_running_loop().create_future()
+        """Likewise, up to its first attempt."""
         self.on_suspicion: Callable[[], None] = lambda: None
         """Called when something is overdue, some time before that counts as a failure."""
         self._traffic = Traffic()
         self._triggers = [Trigger(fault) for fault in trial.faults]
         self._is_running = False
         self._under_way = False
+        self._recent: WeakKeyDictionary[Connection, tuple[str, ...]] = WeakKeyDictionary()
+        self._rendezvous = Rendezvous()
         self._enqueued_by_name: set[str] = set()
 
     @property
@@ -64,7 +72,7 @@ class Execution:
         if self.cpu_demand:
             return True
         is_young = self._lab.machine.now() < self.cluster.began + _LONGEST_PRIORITY
-        return is_young and bool(self._triggers) and not self.traffic.done()
+        return is_young and bool(self._triggers) and not self.outcome.injected and not self.traffic.done()
 
     async def run(self) -> Outcome:
         try:
@@ -75,8 +83,9 @@ class Execution:
                 raise
             self.outcome.doubt = str(error)
         finally:
-            if not self.traffic.done():
-                self.traffic.set_result(None)
+            for traffic in (self.first_requests, self.traffic):
+                if not traffic.done():
+                    traffic.set_result(None)
         return self.outcome
 
     async def _run_on(self, store: Store) -> None:
@@ -85,7 +94,9 @@ class Execution:
         self._is_running = True
         self._workload = Workload(cluster, self.trial.scenario)
         self._injector = Injector(cluster, self._workload, lab.timing, self.outcome, self._suspect)
-        self._judge = Judge(cluster, self._workload, self._injector, lab.timing, self.outcome, self._suspect)
+        self._judge = Judge(
+            cluster, self._workload, self._injector, lab.timing, self.outcome, self._suspect, explains=self._explains
+        )
         try:
             if not store.is_set_up:
                 await cluster.set_up()
@@ -176,6 +187,7 @@ class Execution:
     async def _inject(self, fault: Fault, site: Site) -> None:
         del self._triggers[0]
         self.outcome.injected += 1
+        self._rendezvous.release()
         self._workload.phase, self._traffic = 0, Traffic()
         job, attempts = fault.point.job, self._workload.attempts
         is_fetch = fault.point.returns_job and fault.side == "after" and fault.kind in ("kill", "disconnect")
@@ -188,7 +200,8 @@ class Execution:
             return
         workload, fault = self._workload, self._next_fault
         if side == "after":
-            self._traffic.add(Sighting(place, workload.phase, bool(workload.running_on(node)), request))
+            recent = self._recent[connection] = (*self._recent.get(connection, ())[-_RECENT:], request.label)
+            self._traffic.add(Sighting(place, workload.phase, bool(workload.running_on(node)), request, recent))
             if place == "enqueue" and request.wrote:
                 self._enqueued_by_name.add(request.named)
             if request.is_fault_point:
@@ -201,6 +214,14 @@ class Execution:
                 f"before the store gets {request.label}" if side == "before" else f"before the reply to {request.label}"
             )
             await self._inject(fault, Site(node, connection, moment))
+        elif (place, side, request.label) == ("worker", "before", fault.poll):
+            if (
+                self.trial.standby > 1
+                and workload.jobs
+                and workload.phase >= fault.point.phase
+                and not workload.running
+            ):
+                await self._rendezvous.meet(node, self._lab.timing.recovery / 2)
         elif place == "cancel" and fault.kind == "hold" and fault.point.place == "worker":
             # It has paid for its start, and waits so that it runs just while the worker is held.
             await self.cluster.until(
@@ -218,7 +239,10 @@ class Execution:
         if not any(each.connected_at for each in self.cluster.nodes):
             self.cluster.spawn(self._refuse_call(node, None))
         lab.proven = True
+        if not self.first_requests.done():
+            self.first_requests.set_result(self._traffic.copy())
         attempt = self._workload.start(node, call)
+        self._rendezvous.release()
         self.cluster.spawn(self._attend(attempt))
         return lambda: self._workload.notice_death(attempt)
 

@@ -103,14 +103,14 @@ def at_cancel(found: Found) -> Iterator[Choice]:
         yield Choice(Rank.EXTRA, (Fault("kill", found.point),))
 
 
-def in_recovery(found: Found) -> Iterator[Choice]:
-    """At a request that follows a kill. Those up to the next attempt are the recovery itself."""
+def in_recovery(found: Found, *, is_fetched: bool) -> Iterator[Choice]:
+    """At a request that follows a kill. Once the job is fetched as usual, a second kill only repeats a first one."""
     rank = Rank.LIKELY if found.regular and not found.point.phase else Rank.EXTRA
-    yield Choice(rank, (KILL, Fault("kill", found.point)))
+    yield Choice(Rank.EXTRA if is_fetched else rank, (KILL, Fault("kill", found.point)))
     yield Choice(rank, (KILL, hold(found)), standby=3)
     yield Choice(Rank.EXTRA, (KILL, Fault("disconnect", found.point)))
 
 
 def hold(found: Found, side: Side = "before") -> Fault:
     """Holding a request back leaves the most room for a race. A poll shows itself only by its reply."""
-    return Fault("hold", found.point, "after" if found.polled else side)
+    return Fault("hold", found.point, "after" if found.polled else side, poll=found.poll)

@@ -13,6 +13,7 @@ from ...model.delivery import (
     WORKER_RECOVERS,
     JobRecord,
 )
+from ..wording import listed
 from .cluster import Cluster
 from .faults import Injector
 from .outcome import EFFECTS, Effect, Outcome, Violation
@@ -35,7 +36,11 @@ class Judge:
         timing: Timing,
         outcome: Outcome,
         on_suspicion: Callable[[], None],
+        *,
+        explains: bool,
     ) -> None:
+        """Unless it `explains`, it calls every missing job lost, and does not try whether a restart helps."""
+        self._explains = explains
         self._cluster, self._workload, self._injector = cluster, workload, injector
         self._timing, self._outcome = timing, outcome
         self._scenario = outcome.trial.scenario
@@ -264,14 +269,16 @@ class Judge:
         if self._outcome.violation:
             return
         remedy = "another job was added"
-        if not moved():
+        if not moved() and self._explains:
+            # A worker that was cut off may still renew the job's lease, which then has all its time to run.
+            lease = timing.recovery if self._was_cut_off or not self._outcome.injected else timing.brief_watch
             remedy = "a restart"
-            workload.count_fault()
-            for worker in cluster.workers:
-                cluster.log(worker.name, "process", "is restarted", f"after {patience:.0f} s")
-                cluster.kill(worker)
-            await cluster.start_worker()
-            if not await self._expect(moved, timing.recovery + 0.5) and not self._outcome.violation:
+            await self._restart(moved, lease, f"after {patience:.0f} s")
+            if not moved() and (locks := await cluster.store.expire_locks()):
+                remedy = f"a restart and the expiry of {listed(locks[:3])}"
+                cluster.log("store", "command", "expires its locks", ", ".join(locks[:3]))
+                await self._restart(moved, timing.brief_watch, "")
+            if not moved():
                 await workload.read_state(name)
         reading = workload.jobs[name].reading
         if moved() or reading == "archived":
@@ -287,8 +294,17 @@ class Judge:
             self._outcome.is_certain = True
             return
         self._missing[name] = "loses"
-        observed = f"{name} never ran{again}, even after a restart" + (f". It reads {reading}" if reading else "")
+        observed = f"{name} never ran{again}" + ", even after a restart" * self._explains
+        observed += f". It reads {reading}" if reading else ""
         self._outcome.violation = Violation(NOT_LOST, expected, observed)
+
+    async def _restart(self, has_helped: Callable[[], bool], seconds: float, detail: str) -> None:
+        self._workload.count_fault()
+        for worker in self._cluster.workers:
+            self._cluster.log(worker.name, "process", "is restarted", detail)
+            self._cluster.kill(worker)
+        await self._cluster.start_worker()
+        await self._expect(has_helped, seconds + self._timing.backoff + 0.5)
 
     def _lease_may_end(self) -> bool:
         faults = self._outcome.trial.faults
@@ -297,7 +313,7 @@ class Judge:
     async def _reads_as_ended(self) -> bool:
         """Where leases are long, the queue's word that its jobs have ended saves waiting for one."""
         workload = self._workload
-        if self._timing.recovery < 3 * self._timing.brief_watch or not self._outcome.trial.faults:
+        if not self._timing.is_slow or not self._outcome.trial.faults:
             return False
         for name in [name for name in workload.jobs if name != PROBE]:
             await workload.read_state(name)

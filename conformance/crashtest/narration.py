@@ -12,19 +12,22 @@ def relevant(events: Sequence[Event]) -> list[Event]:
     """Leaves out a worker's start-up and its heartbeats, and a command's own requests, unless a fault struck there."""
     kept: list[Event] = []
     busy: set[str] = set()
-    seen: set[tuple[str, str]] = set()
-    for event, following in zip(events, [*events[1:], None], strict=True):
-        if event.kind in ("attempt", "answer") or (event.job and event.kind == "request"):
+    routine: set[tuple[str, str]] = set()
+    recent: set[tuple[str, str, str]] = set()
+    for event, following in zip(events, [*events[1:], None], strict=False):
+        if event.kind == "attempt" or (event.job and event.kind == "request" and event.who.startswith("worker")):
             busy.add(event.who)
-        if event.kind == "request":
-            struck = following is not None and following.kind == "fault" and following.detail.endswith(event.text)
-            is_news = (event.who, event.text) not in seen or bool(event.detail)
-            if not (struck or (is_news and event.who in busy and event.who.startswith("worker"))):
-                if event.who not in busy:
-                    seen.add((event.who, event.text))
-                continue
-            seen.add((event.who, event.text))
-        kept.append(event)
+        if event.kind != "request":
+            kept.append(event)
+            recent.clear()
+            continue
+        if event.who not in busy:
+            routine.add((event.who, event.text))
+        is_news = (event.who, event.text, event.job) not in recent and event.who in busy
+        is_struck = following is not None and following.kind == "fault" and following.detail.endswith(event.text)
+        if is_struck or (is_news and (event.job or (event.who, event.text) not in routine)):
+            kept.append(event)
+        recent.add((event.who, event.text, event.job))
     if len(kept) > _MOST_STEPS:
         half = _MOST_STEPS // 2
         return [

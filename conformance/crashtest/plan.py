@@ -1,7 +1,7 @@
 """Which trials to run. Runs with no fault show the points, and each fault is then tried at each of them."""
 
 import asyncio
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -24,7 +24,9 @@ class Runner(Protocol):
     def submit(self, trial: Trial, rank: Rank, *, optional: bool = False) -> None:
         """An optional trial is one whose point may not come in every run."""
 
-    async def observe(self, trial: Trial, rank: Rank, runs: int = 2) -> list[Traffic]:
+    async def observe(
+        self, trial: Trial, rank: Rank, runs: int = 2, on_first_attempt: Callable[[list[Traffic]], None] | None = None
+    ) -> list[Traffic]:
         """Submit a trial, and give its traffic in so many runs. Empty if it goes wrong."""
         ...
 
@@ -50,12 +52,8 @@ class Plan:
 
     async def carry_out(self) -> None:
         """Returns when every trial has been submitted."""
-        if not (plain := await self._runner.observe(self._trial("succeeds"), Rank.FIRST)):
+        if not (plain := await self._runner.observe(self._trial("succeeds"), Rank.FIRST, 2, self._at_the_fetch)):
             return
-        fetches = [each for each in find_points(plain[0], plain[1]) if each.point.returns_job and each.wrote]
-        for each in fetches[:1]:  # No trial loses a job more often, so it goes first, with its replay beside it.
-            if each.regular and each.point.place == "worker":
-                self._submit("succeeds", [Choice(Rank.REPLAY, (Fault("kill", each.point),))])
         async with asyncio.TaskGroup() as group:
             idle = group.create_task(self._runner.observe(self._trial("idle"), Rank.FIRST, runs=1))
             wanted = {*self._names, "retried"} - {"succeeds", "idle", "last-retry", *_WITHOUT_POINTS}
@@ -69,15 +67,22 @@ class Plan:
                 alone = [Choice(Rank.LIKELY, ())] * (name in _WITHOUT_POINTS)
                 self._submit(name, [*alone, *without_requests(name, self._deployment.retries)])
             background = next(iter(await idle), Traffic())
-            points = find_points(plain[0], plain[1], background.sightings)
+            points = find_points(plain[0], plain[1], background)
             usual = {_request_of(each.point) for each in points}
             self._at_requests("succeeds", points, set())
             labels = {each.point.label for each in points}
-            periodic = find_points(background, plain[0], background.sightings)
+            periodic = find_points(background, plain[0], background)
             self._at_requests("succeeds", [each for each in periodic if each.point.label not in labels], usual)
-            group.create_task(self._after_a_kill(background))
+            group.create_task(self._after_a_kill(background, usual))
             for name, task in runs.items():
                 group.create_task(self._in_scenario(name, task, background, usual))
+
+    def _at_the_fetch(self, runs: list[Traffic]) -> None:
+        """No trial loses a job more often than a kill there, so it goes first, with its replay beside it."""
+        for found in find_points(runs[0], runs[1]) if len(runs) == 2 else ():
+            if found.regular and found.wrote and found.point.returns_job and found.point.place == "worker":
+                self._submit("succeeds", [Choice(Rank.REPLAY, (Fault("kill", found.point),))])
+                return
 
     async def _time_backoff(self, runs: "list[asyncio.Task[list[Traffic]]]") -> None:
         await asyncio.gather(*runs)
@@ -88,14 +93,17 @@ class Plan:
     ) -> None:
         self._at_requests(name, _job_points(await runs, background), usual)
 
-    async def _after_a_kill(self, background: Traffic) -> None:
+    async def _after_a_kill(self, background: Traffic, usual: set[Point]) -> None:
         """A second kill could use up the last retry, and only `state` can tell that from a loss."""
         if "succeeds" not in self._names or "kill" not in self._kinds:
             return
         runs = await self._runner.observe(self._trial("succeeds", (KILL,)), Rank.LIKELY)
         may_strike_twice = self._deployment.retries > 1 or "state" in self._deployment.commands
+        is_fetched = False
         for found in _job_points(runs, background):
-            choices = [each for each in in_recovery(found) if may_strike_twice or each.faults[-1].kind == "hold"]
+            is_fetched |= found.wrote and found.point.returns_job and _request_of(found.point) in usual
+            choices = in_recovery(found, is_fetched=is_fetched)
+            choices = [each for each in choices if may_strike_twice or each.faults[-1].kind == "hold"]
             self._submit("succeeds", choices, optional=not (found.regular and found.point.job))
         self._submit("succeeds", [Choice(Rank.EXTRA, (KILL, KILL))] * may_strike_twice)
 
@@ -139,7 +147,7 @@ def _rank_of(name: str) -> Rank:
 
 
 def _job_points(runs: list[Traffic], background: Traffic) -> list[Found]:
-    points = find_points(runs[0], runs[1], background.sightings) if runs else []
+    points = find_points(runs[0], runs[1], background) if runs else []
     return [each for each in points if not each.background]
 
 

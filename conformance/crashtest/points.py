@@ -1,7 +1,7 @@
 """Finding fault points in runs with no fault, and recognising one when it comes again."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -20,6 +20,8 @@ class Sighting:
     phase: int
     during_handler: bool
     request: Request
+    recent: tuple[str, ...]
+    """The labels of the last few requests on its connection, ending with its own."""
 
 
 @dataclass
@@ -33,9 +35,11 @@ class Traffic:
 
     def add(self, sighting: Sighting) -> None:
         request = sighting.request
-        if request.is_fault_point and len(self.sightings) < _MOST_KEPT:
+        if len(self.sightings) + len(self.fruitless) >= _MOST_KEPT:
+            return
+        if request.is_fault_point:
             self.sightings.append(sighting)
-        elif len(self.fruitless) < _MOST_KEPT:
+        else:
             self.fruitless.setdefault((request.command, request.label), request)
 
     def copy(self) -> "Traffic":
@@ -52,6 +56,8 @@ class Found:
     polled: bool
     """The same request also comes when it finds nothing to do."""
     wrote: bool
+    poll: str
+    """The label of the last request up to this one that is also sent when there is nothing to do."""
 
 
 def is_like(point: Point, request: Request) -> bool:
@@ -81,12 +87,15 @@ class Trigger:
         return is_due and side == self.fault.side
 
 
-def find_points(first: Traffic, second: Traffic, idle: Iterable[Sighting] = ()) -> list[Found]:
+def find_points(first: Traffic, second: Traffic, idle: Traffic | None = None) -> list[Found]:
     """The points of two runs of one trial, in order. `idle` is what a worker sent when it had no job."""
+    idle = idle or Traffic()
+    others = [*first.fruitless.values(), *idle.fruitless.values(), *(each.request for each in idle.sightings)]
+    polls = {other.label for other in others}
     vocabulary = _words(first.sightings) & _words(second.sightings)
     kinds = {_kind(each, vocabulary): each for each in reversed((*first.sightings, *second.sightings))}
     order = dict.fromkeys(_kind(each, vocabulary) for each in (*first.sightings, *second.sightings))
-    idle_kinds = {_kind(each, vocabulary, phase=0) for each in idle}
+    idle_kinds = {_kind(each, vocabulary, phase=0) for each in idle.sightings}
     counts = [Counter(_kind(each, vocabulary) for each in run.sightings) for run in (first, second)]
     found: list[Found] = []
     for kind in order:
@@ -96,11 +105,11 @@ def find_points(first: Traffic, second: Traffic, idle: Iterable[Sighting] = ()) 
         if background and any(each.background and replace(kind, phase=0) == _unlabelled(each.point) for each in found):
             continue
         repeats = background or sighting.during_handler or fewest != most or most > _MOST_OCCURRENCES
-        others = [*first.fruitless.values(), *(each.request for each in idle)]
         polled = any(is_like(kind, other) for other in others)
+        poll = next((label for label in reversed(sighting.recent) if label in polls), "")
         point = replace(kind, during_handler=sighting.during_handler and not background, label=request.label)
         found += [
-            Found(replace(point, occurrence=occurrence), fewest > 0, background, polled, request.wrote)
+            Found(replace(point, occurrence=occurrence), fewest > 0, background, polled, request.wrote, poll)
             for occurrence in range(1, 2 if repeats else most + 1)
         ]
     return found

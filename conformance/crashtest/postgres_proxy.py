@@ -46,6 +46,8 @@ _ENCRYPTION_REQUESTS = (80877103, 80877104)
 _EXTENDED = b"PBDEC"
 """The types of the messages that are sent on together with the next one of another type."""
 _LITERAL = re.compile(r"'(?:[^']|'')*'|(?<![$\w])\d[\d.]*|(?<=_)[0-9a-f]*\d\w*")
+_NAME = re.compile(rb"\s*(?:--|/\*)\s*name: *(\w{1,60})")
+"""How sqlc and its like name a statement."""
 _LONGEST_LABEL = 60
 
 
@@ -100,6 +102,10 @@ class PostgresStore:
     async def may_hold(self, job: str) -> bool:
         """Values may be compressed or printed as hex, so a name that is not found proves nothing."""
         return True
+
+    async def expire_locks(self) -> list[str]:
+        """A lock ends with its connection."""
+        return []
 
     async def restart(self) -> None:
         """All that a restart forgets belongs to a connection."""
@@ -184,5 +190,8 @@ def _shape(query: bytes) -> str:
 
 def _request(queries: list[bytes], sent: bytes) -> Request:
     text = "; ".join(map(_shape, queries))
-    label = text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 3]}..."
+    if named := _NAME.match(queries[0]):
+        label = named[1].decode()
+    else:
+        label = text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 3]}..."
     return Request(f"SQL {crc32(text.encode()):08x}", label, (), sent)

@@ -39,6 +39,15 @@ for database = 0, 15 do
   for _, key in ipairs(redis.call('KEYS', '*')) do all[#all + 1] = key .. (redis.call('DUMP', key) or '') end
 end
 return table.concat(all)"""
+_EXPIRE_LOCKS = b"""
+local locks = {}
+for _, key in ipairs(redis.call('KEYS', '*')) do
+  if redis.call('TYPE', key).ok == 'string' and redis.call('PTTL', key) > 0 and redis.call('STRLEN', key) <= 64 then
+    redis.call('DEL', key)
+    locks[#locks + 1] = key
+  end
+end
+return table.concat(locks, ' ')"""
 _LONGEST_LABEL = 8
 _CHUNK = 2**16
 
@@ -79,6 +88,10 @@ class RedisStore:
     async def may_hold(self, job: str) -> bool:
         dump = await self._ask([b"CONFIG", b"SET", b"rdbcompression", b"no"], [b"EVAL", _DUMP, b"0"])
         return not dump.startswith(b"+OK\r\n$") or names(dump, job)
+
+    async def expire_locks(self) -> list[str]:
+        _, _, keys = (await self._ask([b"EVAL", _EXPIRE_LOCKS, b"0"])).removesuffix(_MARKER).partition(b"\r\n")
+        return sorted(map(masked, keys.split()))
 
     async def restart(self) -> None:
         await self._ask([b"SCRIPT", b"FLUSH"])
@@ -199,7 +212,9 @@ def _request(commands: list[Command]) -> Request:
     else:
         first, *others = arguments[0] or [b""]
         label = [verbs[0], masked(first) if re.search("[A-Za-z]", masked(first)) else ""]
-        if verbs[0].startswith(("EVAL", "FCALL")):  # One script may do several things, and is then told which.
+        if verbs[0] in ("BLPOP", "BRPOP"):
+            label[1:] = sorted(map(masked, arguments[0][:-1]))[-_LONGEST_LABEL:]
+        elif verbs[0].startswith(("EVAL", "FCALL")):  # One script may do several things, and is then told which.
             label.append(next((masked(each) for each in others if each.isalpha() and not job_in(each)), ""))
     flat = [argument for each in arguments for argument in each]
     return Request(" ".join(verbs), " ".join(filter(None, label)), flat, _packed(*commands))

@@ -19,7 +19,7 @@ from .account import Account
 from .campaign import Campaign
 from .cluster import Cluster
 from .deployment import Deployment, read_deployment
-from .event_loop import run_to_end
+from .event_loop import interruptible, run_to_end
 from .execution import Execution, Lab
 from .machine import supervised_machine
 from .plan import Plan, applicable
@@ -146,7 +146,7 @@ async def _campaign(
     admitting = None
     try:
         async with asyncio.TaskGroup() as tasks:
-            campaign = Campaign(lab, tasks, account, on_failure, on_progress)
+            campaign = Campaign(lab, tasks, account, interruptible(on_failure), interruptible(on_progress))
             admitting = asyncio.create_task(campaign.scheduler.admit_trials())
             yield campaign
     except ExceptionGroup as group:

@@ -1,6 +1,7 @@
 """What a trial needs of its store, whichever kind it is."""
 
 import asyncio
+import threading
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack, asynccontextmanager
 from typing import Protocol
@@ -27,6 +28,10 @@ class Store(Protocol):
         """False only if nothing in the store names the job."""
         ...
 
+    async def expire_locks(self) -> list[str]:
+        """End at once the locks that would end by themselves, and name them."""
+        ...
+
     async def restart(self) -> None:
         """Forget what a restart would, apart from the connections."""
 
@@ -45,10 +50,21 @@ def with_port(url: str, port: int) -> str:
 @asynccontextmanager
 async def in_thread(server: AbstractContextManager[str]) -> AsyncGenerator[str]:
     """Start and stop a server without holding up the other trials."""
-    stack = ExitStack()
-    starting = asyncio.ensure_future(asyncio.to_thread(stack.enter_context, server))
+    stack, started = ExitStack(), threading.Event()
+
+    def start() -> str:
+        try:
+            return stack.enter_context(server)
+        finally:
+            started.set()
+
+    def stop() -> None:
+        started.wait()
+        stack.close()
+
+    # Shielded, both run even if this task is cancelled twice. The loop waits for its threads before it closes.
+    loop = asyncio.get_running_loop()
     try:
-        yield await asyncio.shield(starting)
+        yield await asyncio.shield(loop.run_in_executor(None, start))
     finally:
-        await asyncio.wait([starting])
-        await asyncio.to_thread(stack.close)
+        await asyncio.shield(loop.run_in_executor(None, stop))

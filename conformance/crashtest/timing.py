@@ -32,6 +32,11 @@ class Timing:
         return max(3.0, min(2 * self.recovery, 15 + self.recovery / 20))
 
     @property
+    def is_slow(self) -> bool:
+        """Whether waiting for a lease takes far longer than starting one more process."""
+        return self.recovery >= 15
+
+    @property
     def hold(self) -> float:
         return min(self.recovery / 8, 2.0)
 

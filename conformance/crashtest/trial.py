@@ -82,6 +82,8 @@ class Fault(Struct, frozen=True, omit_defaults=True):
     variant: Variant = ""
     """`outlasts`: the handler outlasts a terminate's grace period. `overlap`: a frozen attempt ends while the new one
     runs. `long`: an outage outlasts clients' timeouts. `terminate`: the worker is terminated during an outage."""
+    poll: str = ""
+    """For a hold: the label of the poll that leads to the point. Two workers are made to send it together."""
 
     def __str__(self) -> str:
         point = self.point

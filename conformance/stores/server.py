@@ -16,7 +16,7 @@ _SUPERVISOR = """
 signal=$1 folder=$2; shift 2
 exec 3<&0
 "$@" 3<&- & server=$!
-{ read -r _ <&3; : >"$folder/stopped"; kill -"$signal" $server; } & reader=$!
+{ read -r _ <&3; true >"$folder/stopped"; kill -"$signal" $server; } & reader=$!
 wait $server
 if [ -e "$folder/stopped" ]; then rm -rf "$folder"; else kill $reader; fi
 """

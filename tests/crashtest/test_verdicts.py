@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 
 from queuespec.adapters.deployments import bundled_deployment
@@ -12,6 +13,7 @@ pytestmark = pytest.mark.usefixtures("short_waits")
 MISTAKES = {
     "pop-then-lease": ("delivery.not-lost", ["kill"], "succeeds", "kill after RPOP pending"),
     "recover-at-start": ("delivery.not-stranded", ["kill"], "succeeds", "with 2 workers|kill at handler"),
+    "long-lock": ("delivery.not-stranded", ["kill"], "backlog", "kill at handler"),
     "peek-then-remove": ("delivery.repeats-bounded", ["hold"], "succeeds", "with 2 workers: hold"),
     "racing-recovery": ("delivery.repeats-bounded", ["kill", "hold"], "succeeds", "kill at handler, then hold"),
     "no-renewal": ("delivery.repeats-bounded", ["hold"], "long", "long: no fault"),
@@ -35,7 +37,7 @@ def test_each_planted_mistake_breaks_its_rule_and_no_other(tiny):
         reports = dict(zip(MISTAKES, pool.map(trial, MISTAKES), strict=True))
     for plant, (rule, _, _, where) in MISTAKES.items():
         failures = reports[plant].failures
-        assert {failure.rule for failure in failures} == {rule}, plant
+        assert {failure.rule for failure in failures} == {rule}, (plant, reports[plant].notes)
         assert any(words in failure.row for failure in failures for words in where.split("|")), plant
 
 
@@ -89,6 +91,16 @@ def test_a_point_that_never_comes_again_makes_the_run_inconclusive(tiny, tmp_pat
     report = crashtest(tiny(worker='"sh fickle.sh"'), faults=["terminate"], scenarios=["succeeds"])
     assert report.verdict == "inconclusive"
     assert "succeeds: terminate after RPOP pending" in report.coverage.missed
+
+
+def test_a_callback_can_end_the_run_and_keep_the_failure(tiny):
+    def stop(failure):
+        raise KeyboardInterrupt
+
+    before = set(psutil.Process().children())
+    report = crashtest(tiny(), env={"PLANT": "check-then-cancel"}, scenarios=["cancelled"], on_failure=stop)
+    assert [each for each in psutil.Process().children() if each not in before and each.status() != "zombie"] == []
+    assert (report.verdict, len(report.failures), report.notes[0]) == ("fail", 1, "the check was interrupted")
 
 
 def test_a_budget_that_is_too_short_is_inconclusive(tiny):

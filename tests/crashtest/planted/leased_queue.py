@@ -111,6 +111,8 @@ def take(store, me):
 
 
 def expire(store):
+    if PLANT == "long-lock" and not store("SET", "recovering", 1, "NX", "EX", 900):
+        return
     if PLANT != "racing-recovery":
         store("EVAL", EXPIRE, 0, time.time())
         return
@@ -134,13 +136,15 @@ def work():
     signal.signal(signal.SIGTERM, lambda *_: stopping.append(True))
     thread.start_new_thread(renew, (running,))
     is_first = True
+    if PLANT == "peek-then-remove":  # Workers that start together must not poll in step by themselves.
+        time.sleep(os.getpid() % 5 / 10)
     while not stopping or (PLANT == "deaf-while-down" and not store.connection):
         try:
             if is_first or PLANT != "recover-at-start":
                 expire(store)
             is_first = False
             if not (job := take(store, me)):
-                time.sleep(0.05)
+                time.sleep(0.5 if PLANT == "peek-then-remove" else 0.05)  # Far longer than a hold.
                 continue
             running.add(job)
             outcome = handle(job)
