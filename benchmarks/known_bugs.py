@@ -47,6 +47,7 @@ KNOWN_BUGS = (
     KnownBug("rq", "1.10.0", "1.10.1", "a cancelled job stays scheduled", ("delay|max_retry", "cancel")),
     KnownBug("rq", "1.5.2", "1.6.0", "a delayed job is not retried", ("delay", "max_retry", "error|panic")),
     KnownBug("dramatiq", "1.17.0", "1.17.1", "a job with no retries is retried", ("error|panic",)),
+    KnownBug("huey", "3.6.0", "3.6.1", "a job starts before its eta", ("absolute",)),
 )
 
 
