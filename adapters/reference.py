@@ -244,6 +244,7 @@ class Pool(Reference):
         "add_when_full": "blocks",
         "cancel_when_active": "signals",
         "retry_after_cancel": "no",
+        "cancel_after_crash": "kept",
         "crashed_job": "to_back",
     }
     blocking = ("add",)

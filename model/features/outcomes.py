@@ -114,13 +114,11 @@ def _has_retries(state: State, attempt: Attempt) -> bool:
     return attempt.job.retried < attempt.job.max_retry
 
 
-def _was_cancelled(state: State, attempt: Attempt) -> bool:
+def was_cancelled(state: State, attempt: Attempt) -> bool:
     return attempt.job.cancelled
 
 
-def _ends_cancelled(
-    trigger: str, guard: str, when: Guard, choices: dict[str, str], *needs: str
-) -> Iterator[Transition]:
+def ends_cancelled(trigger: str, guard: str, when: Guard, choices: dict[str, str], *needs: str) -> Iterator[Transition]:
     for target in ("deleted", "archived"):
         transient = trigger not in ("success", "error", "abort")
         details = {"when": when, "choices": {**choices, "cancelled_job": target}, "transient": transient}
@@ -139,7 +137,7 @@ def failure_transitions(trigger: str, retried: Rule, ended: Rule, *needs: str) -
 
     no_retry = {"retry_after_cancel": "no", "cancel_takes_effect": Usual("at_once")}
     return (
-        *_ends_cancelled(trigger, "cancelled, retries left", is_cancelled_with_retries, no_retry, *needs, "max_retry"),
+        *ends_cancelled(trigger, "cancelled, retries left", is_cancelled_with_retries, no_retry, *needs, "max_retry"),
         _ending(trigger, "retry", retried, "retries left", when=_has_retries, needs=(*needs, "max_retry")),
         *final_failures(trigger, ended, "no retries left", needs),
     )
@@ -162,7 +160,7 @@ OUTCOMES = Feature(
     ),
     calls=(Transition(None, "finish", ANY, ANY, RETURNS, effect=_end_handler),),
     steps=(
-        *_ends_cancelled("success", "cancelled", _was_cancelled, {"success_after_cancel": "discarded"}),
+        *ends_cancelled("success", "cancelled", was_cancelled, {"success_after_cancel": "discarded"}),
         _ending("success", "completed", RETAINED, "retention", when=_has_retention, needs=("retention",)),
         _ending("success", "deleted", SUCCESS, "no retention", choices={"succeeded": Usual("dropped")}),
         _ending("success", "completed", SUCCESS, "no retention", choices={"succeeded": "kept"}),

@@ -12,7 +12,7 @@ from ..core.state import PAUSED, Job, State, Timer, Worker, jobs, move, running
 from ..core.transitions import ANY, ASYNQ, PRACTICE, Rule, Transition
 from .clock import is_due
 from .dispatch import Start
-from .outcomes import Attempt, failure_transitions, final_failures
+from .outcomes import Attempt, ends_cancelled, failure_transitions, final_failures, was_cancelled
 from .reserving import give_back
 
 TAKES_OVER = Rule("crash.loses-nothing", "after a crash, a new worker must run every job that was waiting", ASYNQ)
@@ -27,6 +27,7 @@ _CHOICES = (
     Choice("crashed_job", "What does recovery do with a crashed job?", ("failed", "to_front", "to_back")),
     Choice("requeue_spends_retry", "Does putting a crashed job back in its queue use up a retry?", ("no", "yes")),
     Choice("crashed_too_often", "When does a job end that is past max_recoveries?", ("at_once", "when_reached")),
+    Choice("cancel_after_crash", "Does the cancel of a running job outlast a crash?", ("forgotten", "kept")),
     Choice("pause_after_crash", "Is the new worker paused if the crashed one was?", ("no", "yes")),
 )
 _NEEDS = ("crash", "a lease that ends")
@@ -44,7 +45,8 @@ def _worker_and_jobs(state: State, call: Call) -> Targets:
 def _crash(state: State, call: Call, target: str) -> State:
     lease, dead = state.setup.hello.recovery_time, state.worker
     for job in running(state):
-        state = move(state, job, "active", None if lease is None else Timer(lease, call.t))
+        is_cancelled = job.cancelled and state.choices["cancel_after_crash"] == "kept"
+        state = move(state, job, "active", None if lease is None else Timer(lease, call.t), cancelled=is_cancelled)
     was_paused = dead.status in PAUSED or dead.pause_remembered
     status = "paused" if was_paused and state.choices["pause_after_crash"] == "yes" else "idle"
     return replace(
@@ -78,6 +80,13 @@ def _given_up(place: str) -> Iterator[Transition]:
         yield amended(transition, when=_crashed_too_often, choices=choices, required=is_due)
 
 
+def _not_requeued(place: str) -> Iterator[Transition]:
+    """A queue that stops a cancelled job, and does not retry it, does not put it back after a crash either."""
+    choices = {"crashed_job": f"to_{place}", "cancel_when_active": "signals", "retry_after_cancel": "no"}
+    for transition in ends_cancelled("lease lost", "cancelled", was_cancelled, choices, *_NEEDS):
+        yield amended(transition, required=is_due)
+
+
 def _is_doomed(state: State, start: Start) -> bool:
     return start.job.recovered > (state.setup.hello.max_recoveries or 0)
 
@@ -109,6 +118,8 @@ RECOVERY = Feature(
         ),
         *_given_up("front"),
         *_given_up("back"),
+        *_not_requeued("front"),
+        *_not_requeued("back"),
         *(
             Transition(
                 "job",

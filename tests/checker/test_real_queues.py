@@ -41,6 +41,17 @@ CASES = {
         f"{BUSY} stop; finish a; settle; start; b!",
         "stop.drops-backlog",
     ),
+    "a cancel that outlasts a crash": (
+        {
+            "lease": 60,
+            **chosen(
+                cancel_when_active="signals", retry_after_cancel="no", cancel_after_crash="kept", crashed_job="to_back"
+            ),
+        },
+        "add a; a!; cancel a; a?; settle; crash; advance seconds=100; settle",
+        "add a; a!; cancel a; a?; settle; crash; advance seconds=100; a!",
+        "cancel.stops-running-job",
+    ),
     "a start during a stop": (
         chosen(start_while_stopping="waits"),
         f"{BUSY} stop; +start; settle; finish a; -start; b!; settle",
