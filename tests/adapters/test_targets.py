@@ -38,7 +38,7 @@ def test_case_and_spaces_do_not_matter_in_a_name():
         assert command.name == "reference"
 
 
-@pytest.mark.parametrize("name", ["reference", "reference-batched", "reference-redis"])
+@pytest.mark.parametrize("name", ["reference", "reference-batched", "reference-pool", "reference-redis"])
 def test_each_form_of_the_reference_answers_to_its_name(name, request):
     url = request.getfixturevalue("redis_url") if TARGETS[name].stores else None
     with open_target(name, redis_url=url) as command, conversation(command) as adapter:
