@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...conformance.errors import InputError
 from ..installation import Library, installed
-from ..libraries import GoModule, PythonPackage, path_with
+from ..libraries import GoModule, path_with
 from ..targets import TARGETS, parse_spelling, to_stderr
 from .celery_app import deployment_with_settings_of, python_with_celery
 
@@ -16,7 +16,7 @@ FOLDER = Path(__file__).parent
 
 DEPLOYMENTS: dict[str, Library | None] = {
     "reference-redis": None,
-    "celery": PythonPackage("celery", "5.7.0"),
+    "celery": TARGETS["celery"].library,
     "rq": TARGETS["rq"].library,
     "rq-two-queues": TARGETS["rq"].library,
     "dramatiq": TARGETS["dramatiq"].library,
@@ -44,7 +44,7 @@ class BundledDeployment:
 def bundled_deployment(
     spelling: str, *, app: str | None = None, say: Callable[[str], None] = to_stderr
 ) -> BundledDeployment:
-    """The deployment `NAME` or `NAME@VERSION`. `app` names a Celery app whose settings replace the bundled ones.
+    """The deployment `NAME`, `NAME@VERSION` or `NAME@PATH`. The settings of a Celery `app` replace the bundled ones.
 
     The library is installed on first use. `say` is told so, and which timeouts differ from the library's defaults.
     """
