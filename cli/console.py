@@ -12,6 +12,7 @@ import typer
 
 from ..conformance.wording import (
     additions_text,
+    combinations_text,
     coverage_text,
     failure_text,
     known_rules,
@@ -105,6 +106,7 @@ class Console:
         accepted = known_rules(report)
         facts = [
             ("coverage", coverage_text(report.coverage)),
+            ("combined", combinations_text(report)),
             ("rules", rule_counts(report)),
             ("choices", _choices(report)),
             ("n/a", _not_applicable(report)),

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .oracle.verification import verify
     from .phases.campaign import Progress
     from .phases.check import check
-    from .phases.state_machine import QueueMachine
+    from .generators.state_machine import QueueMachine
     from .report import Coverage, Failure, Report
     from .reporting.comparison import Comparison, compare, read_reports
     from .reporting.junit import junit_xml
@@ -55,7 +55,7 @@ _HOMES = {
     "reporting.rulebook": ("Rulebook", "rulebook"),
     "failures.replay": ("replay",),
     "report": ("Coverage", "Failure", "Report"),
-    "phases.state_machine": ("QueueMachine",),
+    "generators.state_machine": ("QueueMachine",),
     "target": ("Command",),
     "oracle.verification": ("verify",),
 }

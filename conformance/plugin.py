@@ -28,7 +28,7 @@ from .reporting.cases import COVERAGE, Case, cases
 from .wording import failure_text, plain
 
 if TYPE_CHECKING:
-    from .phases.state_machine import QueueMachine
+    from .generators.state_machine import QueueMachine
     from .runner.connection import Target
 
 _Outcome = Report | str

@@ -47,6 +47,8 @@ class Failure(Struct, kw_only=True):
     """The command that shows it again."""
     known: str | None = None
     """The reason for which this failure is accepted."""
+    symptoms: list[str] = []
+    """Other rules that were broken by calls which seem to share its cause."""
 
 
 class Coverage(Struct, kw_only=True):
@@ -62,6 +64,18 @@ class Coverage(Struct, kw_only=True):
     """The rows of `taken` that depend on a choice which the queue never showed, each with the value assumed."""
     unit: Literal["transitions", "trials"] = "transitions"
     """A crash test counts its trials here."""
+
+
+class Combinations(Struct, kw_only=True):
+    """The pairs that a check must cover, and the triples that it went on to."""
+
+    covered: int
+    total: int
+    untried: int
+    """How many of those that are not covered were never sent."""
+    missed: list[str]
+    """The first few that are not covered."""
+    triples: int
 
 
 class MissedTransition(Struct, kw_only=True):
@@ -106,3 +120,5 @@ class Report(Struct, kw_only=True):
     """Unless the check failed, why each row of `coverage.missed` was not covered."""
     warnings: list[str] = []
     """Those of `notes` that name a likely mistake in the adapter."""
+    combinations: Combinations | None = None
+    """Only a check that ran the tours has them."""

@@ -128,6 +128,11 @@ def additions_text(report: "Report") -> str:
     return ", then ".join(f"{listed(each.serve)} (+{counted(len(each.rules), 'rule')})" for each in report.additions)
 
 
+def combinations_text(report: "Report") -> str:
+    pairs = report.combinations
+    return f"{pairs.covered:,} of {pairs.total:,} pairs, and {pairs.triples:,} triples" if pairs else ""
+
+
 def coverage_text(coverage: "Coverage") -> str:
     guesses = listed(dict.fromkeys(coverage.assumed.values()))
     assumed = f", {len(coverage.assumed)} of them assuming {guesses}" if guesses else ""

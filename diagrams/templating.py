@@ -39,6 +39,7 @@ def _environment() -> "Environment":
     environment.filters |= {
         "counted": shared.counted,
         "additions_text": shared.additions_text,
+        "combinations_text": shared.combinations_text,
         "coverage_text": shared.coverage_text,
         "known_rules": shared.known_rules,
         "rarity": shared.rarity,

@@ -1,6 +1,7 @@
 """From a violation to a reported failure: is it the queue's doing, and is it a fault that has not been seen yet?
 
-A fault is distinguished from others by its rule and by its trigger, the call at which it shows.
+New failures are grouped by cause. A known failure must hide no other, so beside one, a fault is distinguished from
+others by its rule and by its trigger, the call at which it shows.
 """
 
 import shlex
@@ -13,27 +14,24 @@ from ..oracle.choice_learning import ChoiceLearning
 from ..oracle.explain import explain
 from ..oracle.verification import first_violation
 from ..oracle.violation import Fault, Violation
-from ..protocol.programs import calls_in, is_race
+from ..protocol.programs import sets_real_timer
 from ..protocol.wire import as_answer
 from ..report import Failure, Line
 from ..runner.driver import MOST_STATES_AT_REST, Driver, RunOptions, run
 from ..runner.instance import SETTLE_ADVICE
 from ..runner.link import Link
+from .causes import Cause
 from .reproducer import Reproducer
-from .witnesses import Witnesses, both_ways, standalone, without_looks
+from .witnesses import Witnesses, both_ways, standalone, without_observations
 
 TIME_TO_SHRINK = 12.0
 TIME_TO_SHRINK_ANOTHER = 2.0
 """Seconds for the first fault of a rule, and for each later one."""
-SEARCHES_FOR_A_RULE = 5
 SEARCHES_FOR_A_TRIGGER = 2
 LATE_LINE_WAIT = 0.1
 
-_EXCUSABLE = {
-    *(reading.rule for reading in observations.READINGS.values()),
-    *(transition.rule for transition in waits.WAITS if transition.when),
-    *waits.NOT_EARLY.values(),
-}
+_WAIT_RULES = {*(transition.rule for transition in waits.WAITS if transition.when), *waits.NOT_EARLY.values()}
+_EXCUSABLE = {*(reading.rule for reading in observations.READINGS.values()), *_WAIT_RULES}
 
 
 class Findings:
@@ -51,13 +49,18 @@ class Findings:
         """Faults in waits and readings, which the oracle can overlook and go on."""
         self._learning, self._witnesses, self._replay_arguments = learning, witnesses, replay_arguments
         self._mark, self._on_failure = mark, on_failure
+        self._causes: list[Cause] = []
         self._reported: set[Fault] = set()
-        self._searches: Counter[Fault | Rule] = Counter()
+        self._searches: Counter[Fault] = Counter()
         self._settle_is_trusted = False
 
     @property
     def broken(self) -> frozenset[str]:
-        return frozenset(failure.rule for failure in self.failures)
+        return frozenset(rule for failure in self.failures for rule in (failure.rule, *failure.symptoms))
+
+    @property
+    def has_new(self) -> bool:
+        return any(not failure.known for failure in self.failures)
 
     def is_accepted(self, rule: Rule) -> bool:
         """Whether the rule is broken, but only by known failures."""
@@ -69,52 +72,51 @@ class Findings:
         self._on_failure(failure)
 
     def consider(self, found: Driver) -> None:
-        """Report the violation that ended a run, unless its fault has been reported."""
+        """Report the violation that ended a run, unless its cause has been reported."""
         assert found.violation
         rule, trigger = fault = found.violation.fault
         if rule.id not in self.broken:
             self._blame_the_adapter_if_settle_was_early(found)
             reproducer = self._reproducer(found.link, rule, TIME_TO_SHRINK)
-            if earlier := reproducer.earlier_symptom(found):
-                self.consider(earlier)
-                return
-            if not (witness := reproducer.confirmed(reproducer.shrink(found), found)):
-                silence = found.link.pace.deadline
-                self.doubts.append(
-                    f"{rule.id} seemed broken, since nothing happened for {silence:g} s, but the same calls passed "
-                    "when replayed. Run the check on a less busy machine, or serve settle"
+            shrunk = reproducer.shrink(found)
+            if shrunk.violation and shrunk.violation.rule is not rule:
+                return self.consider(shrunk)
+            if not (witness := reproducer.confirmed(shrunk, found)):
+                return self.doubts.append(
+                    f"{rule.id} seemed broken, since nothing happened for {found.link.pace.deadline:g} s, but the same "
+                    "calls passed when replayed. Run the check on a less busy machine, or serve settle"
                 )
-                return
             self._report(witness, reproducer)
-        if self._may_be_another(fault, found):
-            self._searches.update((rule, fault))
+        if fault not in self._reported and self._searches[fault] < SEARCHES_FOR_A_TRIGGER:
+            self._searches[fault] += 1
             reproducer = self._reproducer(found.link, rule, TIME_TO_SHRINK_ANOTHER)
-            shrunk = reproducer.shrink(found, trigger)
-            if not reproducer.can_lose_a_call(shrunk.program) and (witness := reproducer.confirmed(shrunk)):
-                self._report(witness, reproducer)
+            if other := self._without_reported_causes(found, reproducer):
+                shrunk = reproducer.shrink(other, trigger)
+                if not reproducer.can_lose_a_call(shrunk.program) and (witness := reproducer.confirmed(shrunk)):
+                    self._report(witness, reproducer)
         elif rule in _EXCUSABLE:
             self.excused |= {fault}
+        return None
 
     def _reproducer(self, link: Link, rule: Rule, seconds: float) -> Reproducer:
         excused = {fault for fault in self.excused if fault[0] is not rule}
-        options = RunOptions(self._learning.possible, excused, hurried_by={rule.id}, most_states=MOST_STATES_AT_REST)
+        options = RunOptions(self._learning.possible, excused, suspected={rule.id}, most_states=MOST_STATES_AT_REST)
         return Reproducer(link, options, rule, seconds)
 
-    def _may_be_another(self, fault: Fault, found: Driver) -> bool:
-        """A race shows at whichever call comes last, so its trigger tells nothing. A known fault must hide no other."""
-        rule, _ = fault
-        if fault in self._reported or self._searches[fault] >= SEARCHES_FOR_A_TRIGGER:
-            return False
-        if self.is_accepted(rule):
-            return True
-        rare = any(each.rule == rule.id and each.reproduced < each.replays for each in self.failures)
-        return self._searches[rule] < SEARCHES_FOR_A_RULE and not rare and not is_race(found.program[-1])
+    def _without_reported_causes(self, found: Driver, reproducer: Reproducer) -> Driver | None:
+        """A run that still breaks the rule with each of its reported causes avoided, if there is one."""
+        assert found.violation
+        rule, other = found.violation.rule.id, found
+        for cause in self._causes:
+            if other and rule in (cause.failure.rule, *cause.failure.symptoms) and cause.is_in(other.program):
+                other = reproducer.replay(cause.avoided_in(other.program)) if cause.features else None
+        return other
 
     def _blame_the_adapter_if_settle_was_early(self, found: Driver) -> None:
         """If the queue goes on after `settle`, then what was missing was only late."""
         violation, hello = found.violation, found.link.hello
         assert violation
-        timed = any(map(hello.sets_real_timer, calls_in(found.program)))
+        timed = sets_real_timer(found.program, hello)
         if not violation.is_omission or "settle" not in hello.ops or timed:
             return
         late, seen = found.afterwards(LATE_LINE_WAIT / (10 if self._settle_is_trusted else 1))
@@ -128,7 +130,10 @@ class Findings:
         if witness.violation.fault in self._reported:
             return
         self._reported.add(witness.violation.fault)
-        link = witness.link
+        link, rule = witness.link, witness.violation.rule
+        if cause := next((cause for cause in self._causes if cause.explains(witness.program)), None):
+            cause.failure.symptoms += [rule.id] * (rule.id not in self.broken)
+            return
         failure = failure_of(witness, self._state_after(link, witness))
         failure.reproduced, failure.replays = reproducer.rate(witness.program)
         unlearnt = first_violation(failure.history[2:], link.hello, self._learning.declared, witness.options.excused)
@@ -144,6 +149,8 @@ class Findings:
             failure.file = str(file)
             failure.replay = f"queuespec replay {shlex.quote(failure.file)} {self._replay_arguments}"
         self.add(failure)
+        if not failure.known:
+            self._causes.append(Cause.of(failure, witness.program, rule in _WAIT_RULES))
 
     def _state_after(self, link: Link, witness: Driver) -> Answer | None:
         if "settle" in link.hello.ops and "observe" in link.hello.ops:
@@ -167,7 +174,7 @@ def failure_of(driver: Driver, afterwards: Answer | None = None) -> Failure:
     violation, link, options = driver.violation, driver.link, driver.options
     assert violation
     lines: list[Line] = driver.instance.lines[: violation.number + 1]
-    for candidate in (without_looks(lines), lines):
+    for candidate in (without_observations(lines), lines):
         history = standalone(link.opening, candidate, options.choices)
         found_again = first_violation(history[2:], link.hello, options.choices, options.excused)
         if isinstance(found_again, Violation) and found_again.rule is violation.rule:

@@ -51,7 +51,7 @@ class KnownFailures:
         """Make the calls of each entry that has yet to fail. A run that passes teaches nothing, so it is dropped."""
         for entry in self._entries:
             if entry.program and entry not in self._still_failing:
-                driver, _ = until_it_fails(link, entry.program, RunOptions(choices, hurried_by={entry.rule}))
+                driver, _ = until_it_fails(link, entry.program, RunOptions(choices, suspected={entry.rule}))
                 if driver.violation:
                     if driver.violation.rule.id == entry.rule:
                         self._still_failing.add(entry)

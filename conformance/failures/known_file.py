@@ -16,7 +16,7 @@ from ...model import RULES, Call
 from ...model.delivery import DELIVERY_RULES, FAULT_KINDS, PLACES
 from ..errors import InputError
 from ..files import write_whole
-from ..protocol.programs import Program, calls_in, is_race, programs_in, vetted
+from ..protocol.programs import Program, calls_in, is_race, programs_in, validated_call
 from ..protocol.wire import ProtocolError
 from ..report import OWN, Failure, Line
 from ..toml_file import TomlFile
@@ -125,7 +125,7 @@ def _entry(file: TomlFile, table: _Table, start: int) -> Known:
 def _call(line: Line) -> Call:
     if stray := next((field for field in line if field not in _CALL_FIELDS), None):
         raise ProtocolError(f"{stray[:80]!r} is no field of a call. {suggestion(stray, _CALL_FIELDS)}")
-    return vetted({**line, "id": -1}, "reset")
+    return validated_call({**line, "id": -1}, "reset")
 
 
 def _program_of(failure: Failure) -> Program:

@@ -13,6 +13,8 @@ from .shrinking import shrink, without_each_call
 REPLAYS = 5
 REPLAYS_IF_RARE = 40
 MOST_RETRIES = 200
+TIME_TO_FINISH = 10
+"""A round with one try of each program may take so many times as long as the rounds for a rare fault."""
 LAG_STRETCH = 4
 
 
@@ -21,31 +23,32 @@ class Reproducer:
         """Only a slow target or a rare race needs all of `seconds`."""
         self._link, self._options, self._rule, self._seconds = link, options, rule, seconds
 
-    def earlier_symptom(self, found: Driver) -> Driver | None:
-        """A replay looks at the queue after every step, and so may see it go wrong sooner, by another rule."""
-        if any(map(is_race, found.program)):
-            return None
-        again = run(self._link, found.program, self._options)
-        is_other = again.violation and again.violation.rule is not self._rule
-        return again if is_other and len(again.program) < len(found.program) else None
-
     def shrink(self, found: Driver, trigger: str | None = None) -> Driver:
-        """The smallest run that breaks the same rule, and, given a `trigger`, does so at the same call."""
-        best, tries, deadline = found, 0, time.monotonic() + self._seconds
+        """The smallest run that breaks the same rule, and, given a `trigger`, does so at the same call.
+
+        A replay observes the queue after every step. If that shows another rule broken sooner, it is given instead.
+        """
+        first = run(self._link, found.program, self._options)
+        is_sooner = first.violation and len(first.program) < len(found.program) and not any(map(is_race, found.program))
+        if first.violation and is_sooner and first.violation.rule is not self._rule and not trigger:
+            return first
+        best, tries, deadline = found, 1, time.monotonic() + TIME_TO_FINISH * self._seconds
 
         def attempt(program: Program) -> Program | None:
             nonlocal best
             for _ in range(tries):
                 if time.monotonic() > deadline:
                     break
-                again = self._replay(program, self._options)
+                again = self.replay(program)
                 if again and again.violation and trigger in (None, again.violation.trigger):
                     best = again
                     return again.program
             return None
 
+        shrink(best.program, attempt)
         # A shorter program gives a rare fault fewer chances, so it may need another round with more tries.
-        while time.monotonic() < deadline and (needed := self._tries_for(best.program)) >= max(1, 2 * tries):
+        deadline = time.monotonic() + self._seconds
+        while time.monotonic() < deadline and (needed := self._tries_for(best.program)) >= 2 * tries:
             tries = needed
             shrink(best.program, attempt)
         return best
@@ -57,7 +60,7 @@ class Reproducer:
         return min(ceil(4 * replays / (reproduced or 0.5)), MOST_RETRIES)
 
     def can_lose_a_call(self, program: Program) -> bool:
-        return any(self._replay(smaller, self._options) for smaller in without_each_call(program))
+        return any(self.replay(smaller) for smaller in without_each_call(program))
 
     def confirmed(self, *candidates: Driver) -> Driver | None:
         """What is forbidden needs to be seen only once. What is missing needs a `settle`, or a patient replay.
@@ -65,7 +68,7 @@ class Reproducer:
         So does whatever follows a call that lags, since a busy machine may have stretched the lag.
         """
         lags = self._link.hello.lag.keys() - ADAPTER_OPS
-        patient = replace(self._options, hurried_by=(), slowness=LAG_STRETCH if lags else 1)
+        patient = replace(self._options, suspected=(), slowness=LAG_STRETCH if lags else 1)
         for candidate in dict.fromkeys(candidates):
             if not any("quiet" in line or line.get("op") in lags for line in candidate.instance.lines):
                 return candidate
@@ -73,7 +76,7 @@ class Reproducer:
             for tries in range(REPLAYS_IF_RARE):
                 if tries > 1 and time.monotonic() > deadline:
                     break
-                if again := self._replay(candidate.program, patient):
+                if again := self.replay(candidate.program, patient):
                     return again
         return None
 
@@ -84,9 +87,9 @@ class Reproducer:
             if replays and time.monotonic() > deadline:
                 break
             replays += 1
-            reproduced += self._replay(program, self._options) is not None
+            reproduced += self.replay(program) is not None
         return reproduced, replays
 
-    def _replay(self, program: Program, options: RunOptions) -> Driver | None:
-        again = run(self._link, program, options)
+    def replay(self, program: Program, options: RunOptions | None = None) -> Driver | None:
+        again = run(self._link, program, options or self._options)
         return again if again.violation and again.violation.rule is self._rule else None

@@ -35,7 +35,7 @@ def shrink(program: Program, attempt: Attempt) -> Program:
         start = program
         for candidates in (_without_ops, _without_stretches, _without_jobs, without_each_call, _joined, _simpler):
             program = sweep(program, candidates)
-        if program is start and (program := sweep(program, _without_pairs)) is start:
+        if program is start and (program := sweep(sweep(program, _without_pairs), _merged_jobs)) is start:
             return program
 
 
@@ -77,6 +77,19 @@ def _without_pairs(program: Program) -> Iterator[Program]:
         for first in range(1, len(program)):
             for second in range(first + 1, len(program) - 1):
                 yield [*program[:first], *program[first + 1 : second], *program[second + 1 :]]
+
+
+def _merged_jobs(program: Program) -> Iterator[Program]:
+    """A job that only fills a slot goes with that slot. One whose part another can play leaves its calls to that one."""
+    (reset,), *steps = program
+    jobs = [call.job for call in calls_in(program) if call.op == "add"]
+    for job in jobs if len(program) <= 12 else ():
+        if reset.concurrency and reset.concurrency > 1:
+            fewer_slots = [(replace(reset, concurrency=reset.concurrency - 1),), *steps]
+            yield _keeping(fewer_slots, lambda call, job=job: call.job != job)
+        rest = _keeping(program, lambda call, job=job: (call.op, call.job) != ("add", job))
+        for other in jobs if any(call.job == job for call in calls_in(rest)) else ():
+            yield [tuple(replace(call, job=other) if call.job == job else call for call in step) for step in rest]
 
 
 def _joined(program: Program) -> Iterator[Program]:

@@ -46,7 +46,7 @@ def both_ways(one: list[Line], other: list[Line], choice: str) -> list[Line]:
     return [hello, {**answer, "choices": choices}, *one[2:], *lines]
 
 
-def without_looks(lines: list[Line]) -> list[Line]:
+def without_observations(lines: list[Line]) -> list[Line]:
     """The lines less every `observe` that they do not end in."""
     looks = {line["id"] for line in lines if line.get("op") == "observe"} - {lines[-1].get("id")}
     return [line for line in lines if "event" in line or line.get("id") not in looks]

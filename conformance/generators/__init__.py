@@ -1,1 +1,1 @@
-"""Making the programs that a check runs: tours over scenarios, and races."""
+"""Making the programs that a check runs, from the model: tours, random walks, races and the Hypothesis machine."""

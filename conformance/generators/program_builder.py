@@ -1,166 +1,246 @@
-"""Writing a program by playing it on the model, which turns a scenario's roles into jobs and times."""
+"""Writing a program while running it on the model, which says what is running, what is due and what can be called."""
+
+from collections.abc import Iterator
+from copy import copy
+from typing import Literal
 
 from msgspec.structs import replace
 
-from ...model import MODEL, STAGES, Call, Choices, Hello, Job, Reaction, Transition, initial, react
-from ...model.core.messages import LONGEST_REAL_WAIT
-from ...model.core.state import TOPIC, find, jobs, nodes
+from ...model import (
+    MODEL,
+    OPS_MAKING_A_JOB,
+    OPS_ON_A_JOB,
+    PASSIVE_OPS,
+    STAGES,
+    Call,
+    Choices,
+    Job,
+    Reaction,
+    Transition,
+    initial,
+    ops_that,
+    react,
+)
+from ...model.core.messages import LONGEST_REAL_WAIT, Outcome
+from ...model.core.state import WORKING, find, jobs, nodes
+from ...model.features.recovery import orphans
 from ...model.features.topics import worker_of
 from ..oracle.undefined_calls import is_undefined
-from ..protocol.programs import DRAIN, Step, Times, fit
-from . import scenarios
+from ..protocol.programs import EVERY, Step, fit, nth
+from ..runner.call_resolver import MOST_BLOCKED_ALIKE, MOST_BLOCKED_CALLS, may_crash
+from .alphabet import Alphabet
 
-MOST_WATCHED_JOBS = 2
-_STAND_INS = {"pause": "pause_and_wait", "stop": "stop_and_wait"}
+Distance = Literal["past", "almost", "halfway"]
+"""How far `advance` goes towards the next timer."""
 
-
-def fitted(call: Call, hello: Hello) -> Call | None:
-    """The call as this target can take it. One that lacks `pause` may still be paused by a call that also waits."""
-    return fit(call, hello) or (fit(replace(call, op=_STAND_INS[call.op]), hello) if call.op in _STAND_INS else None)
+MOST_STAGED_CALLS = 2
+MOST_TIMERS = 4
+RECENT_JOBS = 6
+ROUNDS_IN_A_DRAIN = 8
+_KILLING_OPS = ops_that("kills_handlers")
+_RESTARTS = (Call("resume"), Call("start"), Call("restart"))
 
 
 class ProgramBuilder:
-    def __init__(self, hello: Hello, choices: Choices, reset: Call) -> None:
-        self._hello, self._times = hello, Times.of(hello)
-        self.state = initial(hello, reset, choices)
-        self.program: list[Step] = [(reset,)]
-        self._calls = 0
-        self._newest = ""
-        self._longest_timer = 0.0
-        self._held: dict[str, None] = {}
+    def __init__(self, alphabet: Alphabet, choices: Choices, reset: Call) -> None:
+        """Every choice must be fixed. Where the queue may do either of two things, the program expects one."""
+        self.alphabet, self.reset = alphabet, fit(reset, alphabet.hello) or reset
+        self.state = initial(alphabet.hello, self.reset, choices.narrowed({"prefetch": "off"}))
+        self.program: list[Step] = [(self.reset,)]
+        self.length = 1
+        """In calls, counting those of a drain."""
+        self.last = self.reset
+        self.started_at = 0
+        """The length of the program when a job last started."""
+        self.added: dict[str, Call] = {}
+        """The `add` of each job that was accepted."""
+        self.held: dict[str, None] = {}
         """The jobs whose last attempt has had no finish, timed out or not."""
+        self.taken: dict[Transition, int] = {}
+        """Each transition so far, with the length in steps of the program that first took it."""
+        self._called: set[str] = set()
+        self._longest_timer = 0.0
 
-    def cast(self, call: Call, most_jobs: int | None = None) -> Call | None:
-        cast = self._cast(call, most_jobs)
-        return None if cast and self._hello.undefined and is_undefined(self.state, cast, ()) else cast
+    def fork(self) -> "ProgramBuilder":
+        twin = copy(self)
+        vars(twin).update({name: copy(each) for name, each in vars(self).items() if type(each) in (list, dict, set)})
+        return twin
 
-    def _cast(self, call: Call, most_jobs: int | None) -> Call | None:
-        """The call with its role filled in, or None if nothing can play it now. Only a script has no `most_jobs`."""
-        state = self.state
-        if call.op in STAGES and most_jobs is not None and not self._can_stage_another():
+    def recent_jobs(self) -> list[Job]:
+        """The newest jobs that exist, and the newest that is gone."""
+        existing = {job.name: job for job in jobs(self.state)}
+        gone = next((name for name in reversed(self.added) if name not in existing), None)
+        recent = [existing[name] for name in self.added if name in existing][-RECENT_JOBS:]
+        return [*recent, find(self.state, gone)] if gone else recent
+
+    def candidates(self, calls: list[Call]) -> Iterator[Call]:
+        """Each way to make one of these calls now: on each job, worker and queue."""
+        names = [job.name for job in self.recent_jobs()]
+        has_variants = self.reset.workers > 1 or self.reset.queues
+        for call in calls:
+            if call.op == "finish":
+                yield from (replace(call, job=name) for name in self.held)
+            elif call.op in OPS_ON_A_JOB:
+                yield from filter(self._is_allowed, (replace(call, job=name) for name in names))
+            elif call.op == "advance":
+                yield from filter(None, [self.advance()])
+            else:
+                yield from filter(self._is_allowed, self.alphabet.variants(call, self.reset) if has_variants else [call])
+
+    def resolve(self, call: Call) -> Call | None:
+        """The call as the driver would make it now, with a plain label, or None if it would be skipped."""
+        fitted = fit(call, self.alphabet.hello)
+        if not fitted or fitted.worker >= self.reset.workers:
             return None
-        if call.op == "start" and any(each.call.op == "start" for each in state.calls):
-            return None  # Starts that wait for a stop would pile up without end.
-        if call.worker > len(state.peers):
-            return None
-        if call.op in ("subscribe", "unsubscribe"):
-            return None if nodes(state)[call.worker].worker.subscribed == (call.op == "subscribe") else call
-        if call.op == "advance" and call.job:
-            return self._advance(almost=call.job == scenarios.ALMOST_DUE)
-        if call.job == scenarios.NEW:
-            alive = sum(
-                len(each.store.pending) + len(each.worker.slots) + len(each.store.stored) for each in nodes(state)
-            )
-            alive += sum(each.call.op == "add" for each in state.calls)
-            return replace(call, job=f"{self._calls:03}") if most_jobs is None or alive < most_jobs else None
-        if call.job:
-            name = self._playing(call.job)
-            if call.op == "finish" and call.job == scenarios.NEWEST and name not in self._held:
+        call = fitted
+        if call.queue and all(queue.name != call.queue for queue in self.reset.queues):
+            call = replace(call, queue=None)
+        if call.op in OPS_MAKING_A_JOB:
+            if call.job in self.added:
                 return None
-            return replace(call, job=name) if name else None
-        return call
+            priority = call.priority or 2 if self.reset.priority and call.op == "add" else 0
+            call = replace(call, job=call.job or f"{self.length:03}", priority=priority)
+        elif call.op == "finish" or call.op in OPS_ON_A_JOB:
+            names = self.held if call.op == "finish" else self.added
+            if call.job.startswith("#") and names:
+                call = replace(call, job=list(names)[int(call.job[1:]) % len(names)])
+            elif call.job not in names:
+                return None
+        elif call.op == "advance" and not call.seconds:
+            return self.advance()
+        return call if self._is_allowed(call) else None
 
-    def play(self, call: Call) -> tuple[Transition, ...]:
-        """Make a call the next step, or the end of a chain, and give the transitions that it took."""
-        self.program.append((*self.program.pop(), call) if self.program[-1][-1].chained else (call,))
-        transitions = self._react(call)
-        if call.op == "add" and not transitions[0].errors:
-            self._newest = call.job
-        self._longest_timer = max(self._longest_timer, call.delay, call.retention, call.timeout)
-        if any(transition.target == "retry" for transition in transitions):
-            self._longest_timer = max(self._longest_timer, self._times.back_off)
-        return transitions
+    def simulate(self, call: Call) -> Reaction:
+        """What a call with a plain label would bring about."""
+        return react(self.state, replace(call, id=self.length, worker=worker_of(call.job) or call.worker))
 
-    def foresee(self, call: Call) -> Reaction:
-        """What `play` would bring about."""
-        return react(self.state, replace(call, id=self._calls + 1, worker=worker_of(call.job) or call.worker))
+    def append(self, call: Call) -> Reaction | None:
+        """Make a call the next step, if it can be made. It joins the last step in a chain, or if both only wait."""
+        if call.job == EVERY:
+            return self.finish_all(call.outcome or "ok")
+        resolved = self.resolve(call)
+        if not resolved:
+            return None
+        joins = self.last.chained or (call.op in PASSIVE_OPS and self.last.op in PASSIVE_OPS)
+        self.program.append((*self.program.pop(), resolved) if joins else (resolved,))
+        return self._run(resolved)
 
-    def waits(self, ops: tuple[str, ...]) -> list[tuple[Call, Transition, bool]]:
-        """Each of these waits that is served, with its transition now and whether one like it is already blocked."""
-        state = self.state
-        blocked = {(each.call.op, each.call.job) for each in state.calls}
-        watched = [job.name for job in jobs(state) if job.queue != TOPIC][-MOST_WATCHED_JOBS:]
-        watched = watched or [self._newest] * bool(self._newest)
-        calls = [
-            Call(op, job=job) for op in ops if op in self._hello.ops for job in (watched if op == "wait_job" else [""])
-        ]
-        return [(call, MODEL.wait_transition(state, call.op, call), (call.op, call.job) in blocked) for call in calls]
+    def waits_to_block(self) -> list[Call]:
+        """The waits that would block now, and are not blocked yet."""
+        blocked = {(each.call.op, each.call.job, each.call.worker) for each in self.state.calls}
 
-    def block(self, call: Call) -> None:
-        """Make a wait that will block, on the model alone."""
-        self._calls += 1
-        self.state = MODEL.begin(self.state, replace(call, id=self._calls)).state
+        def would_block(call: Call) -> bool:
+            condition = MODEL.wait_transition(self.state, call.op, call).when
+            return not (condition and condition(self.state, call))
 
-    def wind_up(self) -> list[Step]:
-        """End the program by running everything that is left, and then more, so that hidden damage shows."""
-        if self.state.worker.slots and self.state.worker.status in ("pausing", "stopping"):
-            self._drain()
-        for index, node in enumerate(nodes(self.state)):
-            ops = {"paused": ("resume",), "stopped": ("start", "restart"), "initiated": ("start",)}.get(
-                node.worker.status, ()
-            )
-            if op := next((op for op in ops if op in self._hello.ops), None):
-                self.play(Call(op, worker=index))
-        for _ in range(4):
-            if (advance := self._advance(almost=False)) is None:
-                break
-            self.play(advance)
-        if self._longest_timer and not any(
-            job.timer for job in self.state.store.stored
-        ):  # For timers that should be gone.
-            self.play(self._times.past(self._longest_timer))
-        wanted = min(self.state.worker.limit, 4) + 1 - len(self.state.worker.slots) - len(self.state.store.pending)
-        for _ in range(max(1, wanted)):
-            self.play(Call("add", job=f"{self._calls:03}", priority=5 if self.program[0][0].priority else 0))
-        return [*self.program, DRAIN]
+        calls = (call for call in self.candidates(self.alphabet.waits) if not call.worker)
+        return [call for call in calls if (call.op, call.job, call.worker) not in blocked and would_block(call)]
 
-    def _can_stage_another(self) -> bool:
-        """One call of several stages is open at a time, besides one that stands in for a plain call."""
-        staged = [each.call.op for each in self.state.calls if each.call.op in STAGES]
-        standing_in = [stand_in for op, stand_in in _STAND_INS.items() if op not in self._hello.ops]
-        return not staged or (len(staged) == 1 and staged[0] in standing_in)
-
-    def _drain(self) -> None:
-        for slot in self.state.worker.slots:
-            self.play(Call("finish", job=slot.name, outcome="ok"))
-        self.program.append(DRAIN)  # Slots that take batches may be running other jobs than these.
-
-    def _react(self, call: Call) -> tuple[Transition, ...]:
-        self.state, taken, started, _ = self.foresee(call)
-        self._calls += 1
-        if call.op == "crash":
-            self._held.clear()
-        elif call.op == "finish":
-            self._held.pop(call.job, None)
-        self._held |= dict.fromkeys(started)
-        return tuple(transition for transition, _ in taken)
-
-    def _playing(self, role: str) -> str:
-        if role == scenarios.NEWEST:
-            return self._newest
-        if role == scenarios.TIMED_OUT:
-            return next((name for name in reversed(self._held) if find(self.state, name).state != "active"), "")
-        end, _, place = role.partition(" ")
-        candidates: list[Job]
-        match place:
-            case "running":
-                candidates = [slot.job for each in nodes(self.state) for slot in each.worker.slots if slot.job]
-            case "pending":
-                candidates = [job for job in self.state.store.pending if job.state == "pending" and job.queue != TOPIC]
-            case _:
-                candidates = list(self.state.store.stored)
-        return candidates[0 if end == "first" else -1].name if candidates else ""
-
-    def _advance(self, almost: bool) -> Call | None:
-        times = self._times
+    def advance(self, distance: Distance = "past") -> Call | None:
+        """A move of the clock towards the next timer, if there is one. A real clock cannot stop short of it."""
+        times = self.alphabet.times
         timers = [job.timer for job in jobs(self.state) if job.timer and job.timer.left > -times.slack]
-        lefts = [timer.left - timer.early * almost for timer in timers]
-        if times.margin is None:
-            lefts = [left for left in lefts if left <= max(2 * times.delay, times.back_off, LONGEST_REAL_WAIT)]
-        if not lefts:
+        left = min((timer.left - timer.early * (distance != "past") for timer in timers), default=None)
+        if left is None or (times.margin is None and left > max(3 * times.delay, LONGEST_REAL_WAIT)):
             return None
-        if not almost:
-            return times.past(max(min(lefts), 0))
-        if times.margin is None or min(lefts) < 2 * times.margin:
+        if distance == "past":
+            return times.past(max(left, 0.001))
+        if times.margin is None or left < 2 * times.margin:
             return None
-        return Call("advance", seconds=int(min(lefts) - times.margin))
+        return Call("advance", seconds=int(left / 2 if distance == "halfway" else left - times.margin))
+
+    def finish_all(self, outcome: Outcome = "ok") -> None:
+        """One job after another, until no handler is held. The driver goes by the jobs that really run."""
+        if self.held:
+            self.program.append((Call("finish", job=EVERY, outcome=outcome),))
+        while self.held:
+            self._run(Call("finish", job=next(iter(self.held)), outcome=outcome))
+
+    def drain(self, outcome: Outcome = "ok", careful: bool = False) -> None:
+        """Run every job to its end. A `careful` drain also stops the clock just short of each timer."""
+        for _ in range(ROUNDS_IN_A_DRAIN):
+            self.finish_all(outcome)
+            self._restart()
+            self.finish_all(outcome)
+            if not self.advance():
+                return
+            if careful and (almost := self.advance("almost")):
+                self.append(almost)
+            self.append(Call("advance"))
+
+    @property
+    def has_room_for_timers(self) -> bool:
+        """Timers that fall due together may fire in any order, and the oracle must follow each."""
+        return sum(bool(job.timer) for job in jobs(self.state)) < MOST_TIMERS
+
+    @property
+    def takes_jobs(self) -> bool:
+        """Whether a new job would start at once, as in a new instance."""
+        add = self.resolve(Call("add"))
+        return bool(add and self.simulate(add).started)
+
+    def end(self, outcome: Outcome = "ok", careful: bool = False) -> list[Step]:
+        """The whole program. It ends by draining the queue and filling it again, so that hidden damage shows."""
+        keyed = [Call("add", key=key) for key in dict.fromkeys(call.key for call in self.added.values() if call.key)]
+        for call in keyed[-3:]:
+            if any(job.key == call.key for job in jobs(self.state)):
+                self.append(call)
+        self.drain(outcome, careful)
+        if self._longest_timer and self.alphabet.times.margin is not None:  # For timers that should be gone.
+            self.append(self.alphabet.times.past(self._longest_timer))
+        places = min(self.state.worker.limit, 4) + (self.reset.capacity or 0)
+        free = [call for call in keyed[-3:] if all(job.key != call.key for job in jobs(self.state))]
+        for call in [*free, *[Call("add")] * (places + 1 - len(free))]:
+            self.append(call)
+        return [*self.program, (Call("finish", job=EVERY, outcome="ok"),)]
+
+    def _restart(self) -> None:
+        for worker in range(self.reset.workers):
+            for call in (*_RESTARTS, _RESTARTS[0]):
+                status = nodes(self.state)[worker].worker.status
+                if status in WORKING:
+                    break
+                resolved = self.resolve(replace(call, worker=worker))
+                if resolved and nodes(self.simulate(resolved).state)[worker].worker.status != status:
+                    self.append(resolved)
+
+    def _is_allowed(self, call: Call) -> bool:
+        state, op = self.state, call.op
+        if op in _KILLING_OPS:
+            # Its effect on anything but one started worker with one queue is nowhere promised. A crashed job may come
+            # back at any moment, so those of one crash are seen back before the next.
+            is_plain = self.reset.auto_run and not self.reset.queues and self.reset.workers == 1
+            return is_plain and may_crash(self.alphabet.hello, self._called) and not orphans(state)
+        if op in ("subscribe", "unsubscribe") and nodes(state)[call.worker].worker.subscribed == (op == "subscribe"):
+            return False
+        if state.calls:
+            if op in STAGES and sum(each.call.op in STAGES for each in state.calls) >= MOST_STAGED_CALLS:
+                return False
+            if op in PASSIVE_OPS:
+                if len(state.calls) >= MOST_BLOCKED_CALLS:
+                    return False
+            elif sum(each.call.op == op for each in state.calls) >= MOST_BLOCKED_ALIKE:
+                return False
+        return not (self.alphabet.hello.undefined and is_undefined(state, call, self._called))
+
+    def _run(self, call: Call) -> Reaction:
+        reaction = self.simulate(call)
+        self.state, self.last = reaction.state, call
+        self.length += 1
+        self.started_at = self.length if reaction.started else self.started_at
+        self._called.add(call.op)
+        if call.op in _KILLING_OPS:
+            self.held.clear()
+        elif call.op == "finish":
+            del self.held[call.job]
+        self.held |= dict.fromkeys(reaction.started)
+        self.added |= {each.job: each for each, error in reaction.returned if each.op == "add" and not error}
+        for transition, _ in reaction.taken:
+            self.taken.setdefault(transition, len(self.program))
+        if call.op != "advance":
+            lefts = (job.timer.left for job in jobs(self.state) if job.timer)
+            self._longest_timer = max(self._longest_timer, max(lefts, default=0))
+        return reaction
+
+
+NEWEST, OLDEST = nth(-1), nth(0)

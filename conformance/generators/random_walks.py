@@ -1,48 +1,137 @@
-"""Random walks through a scenario that is too large for a graph. The model makes sure that most calls do something."""
+"""Random walks on the model, drawn towards the combinations that no walk has made yet.
 
-from collections import Counter, defaultdict
+This is swarm testing: each walk enables a random subset of the operations and options, so that the rest of them do
+not get in the way of a long story about a few.
+"""
+
 from collections.abc import Iterator
-from itertools import cycle
 from random import Random
+from typing import Any
 
-from ...model import Call, Choices, Hello
-from ...model.features.recovery import orphans
+from msgspec.structs import replace
+
+from ...model import CLOSED, OPS_MAKING_A_JOB, OPS_ON_A_JOB, PASSIVE_OPS, STAGES, Call, Choices, Reaction, ops_that
+from ...model.core.state import jobs
 from ..protocol.programs import Step
-from .program_builder import ProgramBuilder, fitted
-from .scenarios.scenario import ADVANCE, ALMOST, Scenario
+from .alphabet import Alphabet, Options, action
+from .combinations import CombinationTracker
+from .program_builder import ProgramBuilder
 
-CALLS_IN_A_WALK = 50
-IDLE_CALLS_KEPT = 0.4
-"""The share that is made of the calls which are refused, or are waits that return at once."""
-_WEIGHTS = Counter(add=12, finish=8, advance=8, start=4, resume=4, tune=3, publish=3, pause=2, crash=2)
-"""How often an op is drawn, if more than once. Those that keep work going give the others something to disturb."""
+import os, json
+P = dict(n=40, pjob=.7, pglob=.3, pstage=.08, popt=.7, padd=.6, wadd=8, wadv=5, werr=3, wok=2, wjob=1.5, wrun=3, noop=.2, pwait=.15, short=.5, cap=.3, pri=.3, exp=.5, spread=0, half=.6, oth=.12) | json.loads(os.environ.get("P", "{}"))
+CALLS_IN_A_WALK = P["n"]
+KEYS = ("k", "m", "n")
+BASIC_WORK = {"add": P["wadd"], "finish ok": P["wok"], "finish error": P["werr"], "advance": P["wadv"], "resume": 3, "start": 3}
+"""The actions that keep work going, and give the others something to disturb. Every walk has them, at these weights."""
+_MAKING_WORK = ops_that("makes_work")
 
 
-def random_walks(scenario: Scenario, hello: Hello, choices: Choices, random: Random) -> Iterator[list[Step]]:
-    """Endless walks, from each opening in turn."""
-    calls = defaultdict[str, list[Call]](list)
-    for call in filter(None, (fitted(call, hello) for call in scenario.calls)):
-        calls[call.op].append(call)
-    ops = [op for op in calls for _ in range(_WEIGHTS.get(op, 1))]
-    for (reset,) in cycle(scenario.openings):
-        builder = ProgramBuilder(hello, choices, fitted(reset, hello) or reset)
-        for _ in range(10 * CALLS_IN_A_WALK):
-            drawn = random.choice(calls[random.choice(ops)])
-            # A timer that is set in the course of one long advance may or may not fire in it, which shows nothing.
-            if drawn == ADVANCE and (almost := builder.cast(ALMOST)):
-                builder.play(almost)
-            call = builder.cast(drawn, scenario.jobs)
-            if call and _is_worth_making(call, builder, random):
-                builder.play(call)
-            if len(builder.program) > CALLS_IN_A_WALK:
+def _chance_and_weight(call: Call) -> tuple[float, float]:
+    """The share of walks that enable a call, and how often they draw it. One that halts the worker stalls a walk."""
+    if action(call) in BASIC_WORK:
+        return 1, BASIC_WORK[action(call)]
+    if call.op in PASSIVE_OPS:
+        return (P["pjob"], 0.7) if call.op in OPS_ON_A_JOB else (P["pglob"], 0.3)
+    if call.op in OPS_ON_A_JOB:
+        return (0.9, P["wrun"]) if call.op in _MAKING_WORK else (P["pglob"]+.1, P["wjob"])
+    if call.op in STAGES:
+        return P["pstage"], 1
+    return P["pglob"], 1.5
+
+
+def has_effect(reaction: Reaction) -> bool:
+    return any(transition.effect for transition, _ in reaction.taken)
+
+
+def random_walks(
+    alphabet: Alphabet, choices: Choices, tracker: CombinationTracker, random: Random
+) -> Iterator[list[Step]]:
+    while True:
+        yield _Walk(alphabet, choices, tracker, random).program()
+
+
+class _Walk:
+    def __init__(self, alphabet: Alphabet, choices: Choices, tracker: CombinationTracker, random: Random) -> None:
+        self._tracker, self._random = tracker, random
+        settings = self._drawn(alphabet.settings, P["oth"])
+        settings |= self._drawn({f: v for f, v in alphabet.settings.items() if f in ("capacity", "priority")}, P["cap"])
+        if settings.pop("strategy", None) or "queues" in settings:
+            settings |= self._drawn({f: v for f, v in alphabet.settings.items() if f in ("queues", "strategy")}, 1)
+        reset = Call("reset", concurrency=random.choice((1, 1, 1, 2, 2, 3)), **settings)
+        self._builder = ProgramBuilder(alphabet, choices, reset)
+        odds = {action(call): _chance_and_weight(call) for call in alphabet.calls}
+        self._weights = {name: weight * 2 ** random.uniform(-P["spread"], P["spread"]) for name, (chance, weight) in odds.items() if random.random() < chance}
+        self._calls = [call for call in alphabet.calls if action(call) in self._weights]
+        self._options = {
+            field: KEYS if field == "key" else values
+            for field, values in alphabet.job_options.items()
+            if field in ("priority", "queue") or random.random() < (0.1 if alphabet.sets_real_timer(field) else P["popt"])
+        }
+        self._callers = random.choice((0, 0, 1, 1, 3))
+        """How many callers block in each wait."""
+        self._staggering = random.choice((0, P["half"]))
+        """How often the clock stops far from any timer, so that the next timers fall due apart from the last."""
+        self._load = (reset.concurrency or 1) + random.choice((0, 1, 2, 3, 4))
+        """About so many jobs are kept unfinished."""
+
+    def program(self) -> list[Step]:
+        builder, tracker, random = self._builder, self._tracker, self._random
+        tracker.watch(builder)
+        stalled = 0
+        for _ in range(CALLS_IN_A_WALK):
+            for call in builder.waits_to_block() if self._callers and random.random() < P["pwait"] else ():
+                for _ in range(1 if call.job else self._callers):
+                    tracker.append(call)
+            if stalled > 4 or not (call := self._next_call()):
                 break
-        yield builder.wind_up()
+            before = builder.state.store, builder.state.worker.slots
+            for each in self._advances() if call.op == "advance" else [call]:
+                tracker.append(each)
+            stalled = stalled + 1 if before == (builder.state.store, builder.state.worker.slots) else 0
+        return builder.end(random.choice(("ok", "error")), careful=True)
 
+    def _advances(self) -> Iterator[Call]:
+        """Part of the way to the next timer, or to either side of it, or past several."""
+        builder, draw = self._builder, self._random.random()
+        if self._random.random() < self._staggering and (part := builder.advance("halfway")):
+            yield part
+        elif draw > 0.8 and builder.alphabet.times.margin is not None:
+            yield builder.alphabet.times.past(builder.alphabet.times.delay)
+        else:
+            if draw < P["short"] and (almost := builder.advance("almost")):
+                yield almost
+            yield Call("advance")
 
-def _is_worth_making(call: Call, builder: ProgramBuilder, random: Random) -> bool:
-    if call.op == "crash":  # A crashed job may come back at any moment, so those of one crash are seen back first.
-        return not orphans(builder.state)
-    if call.op == "add" or random.random() < IDLE_CALLS_KEPT:
-        return True
-    _, taken, _, returned = builder.foresee(call)
-    return not returned or any(transition.effect for transition, _ in taken)
+    def _next_call(self) -> Call | None:
+        """An action is drawn by its weight, and by what its best call would add."""
+        builder, random = self._builder, self._random
+        is_loaded = sum(job.state not in CLOSED for job in jobs(builder.state)) >= self._load
+        best: dict[str, tuple[float, Call]] = {}
+        for call in self._candidates():
+            score, name = (self._tracker.gain(call) + 10)**P["exp"] * random.uniform(0.5, 1), action(call)
+            score *= self._weights[name] * (0.1 if is_loaded and call.op in OPS_MAKING_A_JOB else 1)
+            if name not in best or score > best[name][0]:
+                best[name] = score, call
+        for _, call in random.choices([*best.values()], [score for score, _ in best.values()], k=12) if best else ():
+            if resolved := builder.resolve(call):
+                is_kept = call.op in PASSIVE_OPS or random.random() < (P["noop"] if resolved.job else 0.03)
+                if is_kept or has_effect(builder.simulate(resolved)):
+                    return call
+        return None
+
+    def _candidates(self) -> Iterator[Call]:
+        builder = self._builder
+        for call in builder.candidates(self._calls):
+            if call.op != "add":
+                yield call
+                continue
+            for _ in range(2):
+                options = self._drawn(self._options, P["padd"])
+                options |= self._drawn({f: v for f, v in self._options.items() if f in ("priority", "queue")}, 1)
+                if not builder.has_room_for_timers or self._random.random() < .4:
+                    options.pop("delay", None)
+                yield from filter(None, [builder.resolve(replace(call, **options))])
+
+    def _drawn(self, options: Options, chance: float) -> dict[str, Any]:
+        random = self._random
+        return {field: random.choice(values) for field, values in options.items() if random.random() < chance}

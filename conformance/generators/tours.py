@@ -1,85 +1,224 @@
-"""Planning tours: walks over a scenario's graph that take every edge, and the shortest way to each transition.
+"""Planning the tours of a check: the tests that cover every pair, those that go on to triples, and routes.
 
-A node is a state of the model at rest, less the names of its jobs. An edge is a call and all that follows from it.
+Planning costs about as much as running, so whole plans are cached.
 """
 
 import hashlib
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import cache
-from itertools import cycle, islice, pairwise
+from functools import cache, cached_property
+from itertools import chain, islice
 from pathlib import Path
 from random import Random
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ... import model
-from ...model import PASSIVE_OPS, Call, Choices, Hello, State, Transition
-from ...model.abstraction import abstract
-from ...model.core.state import nodes
+from ...model import Call, Choices, Hello, Transition
 from ..errors import InputError
 from ..files import cache_folder, write_whole
 from ..protocol import programs
-from ..protocol.programs import Step
-from .program_builder import ProgramBuilder, fitted
-from .random_walks import random_walks
-from .scenarios import NEWEST, Scenario
+from ..protocol.programs import Program, Step, calls_in
+from .alphabet import Alphabet, options_of
+from .back_to_back import BackToBack
+from .combinations import CombinationTracker, Pair
+from .large_inputs import large_inputs
+from .program_builder import ProgramBuilder
+from .random_walks import has_effect, random_walks
+from .situations import Situation, situations
 
-LONGEST_WALK = 24
-"""In edges. A longer walk saves resets, but a fault in it hides more of what comes after."""
-CROWD = 3
-"""In one walk of three, each wait is made by so many callers."""
+T = TypeVar("T")
+
+CALLS_IN_A_PROGRAM = 60
+"""Cases share an instance up to this length. More would save resets, but a fault would hide more of what follows."""
+ACTIONS_FOR_EACH_DISTURBANCE = 10
+"""A case is drained after one call that changes something. With many actions, it goes on to one more for so many."""
+WALKS_FOR_EACH_ACTION = 1.5
+WALKS_TO_FIND_A_ROUTE = 300
+ROUTES_TO_A_TRANSITION = 3
+
+
+class Tour(Struct):
+    program: list[Step]
+    pairs: list[Pair] = []
+    """Those that no earlier tour of its plan has."""
+    triples: int = 0
 
 
 class Route(Struct):
     there: list[Step]
-    """The shortest program that takes a transition. Its last step does."""
+    """A short program that takes a transition. Its last step does."""
     onward: list[Step]
     """What then shows whether that did any hidden damage."""
 
 
-class Plan(Struct):
-    walks: list[list[Step]]
-    routes: dict[str, Route]
-    """By the transition's id."""
+class Planner:
+    """For one target, under one fixed value of each choice. Its plans are the same on every run."""
+
+    def __init__(self, hello: Hello, choices: Choices) -> None:
+        self.choices, self._alphabet = choices, Alphabet(hello)
+
+    def pairs(self) -> list[Pair]:
+        """All that a check must cover."""
+        return list(self._cached("pairs", Pair, lambda: (*self._pairs_in_situations, *self._back_to_back.places)))
+
+    def pair_tours(self) -> Iterator[Tour]:
+        """Tours that cover every pair, the shortest first, with many cases packed into each."""
+        return self._cached("pair tours", Tour, lambda: self._pair_tours((), packed=True))
+
+    def single_cases(self, covered: Collection[Pair]) -> Iterator[Tour]:
+        """A tour of its own for each case that is still needed."""
+        return self._pair_tours(covered, packed=False)
+
+    def further_tours(self) -> Iterator[Tour]:
+        """The walks for triples, and the large inputs."""
+
+        def planned() -> Iterator[Tour]:
+            walks = islice(self.walks(0), round(WALKS_FOR_EACH_ACTION * len(self._alphabet.actions)))
+            for program in large_inputs(self._alphabet, self.choices):
+                yield from (*islice(walks, 4), Tour(program))
+            yield from walks
+
+        return self._cached("further tours", Tour, planned)
+
+    def walks(self, seed: int) -> Iterator[Tour]:
+        """Endless."""
+        tracker = CombinationTracker(with_triples=True)
+        for program in random_walks(self._alphabet, self.choices, tracker, Random(seed)):
+            yield Tour(program, triples=tracker.take_new()[1])
+
+    def routes(self, transitions: Collection[Transition]) -> dict[Transition, list[Route]]:
+        """A few short ways to each transition: an action in a situation, or else the start of a walk, cut down."""
+        found: dict[Transition, list[Route]] = {transition: [] for transition in transitions}
+        searched = chain(self._actions_in_situations(), islice(self._walks_again(), WALKS_TO_FIND_A_ROUTE))
+        for builder in searched if transitions else ():
+            for transition in builder.taken.keys() & found.keys():
+                if len(found[transition]) < ROUTES_TO_A_TRANSITION:
+                    route = self._route(builder.program[: builder.taken[transition]], transition)
+                    found[transition] += [route] * (route not in found[transition])
+            if all(found.values()) and builder.length > 12:
+                break
+        return {transition: sorted(routes, key=lambda each: len(each.there)) for transition, routes in found.items()}
+
+    @cached_property
+    def _situations(self) -> list[Situation]:
+        return list(situations(self._alphabet, self.choices))
+
+    @cached_property
+    def _back_to_back(self) -> BackToBack:
+        return BackToBack(self._alphabet, self.choices, self._situations)
+
+    @cached_property
+    def _pairs_in_situations(self) -> list[Pair]:
+        tracker = CombinationTracker()
+        for situation in self._situations:
+            builder = ProgramBuilder(self._alphabet, self.choices, situation.reset)
+            _enter(situation, builder, CombinationTracker())
+            tracker.watch(builder)
+            for call in builder.candidates(self._alphabet.calls):
+                tracker.note(call)
+        return [pair for pair in tracker.take_new()[0] if not pair[2].startswith("right after")]
+
+    def _pair_tours(self, covered: Collection[Pair], packed: bool) -> Iterator[Tour]:
+        tracker = CombinationTracker(covered)
+        tracker.take_new()
+        disturbances = max(1, len(self._alphabet.actions) // ACTIONS_FOR_EACH_DISTURBANCE) * packed
+        for program in self._cases(tracker, disturbances):
+            yield Tour(program, tracker.take_new()[0])
+        for program in self._back_to_back.programs(tracker, disturbances**2):
+            yield Tour(program, tracker.take_new()[0])
+
+    def _cases(self, tracker: CombinationTracker, disturbances: int) -> Iterator[list[Step]]:
+        """A case enters a situation, blocks the waits, makes the calls that have yet to be made there, and drains."""
+        builder = None
+        tracker.want(self._pairs_in_situations)
+        for situation in self._situations:
+            fresh = ProgramBuilder(self._alphabet, self.choices, situation.reset)
+            _enter(situation, fresh, CombinationTracker())
+            is_stuck = False
+            while tracker.wanted_calls(fresh):
+                if builder and (is_stuck or not disturbances or not _has_room(builder, situation)):
+                    yield builder.end()
+                    builder = None
+                builder = builder or ProgramBuilder(self._alphabet, self.choices, situation.reset)
+                _enter(situation, builder, tracker)
+                left, is_stuck = max(1, disturbances) * situation.copies, True
+                while left and (calls := tracker.wanted_calls(builder)):
+                    harmless = next((call for call in calls if not has_effect(builder.simulate(call))), None)
+                    tracker.append(harmless or calls[0])
+                    left, is_stuck = left - (not harmless), False
+        if builder:
+            yield builder.end()
+
+    def _actions_in_situations(self) -> Iterator[ProgramBuilder]:
+        for situation in self._situations:
+            builder = situation.build(self._alphabet, self.choices)
+            for call in builder.candidates(self._alphabet.calls) if situation.copies == 1 else ():
+                onward = builder.fork()
+                onward.append(call)
+                yield onward
+
+    def _walks_again(self) -> Iterator[ProgramBuilder]:
+        walks = random_walks(self._alphabet, self.choices, CombinationTracker(), Random(2))
+        return (self._built(walk) for walk in walks)
+
+    def _built(self, program: Program) -> ProgramBuilder:
+        reset, *calls = calls_in(program)
+        builder = ProgramBuilder(self._alphabet, self.choices, reset)
+        for call in calls:
+            builder.append(call)
+        return builder
+
+    def _route(self, program: Program, transition: Transition) -> Route:
+        """The program less each call and option that the model can take the transition without."""
+        calls = list(calls_in(program))
+
+        def can_become(at: int, *simpler: Call) -> bool:
+            if takes := transition in self._built([(*calls[:at], *simpler, *calls[at + 1 :])]).taken:
+                calls[at : at + 1] = simpler
+            return takes
+
+        for at in reversed(range(len(calls))):
+            if not (at and can_become(at)):
+                for option in options_of(calls[at]):
+                    can_become(at, programs.without(calls[at], option))
+        builder = self._built([tuple(calls)])
+        there = list(builder.program)
+        return Route(there, builder.end()[len(there) :])
+
+    def _cached(self, name: str, kind: type[T], plan: Callable[[], Iterable[T]]) -> Iterator[T]:
+        """A plan is made as it is used, and saved if it is used up."""
+        subject = repr((name, replace(self._alphabet.hello, name=""), dict(self.choices)))
+        file = cache_folder() / "tours" / _planner_version() / hashlib.sha256(subject.encode()).hexdigest()[:24]
+        try:
+            items = msgspec.msgpack.decode(file.read_bytes(), type=list[kind])
+        except (OSError, msgspec.MsgspecError):
+            items = list[T]()
+            for item in plan():
+                items.append(item)
+                yield item
+            with suppress(InputError):  # Without a cache the tours are merely planned again.
+                write_whole(file, msgspec.msgpack.encode(items))
+        else:
+            yield from items
 
 
-def plan(scenario: Scenario, hello: Hello, choices: Choices) -> Plan:
-    """The scenario's tours for a target with these fixed choices. They are cached, since planning is slow."""
-    if not scenario.suits(hello, choices):
-        return Plan([], {})
-    choices = choices.narrowed({"prefetch": "off"})
-    subject = (
-        scenario.name,
-        sorted(hello.features()),
-        replace(hello, name=""),
-        dict(choices),
-    )
-    file = cache_folder() / "tours" / _planner_version() / hashlib.sha256(repr(subject).encode()).hexdigest()[:24]
-    with suppress(OSError, msgspec.MsgspecError):
-        return msgspec.msgpack.decode(file.read_bytes(), type=Plan)
-    if scenario.random_walks:
-        planned = Plan(
-            list(islice(random_walks(scenario, hello, choices, Random(scenario.name)), scenario.random_walks)), {}
-        )
-    else:
-        planned = _Planner(scenario, hello, choices).plan()
-    with suppress(InputError):  # Without a cache the tours are merely planned again.
-        write_whole(file, msgspec.msgpack.encode(planned))
-    return planned
+def _enter(situation: Situation, builder: ProgramBuilder, tracker: CombinationTracker) -> None:
+    tracker.watch(builder)
+    situation.enter(builder, tracker.append)
+    for call in builder.waits_to_block():
+        tracker.append(call)
 
 
-def fresh_walks(scenarios: Iterable[Scenario], hello: Hello, choices: Choices, seed: int) -> Iterator[list[Step]]:
-    """Endless walks through the scenarios that are walked at random, unlike those of their plans."""
-    random, unbatched = Random(seed), choices.narrowed({"prefetch": "off"})
-    walks = [
-        random_walks(each, hello, unbatched, random)
-        for each in scenarios
-        if each.random_walks and each.suits(hello, choices)
-    ]
-    return map(next, cycle(walks))
+def _has_room(builder: ProgramBuilder, situation: Situation) -> bool:
+    """Drain the last case, and say whether another can follow it."""
+    if builder.reset != situation.reset or not builder.reset.auto_run or builder.length > CALLS_IN_A_PROGRAM:
+        return False
+    builder.drain()
+    return builder.takes_jobs
 
 
 @cache
@@ -90,132 +229,3 @@ def _planner_version() -> str:
         Path(programs.__file__),
     ]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()[:16]
-
-
-def _shape(state: State) -> Hashable:
-    """Waits change nothing, so only the other open calls count."""
-    staged = [
-        (each.call.op, each.stages) for node in nodes(state) for each in node.calls if each.call.op not in PASSIVE_OPS
-    ]
-    return abstract(state, symmetric=False), *staged
-
-
-class _Planner:
-    """Discovers the graph while walking it: an untried call where there is one, else the nearest node that has one."""
-
-    def __init__(self, scenario: Scenario, hello: Hello, choices: Choices) -> None:
-        import networkx as nx
-
-        self._scenario, self._hello, self._choices = scenario, hello, choices
-        self._calls = list(dict.fromkeys(filter(None, (fitted(call, hello) for call in scenario.calls))))
-        openings = (tuple(filter(None, (fitted(call, hello) for call in opening))) for opening in scenario.openings)
-        self._openings = list(dict.fromkeys(openings))
-        self._recalls_newest = any(call.job == NEWEST for call in self._calls)
-        self._graph: nx.DiGraph[Hashable] = nx.DiGraph()
-        self._untried: dict[Hashable, list[Call]] = {}
-        self._seen: set[Hashable] = set()
-        """Refusals and waits that return at once change nothing, so each is tried once in each kind of situation."""
-        self._sites: dict[Transition, list[tuple[Hashable, Call]]] = {}
-        self._random = Random(scenario.name)
-        self._steps = self._tried = 0
-
-    def plan(self) -> Plan:
-        walks: list[list[Step]] = []
-        openings, roots = list(self._openings), dict[Hashable, tuple[Call, ...]]()
-        while openings:
-            opening = openings.pop(0)
-            builder, callers = self._open(opening), CROWD if len(walks) % 3 == 1 else 1
-            self._watch(builder, callers)
-            first_time = opening not in roots.values()
-            roots.setdefault(self._node(builder), opening)
-            tried = self._tried
-            if self._walk(builder, callers) or first_time:
-                walks.append(builder.wind_up())
-            if self._tried > tried:
-                openings.append(opening)
-        return Plan(walks, self._routes(roots))
-
-    def _open(self, opening: tuple[Call, ...]) -> ProgramBuilder:
-        builder = ProgramBuilder(self._hello, self._choices, opening[0])
-        for call in opening[1:]:
-            if cast := builder.cast(call):
-                builder.play(cast)
-        return builder
-
-    def _node(self, builder: ProgramBuilder) -> Hashable:
-        node = _shape(builder.state), self._recalls_newest and bool(builder.cast(Call("cancel", job=NEWEST)))
-        if node not in self._graph:
-            self._graph.add_node(node)
-            calls = [call for call in self._calls if builder.cast(call, self._scenario.jobs)]
-            self._untried[node] = self._random.sample(calls, len(calls))
-        return node
-
-    def _walk(self, builder: ProgramBuilder, callers: int) -> bool:
-        """Extend a program by one walk. False if it found nothing new."""
-        found, length = False, 0
-        node = self._node(builder)
-        while (length < LONGEST_WALK or not found) and self._steps < (self._scenario.steps or self._steps + 1):
-            is_new = bool(self._untried[node])
-            call = self._untried[node].pop() if is_new else self._towards_untried(node)
-            cast = call and builder.cast(call, self._scenario.jobs)
-            if not call or not cast or length > 4 * LONGEST_WALK:
-                break
-            self._tried += is_new
-            before = builder.state
-            transitions = builder.play(cast)
-            after = self._node(builder)
-            for transition in transitions if is_new else ():
-                self._sites.setdefault(transition, []).append((node, call))
-            if after == node and not self._is_news((call, transitions, before.worker.status)):
-                builder.program.pop()
-                continue
-            self._graph.add_edge(node, after, call=call)
-            found, length, node = found or is_new, length + 1, after
-            self._steps += 1
-            self._watch(builder, callers)
-        return found
-
-    def _towards_untried(self, node: Hashable) -> Call | None:
-        import networkx as nx
-
-        first_hop: dict[Hashable, Hashable] = {}
-        for parent, child in nx.bfs_edges(self._graph, node):
-            first_hop[child] = first_hop.get(parent, child)
-            if self._untried[child]:
-                return self._graph[node][first_hop[child]]["call"]
-        return None
-
-    def _watch(self, builder: ProgramBuilder, callers: int) -> None:
-        """Block each of the scenario's waits that is not blocked."""
-        node, waits = self._node(builder), list[Call]()
-        for call, transition, is_blocked in builder.waits(self._scenario.waits):
-            blocks = not (transition.when and transition.when(builder.state, call))
-            if is_new := self._is_news(transition if is_blocked else (node, transition)):
-                self._seen.add(transition)
-                self._sites.setdefault(transition, []).append((node, Call(call.op, job=NEWEST * bool(call.job))))
-            if blocks and not is_blocked:
-                builder.block(call)
-                waits += [call] * callers
-            elif is_new:
-                waits.append(call)
-        if waits:
-            builder.program.append(tuple(waits))
-
-    def _is_news(self, situation: Hashable) -> bool:
-        return situation not in self._seen and not self._seen.add(situation)
-
-    def _routes(self, roots: dict[Hashable, tuple[Call, ...]]) -> dict[str, Route]:
-        import networkx as nx
-
-        paths: dict[Hashable, list[Hashable]] = nx.multi_source_dijkstra_path(self._graph, set(roots))  # pyright: ignore[reportUnknownMemberType]
-        routes: dict[str, Route] = {}
-        for transition, sites in self._sites.items():
-            for node, call in sorted(sites, key=lambda site: len(paths[site[0]]))[:4]:
-                builder, transitions = self._open(roots[paths[node][0]]), ()
-                for each in [*(self._graph[a][b]["call"] for a, b in pairwise(paths[node])), call]:
-                    transitions = builder.play(cast) if (cast := builder.cast(each)) else ()
-                if transition in transitions:
-                    there = list(builder.program)
-                    routes[transition.id] = Route(there, builder.wind_up()[len(there) :])
-                    break
-        return routes

@@ -2,9 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import inf
+from typing import TypeVar
 
 from ...model import Rule
 from ..failures.findings import Findings
@@ -14,6 +15,11 @@ from ..protocol.programs import Program
 from ..runner.adapter_pool import AdapterPool
 from ..runner.driver import MOST_STATES_AT_REST, Driver, RunOptions, run
 from ..runner.link import Link
+
+T = TypeVar("T")
+
+STEPS_AFTER_A_FAILURE = 2_000
+"""Unless it is thorough, a check ends so many steps after its last new failure, at the latest."""
 
 
 @dataclass(frozen=True)
@@ -30,24 +36,48 @@ class Campaign:
         learning: ChoiceLearning,
         findings: Findings,
         budget_ends: float,
+        is_thorough: bool,
         on_progress: Callable[[Progress], None],
     ) -> None:
         self.pool, self.learning, self.findings = pool, learning, findings
         self.hello = pool.first.hello
         self.tracker = CoverageTracker(self.hello, learning.declared)
-        self.steps = self.overflows = 0
+        self.steps = self.overflowed = self.cut_short = 0
         self.unexcused: set[Rule] = set()
         """Rules that are judged for now, even if they are excused."""
         self._budget_ends, self._on_progress = budget_ends, on_progress
-        self._phase, self._phase_ends, self._last_step = "witnesses", inf, inf
+        self._is_thorough, self._last_step_of_all = is_thorough, inf
+        self.begin("witnesses", inf)
         self._lock = threading.Lock()
 
     def begin(self, phase: str, seconds: float, steps: float = inf) -> None:
         """Begin a phase, which goes on for so many seconds or steps. Time spent on failures is not counted."""
-        self._phase, self._phase_ends, self._last_step = phase, time.monotonic() + seconds, self.steps + steps
+        self._phase, self._phase_began = phase, time.monotonic()
+        self._seconds, self._last_step = seconds, self.steps + steps
 
-    def goes_on(self, overtime: float = 0) -> bool:
-        return self.steps < self._last_step and time.monotonic() < self._phase_ends + overtime and self.in_budget()
+    @property
+    def seconds_in_phase(self) -> float:
+        return time.monotonic() - self._phase_began
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether the check has failed, and need begin nothing more."""
+        return self.findings.has_new and not self._is_thorough
+
+    def goes_on(self) -> bool:
+        has_steps = self.steps < min(self._last_step, self._last_step_of_all)
+        return has_steps and self.seconds_in_phase < self._seconds and self.in_budget()
+
+    def run_each(self, items: Iterable[T], work: Callable[[Link, T], object]) -> None:
+        """On all the adapters, for as long as the phase goes on. No item is taken that is not run."""
+        source = iter(items)
+
+        def while_there_is_time() -> T | None:
+            with self._lock:  # Another adapter may be shrinking a failure, which stops the clock.
+                goes_on = self.goes_on()
+            return next(source, None) if goes_on else None
+
+        self.pool.each(iter(while_there_is_time, None), work)
 
     def in_budget(self) -> bool:
         return time.monotonic() < self._budget_ends
@@ -65,13 +95,16 @@ class Campaign:
         """Learn from a run. If another adapter has meanwhile learnt the opposite, give a second run instead."""
         with self._lock:
             self.steps += sum(map(len, driver.program))
-            self.overflows += driver.overflowed or driver.cut_short
+            self.overflowed += driver.overflowed
+            self.cut_short += driver.cut_short
             self._on_progress(Progress(self._phase, self.steps, len(self.findings.failures)))
             if driver.violation:
-                began = time.monotonic()
+                began, failures = time.monotonic(), len(self.findings.failures)
                 self.findings.consider(driver)
-                self._phase_ends += time.monotonic() - began
+                self._phase_began += time.monotonic() - began
+                if self.is_decided and len(self.findings.failures) > failures:
+                    self._last_step_of_all = self.steps + STEPS_AFTER_A_FAILURE
         instance = driver.instance
-        if driver.over or driver.hurried or self.learning.learn(instance.oracle.state_set.choices(), instance.lines):
+        if driver.over or driver.is_unreliable or self.learning.learn(instance.oracle.state_set.choices(), instance.lines):
             return driver
         return self.attempt(driver.link, driver.program, driver.options.slowness)

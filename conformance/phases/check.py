@@ -28,7 +28,7 @@ from ..runner.adapter_pool import AdapterPool
 from ..runner.connection import Target, spelling, title
 from ..runner.preflight import preflight
 from ..target import Command
-from ..wording import counted
+from ..wording import counted, listed
 from .campaign import Campaign, Progress
 from .machine_session import MachineSession
 from .missed_transitions import explain_miss
@@ -36,7 +36,7 @@ from .own_rules import OwnRules
 from .tour_phase import TourPhase
 
 if TYPE_CHECKING:
-    from .state_machine import QueueMachine
+    from ..generators.state_machine import QueueMachine
 
 Phase = Literal["tours", "machine", "races"]
 PHASES: tuple[Phase, ...] = ("tours", "machine", "races")
@@ -44,12 +44,15 @@ PHASES: tuple[Phase, ...] = ("tours", "machine", "races")
 MACHINE_EXAMPLES = 10
 EXAMPLES_AFTER_TOURS = 4
 """Enough where the machine has no rules of the user's own, and the random walks have been made."""
-MOST_MIXES_FOR_OWN_RULES = 8
+MOST_RUNS_FOR_OWN_RULES = 8
 MOST_LAPS_WITHOUT_TOURS = 60
 RACE_STEPS = 900
-SECONDS_WITH_SETTLE = {"tours": 16.0, "machine": 3.0, "races": 3.0}
+SECONDS_FOR_PAIRS = 150.0
+"""A check that has not tried every pair by then is inconclusive."""
+SECONDS_WITH_SETTLE = {"tours": 12.0, "machine": 1.5, "races": 2.0}
 SECONDS_WITHOUT = {"tours": 6.0, "machine": 1.0, "races": 1.0}
 """When a phase is cut short on a slow target. The tours that coverage needs are run even so."""
+_UNREACHED = "cannot be reached: each of their tests met a known failure, or was ended early"
 _UNFINISHED = "Check that its precondition can hold with this adapter's ops, or raise --budget"
 
 
@@ -83,7 +86,8 @@ def check(
         learning = ChoiceLearning(pool.first.choices)
         replay_arguments = " ".join([*map(shlex.quote, replay_options), spelling(target)])
         findings = Findings(learning, saved, replay_arguments, known_failures.mark, on_failure)
-        campaign = Campaign(pool, learning, findings, began + budget if budget else inf, on_progress)
+        budget_ends, is_thorough = began + budget if budget else inf, bool(budget or accept)
+        campaign = Campaign(pool, learning, findings, budget_ends, is_thorough, on_progress)
         checker = _Checker(campaign, known_failures, machine, seed)
         try:
             checker.observed_keys = preflight(pool.first)
@@ -123,19 +127,19 @@ class _Checker:
         campaign.pool.each(list(saved.programs()) if saved else [], campaign.attempt)
         if "tours" in phases:
             self._toured = True
-            self._tours.run(max(self._seconds["tours"], (budget or 0) / 3))
+            self._tours.run(budget or SECONDS_FOR_PAIRS, max(self._seconds["tours"], (budget or 0) / 3))
             self._tours.look_past_known_failures(self._seconds["tours"])
-        contests = races(campaign.hello, self._seed)
+        bursts = races(campaign.hello, self._seed)
         examples = EXAMPLES_AFTER_TOURS if "tours" in phases and not self._machine else MACHINE_EXAMPLES
-        for lap in count():
+        for lap in takewhile(lambda _: not campaign.is_decided, count()):
             scale = 4 if lap else 1
             if lap and "tours" in phases:
                 self._tours.random_walks(self._seconds["races"], self._dice.getrandbits(32))
             if "races" in phases:
                 campaign.begin("races", self._seconds["races"], RACE_STEPS * scale)
-                campaign.pool.each(takewhile(lambda _: campaign.goes_on(), contests), campaign.attempt)
-            if "machine" in phases:
-                self._mix(examples * scale)
+                campaign.run_each(bursts, campaign.attempt)
+            if "machine" in phases and not campaign.is_decided:
+                self._run_machine(examples * scale)
             if {*phases} <= {"tours"} or not campaign.in_budget():
                 break
             if not budget and ("tours" in phases or lap == MOST_LAPS_WITHOUT_TOURS or not self._lacks_an_edge(phases)):
@@ -147,19 +151,25 @@ class _Checker:
         campaign, tours = self._campaign, self._tours
         choices, findings, tracker = campaign.learning.possible.likeliest, campaign.findings, campaign.tracker
         failures = list(findings.failures)  # After an interrupt, another adapter may still add one.
-        failed, broken = any(not failure.known for failure in failures), {failure.rule for failure in failures}
+        failed, broken = findings.has_new, findings.broken
+        pairs = tours.combinations() if self._toured else None
         missing = tracker.missing(choices)
         behind = sum(transition in tours.blocked or transition.rule.id in broken for transition in missing)
         doubts = list(dict.fromkeys(findings.doubts))
         if not failed:
             doubts += _note(len(missing) - behind, "transition", "could not be covered")
+            doubts += _note(pairs.untried if pairs else 0, "pair", "did not fit in the time. Raise --budget")
+            doubts += _note(campaign.overflowed, "test", "could not be judged: too many states explain the answers")
             doubts += [f"the rule {rule} never ran to its end. {_UNFINISHED}" for rule in self._own_rules.unexercised()]
             if observe_warnings(self.observed_keys) and READINGS.keys().isdisjoint(self.observed_keys):
                 doubts.append("observe returns no field that the checker knows, so nothing that it says was judged")
         remarks = [
-            *_note(campaign.overflows, "test", "ended early, because too many states could explain the answers"),
+            *_note(campaign.cut_short, "test", "ended early, because too many states could explain the answers"),
             *_note(0 if failed else behind, "transition", "cannot be reached without meeting a known failure"),
-            *_note(tours.unwalked, "longer tour", "did not fit in the time. Raise --budget to run more"),
+            *_note(0 if failed or not pairs else pairs.total - pairs.covered - pairs.untried, "pair", _UNREACHED),
+            *["the random walks did not all fit in the time. Raise --budget to run more"] * (not tours.walks_fitted and not failed),
+            *["the check ended soon after it failed. With --budget it goes on looking"] * campaign.is_decided,
+            *(f"the cause of {each.rule} seems to break {listed(each.symptoms)} too" for each in failures if each.symptoms),
         ]
         report = Report(
             target=target,
@@ -168,6 +178,7 @@ class _Checker:
             seconds=seconds,
             seed=self._seed,
             coverage=tracker.coverage(choices),
+            combinations=pairs,
             rules=tracker.verdicts(choices, broken) | self._own_rules.verdicts(),
             choices=campaign.learning.learnt(),
             failures=failures,
@@ -202,14 +213,14 @@ class _Checker:
         campaign = self._campaign
         self._known_failures.replay(campaign.pool.first, campaign.learning.possible, campaign.take_in)
 
-    def _mix(self, examples: int) -> None:
+    def _run_machine(self, examples: int) -> None:
         from .machine_phase import run_machine  # Hypothesis is slow to import.
-        from .state_machine import QueueMachine
+        from ..generators.state_machine import QueueMachine
 
         campaign = self._campaign
         session = MachineSession(campaign, self._own_rules)
         try:
-            for _ in range(MOST_MIXES_FOR_OWN_RULES):  # Hypothesis leaves some rules out of each example.
+            for _ in range(MOST_RUNS_FOR_OWN_RULES):  # Hypothesis leaves some rules out of each example.
                 campaign.begin("machine", self._seconds["machine"])
                 run_machine(self._machine or QueueMachine, session, self._dice.getrandbits(32), examples)
                 if session.error or not self._own_rules.unexercised():

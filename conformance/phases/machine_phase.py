@@ -11,7 +11,7 @@ from hypothesis.stateful import run_state_machine_as_test  # pyright: ignore
 
 from ..report import OWN
 from .machine_session import MachineSession
-from .state_machine import QueueMachine
+from ..generators.state_machine import QueueMachine
 
 STEPS_IN_AN_EXAMPLE = 40
 _MARKERS = ("hypothesis_stateful_rule", "hypothesis_stateful_initialize_rule", "hypothesis_stateful_invariant")

@@ -2,13 +2,13 @@
 
 from collections.abc import Generator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from msgspec import to_builtins
 
 from ...model import Call
 from ..errors import AdapterError, InputError, QueuespecError
-from ..protocol.programs import Step, vetted
+from ..generators.alphabet import Alphabet
+from ..protocol.programs import Step, calls_in, validated_call
 from ..report import Line
 from ..runner.driver import Driver
 from ..wording import suggestion
@@ -20,16 +20,19 @@ class Over(Exception):
     """The instance has failed, or time is up, so there is no queue to ask."""
 
 
-@dataclass
 class MachineSession:
     """An error is kept from Hypothesis, which would take it for a failure to repeat."""
 
-    campaign: Campaign
-    own_rules: OwnRules
-    error: QueuespecError | None = None
-    driver: Driver | None = None
-    _in_own_rule: bool = False
-    _last_answer: str = ""
+    def __init__(self, campaign: Campaign, own_rules: OwnRules) -> None:
+        self.campaign, self.own_rules = campaign, own_rules
+        self.alphabet, self.choices = Alphabet(campaign.hello), campaign.learning.possible.likeliest
+        self.error: QueuespecError | None = None
+        self.driver: Driver | None = None
+        self._in_own_rule, self._last_answer = False, ""
+
+    @property
+    def calls(self) -> list[Call]:
+        return list(calls_in(self.driver.program)) if self.driver else []
 
     @property
     def live(self) -> Driver | None:
@@ -37,13 +40,13 @@ class MachineSession:
 
     def begin(self, reset: Call) -> None:
         self.driver = None
-        if not self.error and self.campaign.goes_on():
+        if not self.error and self.campaign.goes_on() and not self.campaign.is_decided:
             with self._keeping_errors():
                 self.driver = Driver(self.campaign.pool.first, reset, self.campaign.options())
 
     def do(self, step: Step) -> None:
         if self._in_own_rule:
-            step = tuple(vetted({**to_builtins(call), "id": call.id}) for call in step)
+            step = tuple(validated_call({**to_builtins(call), "id": call.id}) for call in step)
         if self.driver:
             with self._keeping_errors():
                 self.driver.do(step)
@@ -55,7 +58,7 @@ class MachineSession:
         if op not in askable:
             hint = suggestion(op, askable) if askable else "This one serves none."
             raise InputError(f"ask takes observe, or an op of the adapter's own, named x_…, and not {op!r}. {hint}")
-        answer = self.live.consult(op, fields) if self.live else None
+        answer = self.live.call_unjudged(op, fields) if self.live else None
         if answer is None:
             raise Over
         self._last_answer = f"{op} gave {answer}"

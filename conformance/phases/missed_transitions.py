@@ -5,7 +5,7 @@ import msgspec
 from ...model import OPS, Hello, Transition
 from ..failures.witnesses import standalone
 from ..oracle.explain import tell
-from ..protocol.programs import Program, calls_in
+from ..protocol.programs import Program, calls_in, sets_real_timer
 from ..report import FailureStep, Line, MissedTransition
 from ..runner.driver import Driver
 from ..wording import listed
@@ -54,7 +54,7 @@ def _last_observation(attempt: Driver) -> Line:
 
 def _more_evidence(hello: Hello, attempt: Driver) -> str:
     unread = [field for field in ("status", "jobs") if field not in attempt.instance.oracle.fields_read]
-    uses_timers = any(map(hello.sets_real_timer, calls_in(attempt.program)))
+    uses_timers = sets_real_timer(attempt.program, hello)
     remedies = [
         *["serve settle, so that the checker knows when the queue is at rest"] * ("settle" not in hello.ops),
         *["serve advance, so that no timer depends on this machine's speed"] * uses_timers,

@@ -4,7 +4,7 @@ import traceback
 from pathlib import Path
 
 from ..errors import InputError
-from ..failures.witnesses import standalone, without_looks
+from ..failures.witnesses import standalone, without_observations
 from ..oracle.explain import tell
 from ..protocol.wire import ProtocolError
 from ..report import Failure, RuleVerdict
@@ -26,7 +26,7 @@ class OwnRules:
         self._held.add(rule)
 
     def note_broken(self, rule: str, error: AssertionError, driver: Driver, last_answer: str) -> None:
-        history = standalone(driver.link.opening, without_looks(driver.instance.lines), driver.options.choices)
+        history = standalone(driver.link.opening, without_observations(driver.instance.lines), driver.options.choices)
         assertion = traceback.extract_tb(error.__traceback__)[-1].line or "the assertion holds"
         failure = Failure(
             rule=rule,

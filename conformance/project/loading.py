@@ -16,7 +16,7 @@ from ..wording import suggestion
 from .settings import Settings, names_a_version
 
 if TYPE_CHECKING:
-    from ..phases.state_machine import QueueMachine
+    from ..generators.state_machine import QueueMachine
 
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ def load_adapter(spelling: str, folder: Path) -> type[Adapter]:
 
 
 def load_machine(spelling: str, folder: Path) -> "type[QueueMachine]":
-    from ..phases.state_machine import QueueMachine
+    from ..generators.state_machine import QueueMachine
 
     return _load(spelling, QueueMachine, folder)
 

@@ -44,7 +44,7 @@ def nth(index: int) -> str:
     return f"#{index}"
 
 
-def vetted(line: Line, *other_ops: str) -> Call:
+def validated_call(line: Line, *other_ops: str) -> Call:
     """A call that a user wrote. A mistyped op would otherwise be skipped, as one that the target lacks."""
     call, ops = as_call(line), sorted({*OPS, *other_ops} - {"observe"})
     if call.op not in ops:
@@ -64,6 +64,10 @@ def is_chain(step: Step) -> bool:
 
 def calls_in(program: Program) -> Iterator[Call]:
     return (call for step in program for call in step)
+
+
+def sets_real_timer(program: Program, hello: Hello) -> bool:
+    return any(map(hello.sets_real_timer, calls_in(program)))
 
 
 def without(call: Call, *fields: str) -> Call:

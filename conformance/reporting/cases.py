@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..report import Failure, Report
-from ..wording import additions_text, coverage_text, failure_text, missed_texts, plain, rules_that_apply
+from ..wording import additions_text, combinations_text, coverage_text, failure_text, missed_texts, plain, rules_that_apply
 
 COVERAGE = "coverage"
 
@@ -29,7 +29,7 @@ def cases(report: Report) -> dict[str, Case]:
 def _rule_cases(report: Report) -> Iterator[Case]:
     seed = "" if report.seed is None else f"\n  seed      {report.seed}"
     for rule in {**report.rules, **report.outdated}:
-        failures = [failure for failure in report.failures if failure.rule == rule]
+        failures = [failure for failure in report.failures if rule in (failure.rule, *failure.symptoms)]
         new = [failure for failure in failures if not failure.known]
         if new:
             yield Case(rule, "failed", plain(new[0].message), _failures_text(new) + seed)
@@ -51,6 +51,7 @@ def _rule_cases(report: Report) -> Iterator[Case]:
 
 def _coverage_case(report: Report) -> Case:
     summary = f"{rules_that_apply(report)}; covered {coverage_text(report.coverage)}"
+    summary += f"; {combinations_text(report)}" * bool(report.combinations)
     missed = [f"MISSED {text}" for text in missed_texts(report.missed)]
     additions = [f"to test more rules, serve {additions_text(report)}"] * bool(report.additions)
     details = [*report.notes, *(missed or (f"missed  {row}" for row in report.coverage.missed)), *additions]

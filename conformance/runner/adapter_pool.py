@@ -1,6 +1,7 @@
 """Running programs on several copies of an adapter at once, where it says that they cannot meet."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
@@ -11,21 +12,23 @@ from .link import Link
 
 T = TypeVar("T")
 
-ADAPTERS_WITH_SETTLE = 3
+FIRST_ADAPTERS = 3
 """Two adapters work while the lines of a third are judged."""
-ADAPTERS_WITHOUT = 4
-"""These mostly wait."""
+MOST_ADAPTERS = 12
+SECONDS_BETWEEN_STARTS = 0.4
+IDLE_SHARE = 0.25
+"""More adapters are started while the machine's cores are idle for more than this share of the time."""
 
 
 class AdapterPool:
     def __init__(self, target: Target) -> None:
-        self.first = Link(target)
-        hello = self.first.hello
-        wanted = ADAPTERS_WITH_SETTLE if hello.is_exact else ADAPTERS_WITHOUT
-        self._count = wanted if hello.parallel and isinstance(target, Command) else 1
-        self._pool = ThreadPoolExecutor(2 * self._count, "queuespec-adapter")
-        self._others = [self._pool.submit(Link, target) for _ in range(self._count - 1)]
+        self.first, self._target = Link(target), target
+        self._is_parallel = self.first.hello.parallel and isinstance(target, Command)
+        self._pool = ThreadPoolExecutor(2 * MOST_ADAPTERS, "queuespec-adapter")
+        self._others = [self._pool.submit(Link, target) for _ in range((FIRST_ADAPTERS - 1) * self._is_parallel)]
         self._stopping = threading.Event()
+        self._measured_at = time.monotonic()
+        self._cpu_times: tuple[float, float] | None = None
 
     def each(self, items: Iterable[T], work: Callable[[Link, T], object]) -> None:
         """Do the work for every item, on whichever adapter is free. The first exception ends it."""
@@ -36,23 +39,39 @@ class AdapterPool:
             try:
                 while not self._stopping.is_set():
                     with lock:
-                        item = next(source, None)
-                    if item is None:
-                        return
-                    if link is self.first:
-                        let_in_those_that_have_started()
+                        if (item := next(source, None)) is None:
+                            return
+                        self._grow()
+                        while len(joined) < len(self._others) and (other := self._others[len(joined)]).done():
+                            joined.append(self._pool.submit(serve, other.result()))
                     work(link, item)
             except BaseException:
                 self._stopping.set()
                 raise
 
-        def let_in_those_that_have_started() -> None:
-            while len(joined) < len(self._others) and (other := self._others[len(joined)]).done():
-                joined.append(self._pool.submit(serve, other.result()))
-
         serve(self.first)
         for each in joined:
             each.result()
+
+    def _grow(self) -> None:
+        """Overlap the waiting: start half as many again, if the cores are idle or the tests sleep on a real clock."""
+        room = MOST_ADAPTERS - 1 - len(self._others)
+        if not (self._is_parallel and room) or time.monotonic() < self._measured_at + SECONDS_BETWEEN_STARTS:
+            return
+        hello = self.first.hello
+        sleeps = "advance" not in hello.ops and "timers" in hello.features()
+        if (self._was_idle() or sleeps) and all(other.done() for other in self._others):
+            more = min(room, (len(self._others) + 2) // 2)
+            self._others += [self._pool.submit(Link, self._target) for _ in range(more)]
+
+    def _was_idle(self) -> bool:
+        """Since this was last asked."""
+        import psutil
+
+        times, before = psutil.cpu_times(), self._cpu_times
+        idle, total = times.idle + getattr(times, "iowait", 0), sum(times)
+        self._cpu_times, self._measured_at = (idle, total), time.monotonic()
+        return before is not None and idle - before[0] > IDLE_SHARE * (total - before[1])
 
     def close(self) -> None:
         self._stopping.set()

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import msgspec
 from msgspec.structs import replace
 
-from ...model import BLOCKING_OPS, OPS_MAKING_A_JOB, OPS_ON_A_JOB, STAGES, Call, blocking_ops, ops_that
+from ...model import BLOCKING_OPS, OPS_MAKING_A_JOB, OPS_ON_A_JOB, STAGES, Call, Hello, blocking_ops, ops_that
 from ...model.features.topics import payload_of, renamed
 from ..oracle.oracle import Oracle
 from ..protocol.programs import Step, fit, is_chain, is_race, without
@@ -31,7 +31,7 @@ class CallResolver:
         self._labels: dict[str, str] = {}
         self._accepted: dict[str, None] = {}
         self._subscribed: set[int] = set()
-        self._has_new_settings = False
+        self._called: set[str] = set()
         self._blocking = blocking_ops(link.choices)
         self._is_unordered = link.choices["order"] == "any"
 
@@ -59,7 +59,7 @@ class CallResolver:
 
     def _line(self, call: Call) -> Line:
         line: Line = msgspec.to_builtins(replace(call, id=next(self._link.ids), t=0))
-        self._has_new_settings |= not _SETTINGS_OPS.isdisjoint(STAGES.get(call.op, (call.op,)))
+        self._called.add(call.op)
         if call.op in OPS_MAKING_A_JOB:
             self.names[call.job] = name = next(self._link.names)
             self._labels[name] = call.job
@@ -106,8 +106,8 @@ class CallResolver:
             return _naming(call, [label for label in held if label not in busy])
         if op in OPS_ON_A_JOB:
             return _naming(call, self._accepted)
-        if op == "crash":  # An adapter that names no lease has not said what the new worker is like.
-            return None if self._link.hello.lease is None and self._has_new_settings else call
+        if op == "crash":
+            return call if may_crash(self._link.hello, self._called) else None
         if op in ("subscribe", "unsubscribe"):
             needless = (call.worker in self._subscribed) == (op == "subscribe")
             return None if needless or any("subscribe" in other.op for other in alongside) else call
@@ -116,6 +116,11 @@ class CallResolver:
 
 def _count(op: str, calls: Collection[Call]) -> int:
     return sum(call.op == op for call in calls)
+
+
+def may_crash(hello: Hello, called: Collection[str]) -> bool:
+    """An adapter that names no lease has not said which of the old worker's settings the new one has."""
+    return hello.lease is not None or all(_SETTINGS_OPS.isdisjoint(STAGES.get(op, (op,))) for op in called)
 
 
 def _has_room_to_block(call: Call, others: Collection[Call]) -> bool:

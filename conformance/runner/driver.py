@@ -1,4 +1,4 @@
-"""Running a program: make each step, let the queue come to rest, and look at it."""
+"""Running a program: make each step, let the queue come to rest, and observe it."""
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -13,7 +13,7 @@ from ..oracle.coverage import CoverageTracker
 from ..oracle.explain import tell
 from ..oracle.state_set import Overflow
 from ..oracle.violation import Fault, Unjudgeable, Violation
-from ..protocol.programs import EVERY, Program, Step, fit, nth
+from ..protocol.programs import EVERY, Program, Step, fit, nth, sets_real_timer
 from ..protocol.wire import ProtocolError, as_answer
 from ..report import Line
 from .instance import Instance
@@ -22,6 +22,7 @@ from .quiescence import Quiescence, waited
 
 MANY_JOBS = 24
 """With more jobs than this, `observe` is dear, and follows only every so many steps."""
+STEPS_BETWEEN_OBSERVATIONS = 15
 MOST_STATES_AT_REST = 500
 """Past this, one more step of a program costs as much as a whole new one."""
 MOST_FINISHES = 5_000
@@ -35,7 +36,7 @@ class RunOptions:
 
     choices: Choices
     excused: Collection[Fault] = ()
-    hurried_by: Collection[str] = ()
+    suspected: Collection[str] = ()
     """Rules already in question. A short silence that would break one is believed, and the run proves nothing."""
     slowness: float = 1
     """Stretches the quiet periods."""
@@ -60,8 +61,8 @@ class Driver:
         self._settles, self._observes, self._own_clock = (
             op in link.hello.ops for op in ("settle", "observe", "advance")
         )
-        self._unobserved = self._observes
-        self._is_draining = False
+        self._steps_to_observe_in = 0 if self._observes else inf
+        """How many more steps may change the queue before it must be observed. Infinite if it has not changed."""
         self._quiescence: Quiescence | None = None
 
     @property
@@ -69,26 +70,31 @@ class Driver:
         return self.violation is not None or self.overflowed or self._is_undefined
 
     @property
-    def hurried(self) -> bool:
+    def is_unreliable(self) -> bool:
         """Whether the run proves nothing, since it believed a short silence or the oracle gave up explanations."""
-        return self.instance.oracle.gave_up or (self._quiescence is not None and self._quiescence.hurried)
+        return self.instance.oracle.gave_up or (self._quiescence is not None and self._quiescence.is_unreliable)
 
     @property
     def cut_short(self) -> bool:
         return len(self.instance.oracle.state_set.candidates) > self.options.most_states
 
-    def do(self, step: Step) -> None:
+    @property
+    def is_complete(self) -> bool:
+        """Whether every step was made, and judged to be right."""
+        return not (self.over or self.cut_short or self.is_unreliable)
+
+    def do(self, step: Step, seldom_observed: bool = False) -> None:
         if step[0].job == EVERY:
             self._drain(replace(step[0], job=nth(0)))
         elif not (self.over or self.cut_short) and (
             made := self.instance.resolver.makeable(step, self.instance.oracle)
         ):
-            self._judged(lambda: self._make(made))
+            self._judged(lambda: self._make(made, seldom_observed or len(self.instance.resolver.names) > MANY_JOBS))
 
-    def consult(self, op: str, fields: Line) -> Line | None:
+    def call_unjudged(self, op: str, fields: Line) -> Line | None:
         """Ask an op that the model does not judge. None if a line that came meanwhile ended the run."""
         answer: Line = {}
-        self._judged(lambda: answer.update(self.instance.consult(op, fields)))
+        self._judged(lambda: answer.update(self.instance.call_unjudged(op, fields)))
         return None if self.over else answer
 
     def end(self) -> "Driver":
@@ -99,24 +105,22 @@ class Driver:
     def afterwards(self, patience: float) -> tuple[Line | None, Answer | None]:
         """After a violation: any line that comes late, and what the queue then says of itself. Neither is judged."""
         self.instance.skip_to_rest()
-        late = self.instance.overhear(patience)
+        late = self.instance.receive_unjudged(patience)
         if late or not self._observes:
             return late, None
         self.link.connection.send([call := self.instance.ask("observe")])
-        line = self.instance.overhear(self.link.pace.deadline)
+        line = self.instance.receive_unjudged(self.link.pace.deadline)
         with suppress(ProtocolError):
             if line and line.get("id") == call["id"]:
                 return None, as_answer("observe", line)
-        return None, None  # The look itself may have stirred the queue.
+        return None, None  # The observation itself may have woken the queue.
 
     def _drain(self, finish: Call) -> None:
-        """The queue is seldom looked at meanwhile: what goes wrong stays wrong, or stalls it."""
-        for _ in range(MOST_FINISHES):
+        """The queue is seldom observed meanwhile: what goes wrong stays wrong, or stalls it."""
+        for number in range(MOST_FINISHES):
             if self.over or self.cut_short or not self.instance.oracle.held:
                 break
-            self.do((finish,))
-            self._is_draining = True
-        self._is_draining = False
+            self.do((finish,), seldom_observed=number > 0)
 
     def _judged(self, work: Callable[[], None]) -> None:
         try:
@@ -132,13 +136,17 @@ class Driver:
             cause, _, stderr = str(error).partition("\n")
             raise AdapterError(f"{cause}\nThe last calls: {steps}\n{stderr}".strip()) from None
 
-    def _make(self, step: Step) -> None:
+    def _make(self, step: Step, seldom_observed: bool) -> None:
         instance, op = self.instance, step[0].op
         sleeps = op == "advance" and not self._own_clock
-        if sleeps or op == "quiet" or not self._settles or any(map(self.link.hello.sets_real_timer, step)):
-            self._quiescence = self._quiescence or Quiescence(instance, self.options.hurried_by, self.options.slowness)
+        if sleeps or op == "quiet" or not self._settles or sets_real_timer([step], self.link.hello):
+            self._quiescence = self._quiescence or Quiescence(instance, self.options.suspected, self.options.slowness)
         self._listen(before=step)
-        quiescence, lines = self._quiescence, self._look(before=step)
+        if self._steps_to_observe_in <= 0:
+            self._observe()
+        if self._observes and any(call.op not in PASSIVE_OPS for call in step):
+            self._steps_to_observe_in = min(self._steps_to_observe_in - 1, STEPS_BETWEEN_OBSERVATIONS * seldom_observed)
+        quiescence, lines = self._quiescence, list[Line]()
         self.program.append(step)
         if quiescence and op == "quiet":
             quiescence.wait_out_silence()
@@ -151,30 +159,15 @@ class Driver:
         if self._settles:
             lines.append(instance.ask("settle"))
         began = waited() if quiescence else 0
-        if self.link.hello.chains and not quiescence and self._is_time_to_look():
+        if self.link.hello.chains and not quiescence and self._steps_to_observe_in <= 0:
             instance.exchange_and_observe(lines)
-            self._unobserved = False
+            self._steps_to_observe_in = inf
         elif lines:
             instance.exchange(lines)
         if quiescence:
             quiescence.await_rest(began)
             if not self._settles:
                 quiescence.wait_out_lag(step)
-
-    def _look(self, before: Step) -> list[Line]:
-        """Observe what the last step did. Waits change nothing, so before them this gives a line to send along."""
-        passive = all(call.op in PASSIVE_OPS for call in before)
-        due = self._is_time_to_look()
-        self._unobserved = self._observes and not passive
-        if due and passive and not self._quiescence:
-            return [self.instance.ask("observe")]
-        if due:
-            self._observe()
-        return []
-
-    def _is_time_to_look(self) -> bool:
-        seldom = self._is_draining or len(self.instance.resolver.names) > MANY_JOBS
-        return self._unobserved and (not seldom or len(self.program) % 16 == 0)
 
     def _listen(self, before: Step = ()) -> None:
         """What is forbidden, and stays so through the next step, can as well be listened for after it."""
@@ -186,6 +179,7 @@ class Driver:
             self._quiescence.listen(patiently=not (self._settles or can_wait))
 
     def _observe(self) -> None:
+        self._steps_to_observe_in = inf
         if self._quiescence:
             self._quiescence.observe()
         else:
@@ -194,9 +188,9 @@ class Driver:
     def _conclude(self) -> None:
         """A transition is covered if it was taken by every path that explains the history and goes on to rest."""
         self._listen()
-        if self._unobserved:
+        if self._steps_to_observe_in < inf:
             self._observe()
-        if self.options.tracker and not self.hurried:
+        if self.options.tracker and not self.is_unreliable:
             final = self.instance.oracle.likeliest()
             with suppress(Violation, Overflow, Unjudgeable):
                 final.rest({})

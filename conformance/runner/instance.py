@@ -76,18 +76,18 @@ class Instance:
 
     def hear(self, timeout: float) -> Line | None:
         """Log and return the next line that bears on this instance, or None if there is none in time."""
-        line = self.overhear(timeout)
+        line = self.receive_unjudged(timeout)
         if line is not None:
             self._take(line)
         return line
 
-    def consult(self, op: str, fields: Line) -> Line:
+    def call_unjudged(self, op: str, fields: Line) -> Line:
         """The fields that an op returns. The model knows nothing of it, so neither of its lines is logged."""
         call = {**fields, **self.ask(op)}
         if call.get("job") in self.resolver.names:
             call["job"] = self.resolver.names[call["job"]]
         self.link.connection.send([call])
-        while line := self.overhear(SILENCE_LIMIT):
+        while line := self.receive_unjudged(SILENCE_LIMIT):
             if "event" in line or line["id"] != call["id"]:
                 self._take(line)
             elif line.get("error") == "adapter":
@@ -96,7 +96,7 @@ class Instance:
                 return {field: value for field, value in line.items() if field not in ("id", "t")}
         raise self.link.broken(f"the adapter hung: no answer to {op} within {SILENCE_LIMIT:g} s")
 
-    def overhear(self, timeout: float) -> Line | None:
+    def receive_unjudged(self, timeout: float) -> Line | None:
         """Like `hear`, but the line is neither logged nor judged."""
         deadline = time.monotonic() + timeout
         for _ in range(MOST_STRAY_LINES):
@@ -113,7 +113,7 @@ class Instance:
     def skip_to_rest(self) -> None:
         """After a violation, pass over what was on its way, up to the return of an open `settle`."""
         settles = {id for id, call in self._unanswered.items() if call["op"] == "settle"}
-        while settles and (line := self.overhear(SILENCE_LIMIT)):
+        while settles and (line := self.receive_unjudged(SILENCE_LIMIT)):
             settles.discard(line.get("id"))
         self._unanswered.clear()
 
@@ -140,7 +140,7 @@ class Instance:
         if call["op"] == "add" and "error" not in line:
             self.resolver.note_accepted(call["job"])
         elif call["op"] == "settle":
-            self._vet_settle()
+            self._check_settle()
         self.log(line)
 
     def _await_return(self, call: Line) -> None:
@@ -151,7 +151,7 @@ class Instance:
                     f"the adapter hung: no answer to {call['op']} within {limit:g} s{self._holdup()}"
                 )
 
-    def _vet_settle(self) -> None:
+    def _check_settle(self) -> None:
         for call in list(self._unanswered.values()):
             if call["op"] == "observe":
                 self._await_return(call)

@@ -27,7 +27,7 @@ def preflight(link: Link) -> list[str]:
 
 def _dirty_an_instance(link: Link) -> Driver:
     """This also hangs, and says why, if a call that blocks holds up the others."""
-    driver = Driver(link, Call("reset", concurrency=1), RunOptions(link.choices, hurried_by=tuple(RULES)))
+    driver = Driver(link, Call("reset", concurrency=1), RunOptions(link.choices, suspected=tuple(RULES)))
     waits = [
         (Call(op, job=nth(-1) * (op == "wait_job")),)
         for op in sorted(BLOCKING_OPS & {*link.hello.ops})
@@ -44,7 +44,7 @@ def _check_the_next_is_clean(link: Link, first: Driver) -> None:
     violation = second.end().violation
     if not violation:
         return
-    again = Driver(link, Call("reset", concurrency=1), replace(first.options, hurried_by=()))
+    again = Driver(link, Call("reset", concurrency=1), replace(first.options, suspected=()))
     again.do(_ADD[0])
     if again.end().violation:
         raise link.broken(

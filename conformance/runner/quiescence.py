@@ -22,11 +22,11 @@ def waited() -> float:
 
 
 class Quiescence:
-    def __init__(self, instance: Instance, hurried_by: Container[str], slowness: float) -> None:
-        self.hurried = False
+    def __init__(self, instance: Instance, suspected: Container[str], slowness: float) -> None:
+        self.is_unreliable = False
         """Whether a short silence was written as `quiet`, so that the history proves nothing."""
         self._instance, self._pace = instance, instance.link.pace
-        self._hurried_by, self._slowness = hurried_by, slowness
+        self._suspected, self._slowness = suspected, slowness
         self._start_afresh()
 
     def await_rest(self, since: float) -> None:
@@ -82,8 +82,8 @@ class Quiescence:
             self._instance.hear(left)
 
     def wait_out_silence(self) -> None:
-        self.hurried |= bool(self._hurried_by)
-        silence = self._pace.suspicion if self._hurried_by else self._pace.deadline
+        self.is_unreliable |= bool(self._suspected)
+        silence = self._pace.suspicion if self._suspected else self._pace.deadline
         while self._instance.hear(silence):
             pass
         self._write_quiet(silence)
@@ -111,9 +111,9 @@ class Quiescence:
 
     def _gives_up_on(self, owed: Violation, silence: float) -> bool:
         if silence < self._pace.deadline:
-            if silence < self._pace.suspicion or owed.rule.id not in self._hurried_by:
+            if silence < self._pace.suspicion or owed.rule.id not in self._suspected:
                 return False
-            self.hurried = True
+            self.is_unreliable = True
         self._write_quiet(silence)
         return True
 

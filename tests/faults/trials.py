@@ -4,9 +4,8 @@ from contextlib import closing
 from itertools import chain, zip_longest
 
 from queuespec.conformance import Failure, check
-from queuespec.conformance.generators.scenarios import scenarios
-from queuespec.conformance.generators.tours import plan
-from queuespec.conformance.protocol.programs import Times, programs_in
+from queuespec.conformance.generators.tours import Planner
+from queuespec.conformance.protocol.programs import programs_in
 from queuespec.conformance.runner.driver import RunOptions, run
 from queuespec.conformance.runner.link import Link
 
@@ -14,9 +13,9 @@ from queuespec.conformance.runner.link import Link
 def rules_broken_on_tour(adapter):
     """The rule at which each failing tour ends. Nothing is shrunk, and no tour is left out for lack of time."""
     with closing(Link(adapter)) as link:
-        plans = [plan(scenario, link.hello, link.choices).walks for scenario in scenarios(Times.of(link.hello))]
-        for walk in filter(None, chain(*zip_longest(*plans))):
-            if violation := run(link, walk, RunOptions(link.choices)).violation:
+        planner = Planner(link.hello, link.choices.likeliest)
+        for tour in filter(None, chain(*zip_longest(planner.pair_tours(), planner.further_tours()))):
+            if violation := run(link, tour.program, RunOptions(link.choices, most_states=500)).violation:
                 yield violation.rule.id
 
 
