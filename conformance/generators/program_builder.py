@@ -219,7 +219,7 @@ class ProgramBuilder:
             if op in PASSIVE_OPS:
                 if len(state.calls) >= MOST_BLOCKED_CALLS:
                     return False
-            elif sum(each.call.op == op for each in state.calls) >= MOST_BLOCKED_ALIKE:
+            elif sum(each.call.op == op for each in state.calls) >= (MOST_BLOCKED_ALIKE if op in OPS_MAKING_A_JOB or op in STAGES else 1):
                 return False
         return not (self.alphabet.hello.undefined and is_undefined(state, call, self._called))
 
