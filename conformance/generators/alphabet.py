@@ -15,14 +15,14 @@ Options = dict[str, tuple[Any, ...]]
 
 _TYPES = {field.name: field.type for field in inspect.type_info(Call).fields}  # pyright: ignore
 _VALUES: Options = {
-    "concurrency": (1, 2, 3),
+    "capacity": (1, 2),
     "priority": (1, 2, 3, 9),
     "queue": tuple(queue.name for queue in QUEUES[1::-1] + QUEUES[2:]),
     "queues": (QUEUES[:2], QUEUES),
     "workers": (2,),
     "worker": (1,),
 }
-"""For the fields whose type does not say which values make sense."""
+"""For the fields whose type does not say which values are worth trying."""
 _FILLED_IN_LATER = ("job", "seconds")
 
 
@@ -85,7 +85,7 @@ class Alphabet:
             case inspect.FloatType():
                 return self.times.delay, 2 * self.times.delay
             case inspect.IntType():
-                return 1, 2
+                return 1, 2, 3
             case inspect.BoolType():
                 return (True,)
             case _:

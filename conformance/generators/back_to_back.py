@@ -128,4 +128,8 @@ class BackToBack:
 
 def _may_have_diverged(builder: ProgramBuilder) -> bool:
     """The second call of a chain may overtake the start of a job, which the program then wrongly expects."""
-    return builder.program[-1][0].chained and builder.last.op not in PASSIVE_OPS and builder.started_at >= builder.length - 1
+    return (
+        builder.program[-1][0].chained
+        and builder.last.op not in PASSIVE_OPS
+        and builder.started_at >= builder.length - 1
+    )

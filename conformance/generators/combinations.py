@@ -150,7 +150,9 @@ class CombinationTracker:
         builder, name = self._builder, action(call)
         if self._seen_at != builder.length:
             self._read_the_state()
-        yield (name, ""), self._context_pairs, 0 if call.job else self._triples_with([*options_of(call), f"to {call.concurrency}"])
+        yield (name, ""), self._last_action, 0
+        name += f" {call.concurrency}" * bool(call.concurrency)
+        yield (name, ""), self._context_pairs, 0 if call.job else self._triples_with(options_of(call))
         if call.op in OPS_MAKING_A_JOB and self._with_triples:
             is_twin = call.key and any(job.key == call.key for job in jobs(builder.state))
             yield (name, "new"), 0, self._triples_with([*options_of(call), *["a twin"] * bool(is_twin)])
@@ -166,9 +168,8 @@ class CombinationTracker:
         self._seen_at = builder.length
         backlog = _BACKLOGS[min(len(state.store.pending), 2)]
         blocked = (f"with {each.call.op} blocked" for each in state.calls if not each.abandoned)
-        self._context_pairs = _mask(
-            (f"while {worker.status} with {backlog} pending", after(action(builder.last)), *blocked)
-        )
+        self._context_pairs = _mask((f"while {worker.status} with {backlog} pending", *blocked))
+        self._last_action = _mask([after(action(builder.last))])
         if self._with_triples:
             self._context = [
                 worker.status,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec.structs import replace
 
@@ -22,16 +22,19 @@ from ...model import (
     react,
 )
 from ...model.core.messages import LONGEST_REAL_WAIT, Outcome
-from ...model.core.state import WORKING, find, jobs, nodes
+from ...model.core.state import WORKING, find, jobs, nodes, running
 from ...model.features.recovery import orphans
 from ...model.features.topics import worker_of
 from ..oracle.undefined_calls import is_undefined
-from ..protocol.programs import EVERY, Step, fit, nth
+from ..protocol.programs import EVERY, Step, calls_in, fit, nth
 from ..runner.call_resolver import MOST_BLOCKED_ALIKE, MOST_BLOCKED_CALLS, may_crash
 from .alphabet import Alphabet
 
 Distance = Literal["past", "almost", "halfway"]
 """How far `advance` goes towards the next timer."""
+Ending = Literal["ok", "error", "timeout"]
+"""How a drain ends the attempts. One that cannot time out fails."""
+ENDINGS: tuple[Ending, ...] = get_args(Ending)
 
 MOST_STAGED_CALLS = 2
 MOST_TIMERS = 4
@@ -85,7 +88,9 @@ class ProgramBuilder:
             elif call.op == "advance":
                 yield from filter(None, [self.advance()])
             else:
-                yield from filter(self._is_allowed, self.alphabet.variants(call, self.reset) if has_variants else [call])
+                yield from filter(
+                    self._is_allowed, self.alphabet.variants(call, self.reset) if has_variants else [call]
+                )
 
     def resolve(self, call: Call) -> Call | None:
         """The call as the driver would make it now, with a plain label, or None if it would be skipped."""
@@ -156,12 +161,14 @@ class ProgramBuilder:
         while self.held:
             self._run(Call("finish", job=next(iter(self.held)), outcome=outcome))
 
-    def drain(self, outcome: Outcome = "ok", careful: bool = False) -> None:
+    def drain(self, ending: Ending = "ok", careful: bool = False) -> None:
         """Run every job to its end. A `careful` drain also stops the clock just short of each timer."""
-        for _ in range(ROUNDS_IN_A_DRAIN):
-            self.finish_all(outcome)
-            self._restart()
-            self.finish_all(outcome)
+        for number in range(ROUNDS_IN_A_DRAIN):
+            times_out = ending == "timeout" and number < 3 and any(job.timer for job in running(self.state))
+            if not (times_out and self.advance()):
+                self.finish_all("ok" if ending == "ok" else "error")
+                self._restart()
+                self.finish_all("ok" if ending == "ok" else "error")
             if not self.advance():
                 return
             if careful and (almost := self.advance("almost")):
@@ -179,13 +186,13 @@ class ProgramBuilder:
         add = self.resolve(Call("add"))
         return bool(add and self.simulate(add).started)
 
-    def end(self, outcome: Outcome = "ok", careful: bool = False) -> list[Step]:
+    def end(self, ending: Ending = "ok", careful: bool = False) -> list[Step]:
         """The whole program. It ends by draining the queue and filling it again, so that hidden damage shows."""
-        keyed = [Call("add", key=key) for key in dict.fromkeys(call.key for call in self.added.values() if call.key)]
+        keyed = [Call("add", key=key) for key in dict.fromkeys(call.key for call in calls_in(self.program)) if key]
         for call in keyed[-3:]:
             if any(job.key == call.key for job in jobs(self.state)):
                 self.append(call)
-        self.drain(outcome, careful)
+        self.drain(ending, careful)
         if self._longest_timer and self.alphabet.times.margin is not None:  # For timers that should be gone.
             self.append(self.alphabet.times.past(self._longest_timer))
         places = min(self.state.worker.limit, 4) + (self.reset.capacity or 0)
@@ -219,7 +226,9 @@ class ProgramBuilder:
             if op in PASSIVE_OPS:
                 if len(state.calls) >= MOST_BLOCKED_CALLS:
                     return False
-            elif sum(each.call.op == op for each in state.calls) >= (MOST_BLOCKED_ALIKE if op in OPS_MAKING_A_JOB or op in STAGES else 1):
+            elif sum(each.call.op == op for each in state.calls) >= (
+                MOST_BLOCKED_ALIKE if op in OPS_MAKING_A_JOB or op in STAGES else 1
+            ):
                 return False
         return not (self.alphabet.hello.undefined and is_undefined(state, call, self._called))
 

@@ -12,12 +12,15 @@ from msgspec.structs import replace
 from ...model import OPERATIONS, OPS_ON_A_JOB, PASSIVE_OPS, STAGES, Call, Choices
 from ...model.core.operations import by_status
 from ...model.core.state import find
+from ..protocol.programs import nth
 from .alphabet import Alphabet
 from .program_builder import NEWEST, OLDEST, ProgramBuilder
 
 JOBS_SHARING_A_TIMER = 3
 """On a real clock, so many jobs are brought to a state together, and wait once."""
 _PLAIN, _ADD = Call("reset", concurrency=1), Call("add")
+_SOME_TIME = Call("advance", seconds=-1)
+"""Halfway to the next timer, so that one which is wrongly kept or set anew falls due at the wrong time."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,9 @@ class Situation:
             for copy in range(1 if call.op == "advance" else self.copies):
                 if call.key:  # A job of an earlier case may still hold its key. Only a twin shares one.
                     key = key if call.key == "twin" else f"k{builder.length}"
-                named = replace(call, job=f"#{-1 - copy}") if call.job == NEWEST else call
-                (append or builder.append)(replace(named, key=key) if call.key else named)
+                made = replace(call, job=nth(-1 - copy) if call.job == NEWEST else call.job, key=call.key and key)
+                if made := builder.advance("halfway") if call == _SOME_TIME else made:
+                    (append or builder.append)(made)
 
     def build(self, alphabet: Alphabet, choices: Choices) -> ProgramBuilder:
         builder = ProgramBuilder(alphabet, choices, self.reset)
@@ -53,7 +57,7 @@ def situations(alphabet: Alphabet, choices: Choices) -> Iterator[Situation]:
             others = (replace(add, key=add.key and "twin"), _ADD)
             copies = JOBS_SHARING_A_TIMER if alphabet.hello.sets_real_timer(add) else 1
             for each in found:
-                calls = (*each.calls, *others[: 2 if copies == 1 else 0])
+                calls = (*each.calls, *others * (copies == 1), _SOME_TIME)
                 yield amended(each, reset=replace(reset, concurrency=copies), calls=calls, copies=copies)
                 if copies > 1 and add.key:
                     yield amended(each, calls=(*each.calls, others[0]))
@@ -62,7 +66,7 @@ def situations(alphabet: Alphabet, choices: Choices) -> Iterator[Situation]:
 def _option_sets(alphabet: Alphabet) -> list[tuple[Call, Call]]:
     """No option, and then all of them, which has every pair. Some calls cannot be made with all, or only slowly."""
     timers = [field for field, values in alphabet.job_options.items() if values[0] == alphabet.times.delay]
-    every = {field: values[0] for field, values in alphabet.job_options.items()}
+    every = {field: values[:2][-1] for field, values in alphabet.job_options.items()}
     every |= {field: place * alphabet.times.delay for place, field in enumerate(timers, 1)}
     quick = {field: value for field, value in every.items() if not alphabet.sets_real_timer(field)}
     sets = [(_PLAIN, _ADD)]
@@ -95,7 +99,7 @@ def _of_a_job(alphabet: Alphabet, choices: Choices, reset: Call, add: Call) -> l
     def node(builder: ProgramBuilder) -> Hashable:
         name = next(reversed(builder.added), "")
         job = find(builder.state, name)
-        return job.state, job.retried > 0, job.cancelled, name in builder.held, len(builder.added)
+        return job.state, job.retried, job.cancelled, name in builder.held, len(builder.added)
 
     calls = [replace(call, job=OLDEST) for call in alphabet.calls if call.op == "finish"]
     calls += [Call("advance"), *(replace(call, job=NEWEST) for call in alphabet.calls if call.op in OPS_ON_A_JOB)]

@@ -100,7 +100,9 @@ class QueueMachine(RuleBasedStateMachine):
         self._enabled_calls = [call for call in alphabet.calls if action(call) in enabled]
         self._enabled_options = {field: values for field, values in alphabet.job_options.items() if field in enabled}
         settings = data.draw(st.just({}) | _some_of(alphabet.settings), label="settings")
-        self._model = ProgramBuilder(alphabet, self._session.choices, Call("reset", concurrency=concurrency, **settings))
+        self._model = ProgramBuilder(
+            alphabet, self._session.choices, Call("reset", concurrency=concurrency, **settings)
+        )
         self._session.begin(self._model.reset)
 
     @rule(target=jobs, data=st.data(), how_many=st.integers(1, 3))

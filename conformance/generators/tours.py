@@ -25,9 +25,9 @@ from ..protocol.programs import Program, Step, calls_in
 from .alphabet import Alphabet, options_of
 from .back_to_back import BackToBack
 from .combinations import CombinationTracker, Pair
-from .large_inputs import large_inputs
-from .program_builder import ProgramBuilder
+from .program_builder import ENDINGS, Ending, ProgramBuilder
 from .random_walks import has_effect, random_walks
+from .scripts import scripted_programs
 from .situations import Situation, situations
 
 T = TypeVar("T")
@@ -74,12 +74,12 @@ class Planner:
         return self._pair_tours(covered, packed=False)
 
     def further_tours(self) -> Iterator[Tour]:
-        """The walks for triples, and the large inputs."""
+        """The walks for triples, and the scripts."""
 
         def planned() -> Iterator[Tour]:
             walks = islice(self.walks(0), round(WALKS_FOR_EACH_ACTION * len(self._alphabet.actions)))
-            for program in large_inputs(self._alphabet, self.choices):
-                yield from (*islice(walks, 4), Tour(program))
+            for program in scripted_programs(self._alphabet, self.choices):
+                yield from (*islice(walks, 2), Tour(program))
             yield from walks
 
         return self._cached("further tours", Tour, planned)
@@ -141,7 +141,7 @@ class Planner:
             is_stuck = False
             while tracker.wanted_calls(fresh):
                 if builder and (is_stuck or not disturbances or not _has_room(builder, situation)):
-                    yield builder.end()
+                    yield builder.end(*_ending(builder))
                     builder = None
                 builder = builder or ProgramBuilder(self._alphabet, self.choices, situation.reset)
                 _enter(situation, builder, tracker)
@@ -151,7 +151,7 @@ class Planner:
                     tracker.append(harmless or calls[0])
                     left, is_stuck = left - (not harmless), False
         if builder:
-            yield builder.end()
+            yield builder.end(*_ending(builder))
 
     def _actions_in_situations(self) -> Iterator[ProgramBuilder]:
         for situation in self._situations:
@@ -213,11 +213,17 @@ def _enter(situation: Situation, builder: ProgramBuilder, tracker: CombinationTr
         tracker.append(call)
 
 
+def _ending(builder: ProgramBuilder) -> tuple[Ending, bool]:
+    """How to drain a case. Jobs with options take the long way, through their retries, unless that means sleeping."""
+    is_long = builder.alphabet.times.margin is not None and any(map(options_of, builder.added.values()))
+    return ENDINGS[builder.length % len(ENDINGS) * is_long], is_long
+
+
 def _has_room(builder: ProgramBuilder, situation: Situation) -> bool:
     """Drain the last case, and say whether another can follow it."""
     if builder.reset != situation.reset or not builder.reset.auto_run or builder.length > CALLS_IN_A_PROGRAM:
         return False
-    builder.drain()
+    builder.drain(*_ending(builder))
     return builder.takes_jobs
 
 

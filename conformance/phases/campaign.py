@@ -105,6 +105,10 @@ class Campaign:
                 if self.is_decided and len(self.findings.failures) > failures:
                     self._last_step_of_all = self.steps + STEPS_AFTER_A_FAILURE
         instance = driver.instance
-        if driver.over or driver.is_unreliable or self.learning.learn(instance.oracle.state_set.choices(), instance.lines):
+        if (
+            driver.over
+            or driver.is_unreliable
+            or self.learning.learn(instance.oracle.state_set.choices(), instance.lines)
+        ):
             return driver
         return self.attempt(driver.link, driver.program, driver.options.slowness)

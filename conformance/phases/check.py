@@ -167,9 +167,14 @@ class _Checker:
             *_note(campaign.cut_short, "test", "ended early, because too many states could explain the answers"),
             *_note(0 if failed else behind, "transition", "cannot be reached without meeting a known failure"),
             *_note(0 if failed or not pairs else pairs.total - pairs.covered - pairs.untried, "pair", _UNREACHED),
-            *["the random walks did not all fit in the time. Raise --budget to run more"] * (not tours.walks_fitted and not failed),
+            *["the random walks did not all fit in the time. Raise --budget to run more"]
+            * (not tours.walks_fitted and not failed),
             *["the check ended soon after it failed. With --budget it goes on looking"] * campaign.is_decided,
-            *(f"the cause of {each.rule} seems to break {listed(each.symptoms)} too" for each in failures if each.symptoms),
+            *(
+                f"the cause of {each.rule} seems to break {listed(each.symptoms)} too"
+                for each in failures
+                if each.symptoms
+            ),
         ]
         report = Report(
             target=target,

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..report import Failure, Report
-from ..wording import additions_text, combinations_text, coverage_text, failure_text, missed_texts, plain, rules_that_apply
+from ..wording import (
+    additions_text,
+    combinations_text,
+    coverage_text,
+    failure_text,
+    missed_texts,
+    plain,
+    rules_that_apply,
+)
 
 COVERAGE = "coverage"
 

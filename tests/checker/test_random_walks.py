@@ -5,25 +5,24 @@ import pytest
 from histories import history
 
 from queuespec.adapters.reference import Batched, Reference
-from queuespec.conformance.generators.scenarios import scenarios
-from queuespec.conformance.generators.tours import fresh_walks
-from queuespec.conformance.protocol.programs import Times, calls_in, programs_in
+from queuespec.conformance.generators.tours import Planner
+from queuespec.conformance.protocol.programs import calls_in, programs_in
 from queuespec.conformance.runner.driver import RunOptions, run
 from queuespec.conformance.runner.link import Link
 
 
 def walks(link, seed, count):
-    return list(islice(fresh_walks(scenarios(Times.of(link.hello)), link.hello, link.choices, seed), count))
+    return [tour.program for tour in islice(Planner(link.hello, link.choices.likeliest).walks(seed), count)]
 
 
 @pytest.mark.parametrize("sound", [Reference, Batched])
-def test_each_seed_gives_new_medleys_and_a_sound_queue_passes_them(sound):
+def test_each_seed_gives_new_walks_and_a_sound_queue_passes_them(sound):
     with closing(Link(sound)) as link:
         assert walks(link, 1, 3) == walks(link, 1, 3) != walks(link, 2, 3)
-        drivers = [run(link, walk, RunOptions(link.choices, most_states=500)) for walk in walks(link, 3, 30)]
+        drivers = [run(link, walk, RunOptions(link.choices, most_states=500)) for walk in walks(link, 3, 60)]
     assert [driver.violation for driver in drivers if driver.violation] == []
     made = {call.op for driver in drivers for call in calls_in(driver.program)}
-    assert set(link.hello.ops) - made == {"settle", "observe", "close_queue", "close_topic", "cancel_context"}
+    assert set(link.hello.ops) - made == {"settle", "observe"}
 
 
 def test_a_program_is_cut_short_once_too_many_states_could_explain_it():

@@ -1,13 +1,15 @@
-"""More of one thing than a walk holds: enough to outgrow a buffer, a batch, a ring, a heap, a pool or 32 bits."""
+"""What walks are too short for: inputs that outgrow a buffer, a heap or 32 bits, and each setting through each halt."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
 
-from ...model import Call, Choices
+from ...model import OPERATIONS, OPS_MAKING_A_JOB, Call, Choices, ops_that
+from ...model.core.operations import in_any_status
 from ..protocol.programs import Step, nth
-from .alphabet import Alphabet
+from .alphabet import QUEUES, Alphabet
 from .program_builder import NEWEST, OLDEST, ProgramBuilder
 
 _ADD, _PAUSE, _RESUME, _ADVANCE = map(Call, ("add", "pause", "resume", "advance"))
@@ -19,15 +21,41 @@ def _reset(concurrency: int = 1, **settings: Any) -> Call:
     return Call("reset", concurrency=concurrency, **settings)
 
 
-def large_inputs(alphabet: Alphabet, choices: Choices) -> Iterator[list[Step]]:
-    for reset, *calls in _scripts(alphabet, choices):
+def scripted_programs(alphabet: Alphabet, choices: Choices) -> Iterator[list[Step]]:
+    for reset, *calls in chain(_settings_through_halts(alphabet), _large_inputs(alphabet, choices)):
         builder = ProgramBuilder(alphabet, choices, reset)
         for call in calls:
             builder.append(call)
         yield builder.end(careful=True)
 
 
-def _scripts(alphabet: Alphabet, choices: Choices) -> Iterator[list[Call]]:
+def _settings_through_halts(alphabet: Alphabet) -> Iterator[list[Call]]:
+    """A setting, from `reset` or from a call, must hold after a halt. Work of every kind then shows whether it does."""
+    ranked = {"queues": QUEUES[:2]}
+    resets = [
+        (field, value)
+        for field, values in alphabet.settings.items()
+        for value in values[: 4 if field == "strategy" else 1]
+    ]
+    settings = [[_reset(**{field: value}, **ranked if field == "strategy" else {})] for field, value in resets]
+    lasting = (call for call in alphabet.calls if call.op in ops_that("changes_settings") or not _is_about_work(call))
+    settings += [[_reset(2), call] for call in lasting if call.op != "stop" and call.concurrency != 2]
+    first, second = (
+        Call("add", queue=queue.name, priority=place) for place, queue in zip((9, 1), QUEUES, strict=False)
+    )
+    others = [call for call in alphabet.calls if call.op in OPS_MAKING_A_JOB and call != _ADD]
+    for setting in settings:
+        for halt, go_on in ((_PAUSE, _RESUME), (Call("stop"), Call("start")), (Call("restart"), _RESUME)):
+            if halt.op in alphabet.hello.ops and (halt.op != "restart" or setting[1:]):
+                yield [*setting, second, halt, _FINISH, second, first, first, *others, go_on]
+
+
+def _is_about_work(call: Call) -> bool:
+    operation = OPERATIONS[call.op]
+    return operation.targets is not in_any_status or bool(operation.traits)
+
+
+def _large_inputs(alphabet: Alphabet, choices: Choices) -> Iterator[list[Call]]:
     options, wait = alphabet.job_options, Call("wait")
     removals = [Call("cancel", job=job) for job in (NEWEST, nth(-4))]
     yield [_reset(2), _PAUSE, *[_ADD] * 36, _RESUME, wait, _FINISH, _PAUSE, _FINISH, _FINISH]
