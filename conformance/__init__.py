@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from ..model import Call
     from .errors import AdapterError, InputError, QueuespecError
     from .failures.replay import replay
+    from .generators.state_machine import QueueMachine
     from .oracle.verification import verify
     from .phases.campaign import Progress
     from .phases.check import check
-    from .generators.state_machine import QueueMachine
     from .report import Coverage, Failure, Report
     from .reporting.comparison import Comparison, compare, read_reports
     from .reporting.junit import junit_xml

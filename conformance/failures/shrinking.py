@@ -80,7 +80,7 @@ def _without_pairs(program: Program) -> Iterator[Program]:
 
 
 def _merged_jobs(program: Program) -> Iterator[Program]:
-    """A job that only fills a slot goes with that slot. One whose part another can play leaves its calls to that one."""
+    """A job that only fills a slot goes with that slot. Any other may leave its calls to another job."""
     (reset,), *steps = program
     jobs = [call.job for call in calls_in(program) if call.op == "add"]
     for job in jobs if len(program) <= 12 else ():

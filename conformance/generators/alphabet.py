@@ -17,7 +17,7 @@ _TYPES = {field.name: field.type for field in inspect.type_info(Call).fields}  #
 _VALUES: Options = {
     "capacity": (1, 2),
     "priority": (1, 2, 3, 9),
-    "queue": tuple(queue.name for queue in QUEUES[1::-1] + QUEUES[2:]),
+    "queue": tuple(queue.name for queue in QUEUES),
     "queues": (QUEUES[:2], QUEUES),
     "workers": (2,),
     "worker": (1,),

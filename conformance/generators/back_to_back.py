@@ -48,10 +48,9 @@ class BackToBack:
         todo = {pair: place for pair, place in self.places.items() if not tracker.has(pair)}
         while todo:
             pair, place = next(iter(todo.items()))
-            made = pair, self._made(place.situation.build(self._alphabet, self._choices), pair, place)
+            builder = place.situation.build(self._alphabet, self._choices)
+            self._made(builder, pair, place)
             for number in count(1):
-                pair, builder = made
-                assert builder
                 tracker.add(pair)
                 del todo[pair]
                 drained = builder.fork()
@@ -61,6 +60,7 @@ class BackToBack:
                 goes_on = number % between_drains and not _may_have_diverged(builder)
                 if not (made := (goes_on and self._next(builder, todo)) or self._after_a_drain(drained, todo)):
                     break
+                pair, builder = made
             yield builder.end()
 
     def _next(self, builder: ProgramBuilder, todo: dict[Pair, Place]) -> tuple[Pair, ProgramBuilder] | None:

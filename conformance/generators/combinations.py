@@ -23,6 +23,8 @@ Pair = tuple[str, str, str]
 """An action, the state of a job (or nothing), and a fact."""
 
 _BITS: dict[str, int] = {}
+_TRIPLE_BITS: dict[str, int] = {}
+"""The bit of each fact met so far, in masks of pairs and in a row of a mask of triples."""
 _MOST_FACTS = 192
 """The width of a row in a mask of triples. Past it, two triples may share a bit."""
 _BACKLOGS = ("no job", "one job", "several jobs")
@@ -51,9 +53,6 @@ def _mask(facts: Iterable[str]) -> int:
 
 def _facts_in(mask: int) -> list[str]:
     return [fact for fact, at in tuple(_BITS.items()) if mask >> at & 1] if mask else []
-
-
-_TRIPLE_BITS: dict[str, int] = {}
 
 
 @lru_cache(maxsize=4096)
@@ -157,10 +156,12 @@ class CombinationTracker:
             is_twin = call.key and any(job.key == call.key for job in jobs(builder.state))
             yield (name, "new"), 0, self._triples_with([*options_of(call), *["a twin"] * bool(is_twin)])
         if not call.job or call.op in OPS_MAKING_A_JOB:
-            yield from (((name, state), *masks) for state, *masks in self._jobs.values() if state != "deleted")
+            yield from (
+                ((name, state), pairs, triples) for state, pairs, triples in self._jobs.values() if state != "deleted"
+            )
         elif call.job in builder.added:
-            state, *masks = self._jobs.get(call.job) or self._read_job(find(builder.state, call.job))
-            yield (name, state), *masks
+            state, pairs, triples = self._jobs.get(call.job) or self._read_job(find(builder.state, call.job))
+            yield (name, state), pairs, triples
 
     def _read_the_state(self) -> None:
         builder = self._builder
@@ -180,7 +181,7 @@ class CombinationTracker:
                 f"{backlog} pending",
                 f"{min(len(worker.slots), 2)} running",
                 f"limit {worker.limit}",
-                f"limit changed by {(worker.limit > state.setup.concurrency) - (worker.limit < state.setup.concurrency)}",
+                f"limit changed {worker.limit != state.setup.concurrency}",
                 f"full {is_full(state, state.setup.queues[0])}",
             ]
         self._jobs = {job.name: self._read_job(job) for job in builder.recent_jobs()}

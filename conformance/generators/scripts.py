@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ...model import OPERATIONS, OPS_MAKING_A_JOB, Call, Choices, ops_that
+from ...model import OPERATIONS, OPS_MAKING_A_JOB, Call, Choices
 from ...model.core.operations import in_any_status
 from ..protocol.programs import Step, nth
 from .alphabet import QUEUES, Alphabet
@@ -31,14 +31,10 @@ def scripted_programs(alphabet: Alphabet, choices: Choices) -> Iterator[list[Ste
 
 def _settings_through_halts(alphabet: Alphabet) -> Iterator[list[Call]]:
     """A setting, from `reset` or from a call, must hold after a halt. Work of every kind then shows whether it does."""
-    ranked = {"queues": QUEUES[:2]}
-    resets = [
-        (field, value)
-        for field, values in alphabet.settings.items()
-        for value in values[: 4 if field == "strategy" else 1]
-    ]
-    settings = [[_reset(**{field: value}, **ranked if field == "strategy" else {})] for field, value in resets]
-    lasting = (call for call in alphabet.calls if call.op in ops_that("changes_settings") or not _is_about_work(call))
+    resets = [{field: values[0]} for field, values in alphabet.settings.items() if field != "strategy"]
+    resets += [{"queues": QUEUES[:2], "strategy": each} for each in alphabet.settings.get("strategy", ())]
+    settings = [[_reset(1, **each)] for each in resets]
+    lasting = (call for call in alphabet.calls if _changes_a_setting(call))
     settings += [[_reset(2), call] for call in lasting if call.op != "stop" and call.concurrency != 2]
     first, second = (
         Call("add", queue=queue.name, priority=place) for place, queue in zip((9, 1), QUEUES, strict=False)
@@ -50,9 +46,10 @@ def _settings_through_halts(alphabet: Alphabet) -> Iterator[list[Call]]:
                 yield [*setting, second, halt, _FINISH, second, first, first, *others, go_on]
 
 
-def _is_about_work(call: Call) -> bool:
+def _changes_a_setting(call: Call) -> bool:
+    """A call that acts on no job and no status, and has no other trait, can only set something."""
     operation = OPERATIONS[call.op]
-    return operation.targets is not in_any_status or bool(operation.traits)
+    return "changes_settings" in operation.traits or (operation.targets is in_any_status and not operation.traits)
 
 
 def _large_inputs(alphabet: Alphabet, choices: Choices) -> Iterator[list[Call]]:

@@ -4,7 +4,8 @@ They are the nodes of small graphs, which are found by running the alphabet on t
 """
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, replace as amended
+from dataclasses import dataclass
+from dataclasses import replace as amended
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -96,18 +97,17 @@ def _of_the_worker(alphabet: Alphabet, choices: Choices) -> list[Situation]:
 def _of_a_job(alphabet: Alphabet, choices: Choices, reset: Call, add: Call) -> list[Situation]:
     """The job is added to an idle worker, or behind another."""
 
-    def node(builder: ProgramBuilder) -> Hashable:
+    def node(builder: ProgramBuilder) -> tuple[Hashable, ...]:
         name = next(reversed(builder.added), "")
         job = find(builder.state, name)
-        return job.state, job.retried, job.cancelled, name in builder.held, len(builder.added)
+        return (job.state, job.cancelled, name in builder.held), job.retried, len(builder.added)
 
     calls = [replace(call, job=OLDEST) for call in alphabet.calls if call.op == "finish"]
     calls += [Call("advance"), *(replace(call, job=NEWEST) for call in alphabet.calls if call.op in OPS_ON_A_JOB)]
     found = _shortest_ways([Situation(reset, (add,)), Situation(reset, (_ADD, add))], calls, node, alphabet, choices)
     states: dict[Hashable, Situation] = {}
     for each in found:
-        state, _, cancelled, is_held, _ = node(each.build(alphabet, choices))  # pyright: ignore
-        states.setdefault((state, cancelled, is_held), each)
+        states.setdefault(node(each.build(alphabet, choices))[0], each)
     return list(states.values())
 
 
@@ -118,7 +118,7 @@ def _shortest_ways(
     alphabet: Alphabet,
     choices: Choices,
 ) -> list[Situation]:
-    """The way to each node. It follows a job's own life where it can, since a call that moves the job cuts that short."""
+    """The way to each node. It follows a job's own life where it can, and not a call that cuts that short."""
     import networkx as nx
 
     graph: nx.DiGraph[Hashable] = nx.DiGraph()

@@ -99,7 +99,7 @@ class QueueMachine(RuleBasedStateMachine):
         enabled = {each for each in features if each in BASIC_WORK or data.draw(st.booleans(), label=each)}
         self._enabled_calls = [call for call in alphabet.calls if action(call) in enabled]
         self._enabled_options = {field: values for field, values in alphabet.job_options.items() if field in enabled}
-        settings = data.draw(st.just({}) | _some_of(alphabet.settings), label="settings")
+        settings = data.draw(_some_of({}) | _some_of(alphabet.settings), label="settings")
         self._model = ProgramBuilder(
             alphabet, self._session.choices, Call("reset", concurrency=concurrency, **settings)
         )

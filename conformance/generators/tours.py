@@ -36,7 +36,7 @@ CALLS_IN_A_PROGRAM = 60
 """Cases share an instance up to this length. More would save resets, but a fault would hide more of what follows."""
 ACTIONS_FOR_EACH_DISTURBANCE = 10
 """A case is drained after one call that changes something. With many actions, it goes on to one more for so many."""
-WALKS_FOR_EACH_ACTION = 1.5
+CALLS_OF_WALKS_FOR_AN_ACTION = 110
 WALKS_TO_FIND_A_ROUTE = 300
 ROUTES_TO_A_TRANSITION = 3
 
@@ -77,10 +77,13 @@ class Planner:
         """The walks for triples, and the scripts."""
 
         def planned() -> Iterator[Tour]:
-            walks = islice(self.walks(0), round(WALKS_FOR_EACH_ACTION * len(self._alphabet.actions)))
-            for program in scripted_programs(self._alphabet, self.choices):
-                yield from (*islice(walks, 2), Tour(program))
-            yield from walks
+            scripts = scripted_programs(self._alphabet, self.choices)
+            calls_left = CALLS_OF_WALKS_FOR_AN_ACTION * len(self._alphabet.actions)
+            for walk in self.walks(0):
+                yield from (walk, *map(Tour, islice(scripts, 1)))
+                if (calls_left := calls_left - sum(map(len, walk.program))) < 0:
+                    break
+            yield from map(Tour, scripts)
 
         return self._cached("further tours", Tour, planned)
 
@@ -194,7 +197,7 @@ class Planner:
         subject = repr((name, replace(self._alphabet.hello, name=""), dict(self.choices)))
         file = cache_folder() / "tours" / _planner_version() / hashlib.sha256(subject.encode()).hexdigest()[:24]
         try:
-            items = msgspec.msgpack.decode(file.read_bytes(), type=list[kind])
+            items: list[T] = msgspec.msgpack.decode(file.read_bytes(), type=list[kind])  # pyright: ignore
         except (OSError, msgspec.MsgspecError):
             items = list[T]()
             for item in plan():

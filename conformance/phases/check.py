@@ -219,8 +219,8 @@ class _Checker:
         self._known_failures.replay(campaign.pool.first, campaign.learning.possible, campaign.take_in)
 
     def _run_machine(self, examples: int) -> None:
-        from .machine_phase import run_machine  # Hypothesis is slow to import.
         from ..generators.state_machine import QueueMachine
+        from .machine_phase import run_machine  # Hypothesis is slow to import.
 
         campaign = self._campaign
         session = MachineSession(campaign, self._own_rules)

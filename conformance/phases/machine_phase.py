@@ -9,9 +9,9 @@ from hypothesis import HealthCheck, Phase, Verbosity, seed, settings
 from hypothesis.errors import FlakyStrategyDefinition, HypothesisException
 from hypothesis.stateful import run_state_machine_as_test  # pyright: ignore
 
+from ..generators.state_machine import QueueMachine
 from ..report import OWN
 from .machine_session import MachineSession
-from ..generators.state_machine import QueueMachine
 
 STEPS_IN_AN_EXAMPLE = 40
 _MARKERS = ("hypothesis_stateful_rule", "hypothesis_stateful_initialize_rule", "hypothesis_stateful_invariant")
