@@ -7,6 +7,7 @@ from msgspec import inspect
 from msgspec.structs import replace
 
 from ...model import OPERATIONS, OPS, OPS_MAKING_A_JOB, PASSIVE_OPS, Call, Hello, QueueSpec
+from ...model.core.operations import in_any_status
 from ..protocol.programs import DEFAULTS, RESET_FIELDS, Times, fit
 
 QUEUES = (QueueSpec("q1"), QueueSpec("q2", rank=1), QueueSpec("q3"))
@@ -37,6 +38,12 @@ def options_of(call: Call) -> list[str]:
     return [field for field in fields if getattr(call, field) != getattr(DEFAULTS, field)]
 
 
+def _only_sets_something(call: Call) -> bool:
+    """Whether it takes a new value, or else moves no job and no worker, and is not the adapter's own work."""
+    operation = OPERATIONS[call.op]
+    return bool(call.concurrency) or (operation.targets is in_any_status and "by_adapter" not in operation.traits)
+
+
 class Alphabet:
     def __init__(self, hello: Hello) -> None:
         self.hello, self.times = hello, Times.of(hello)
@@ -44,6 +51,7 @@ class Alphabet:
         """Each served op with each value of the fields that it must have. No job is named, and no time."""
         self.actions = list(dict.fromkeys(map(action, self.calls)))
         self.waits = [call for call in self.calls if call.op in PASSIVE_OPS]
+        self.setting_calls = [call for call in self.calls if _only_sets_something(call)]
         self.job_options = self._served(Call("add", delay=1), {f: self.values(f) for f in OPERATIONS["add"].options})
         settings = {field: self.values(field) for field in RESET_FIELDS} | {"auto_run": (False,), "priority": (True,)}
         self.settings = self._served(Call("reset"), settings)

@@ -1,8 +1,8 @@
 """Combinatorial coverage: which actions have been made, on a job in which state, while which facts held.
 
 A *pair* is an action with one thing that a check must try it with: a pair of options on a job in some state, a status
-and backlog, a blocked wait, or the action before it. A *triple* is an action with any two facts, which may also be
-about the other jobs and the job's past. Sets of facts are bit masks, so that every possible call can be scored.
+and backlog, a blocked wait, a setting, or the action before it. A *triple* is an action with any two facts, which may
+also be about the other jobs and the job's past. Sets of facts are bit masks, so that every call can be scored.
 """
 
 from collections import defaultdict
@@ -29,10 +29,14 @@ _MOST_FACTS = 192
 """The width of a row in a mask of triples. Past it, two triples may share a bit."""
 _BACKLOGS = ("no job", "one job", "several jobs")
 _FLAGS = {
-    kind: [field.name for field in fields(kind) if not field.required and not field.default]
+    kind: [
+        field.name
+        for field in fields(kind)
+        if field.type in (bool, frozenset[str]) or (kind is Job and field.default == 0)
+    ]
     for kind in (Job, Worker, Store)
 }
-"""The fields of the model's state that are empty at first. That one is set is a fact."""
+"""The fields of the model's state that say whether something is so, or has happened to a job."""
 
 
 def after(earlier: str) -> str:
@@ -169,7 +173,8 @@ class CombinationTracker:
         self._seen_at = builder.length
         backlog = _BACKLOGS[min(len(state.store.pending), 2)]
         blocked = (f"with {each.call.op} blocked" for each in state.calls if not each.abandoned)
-        self._context_pairs = _mask((f"while {worker.status} with {backlog} pending", *blocked))
+        settings = (f"with {name} set" for part in (worker, state.store) for name in _set_fields(part))
+        self._context_pairs = _mask((f"while {worker.status} with {backlog} pending", *blocked, *settings))
         self._last_action = _mask([after(action(builder.last))])
         if self._with_triples:
             self._context = [

@@ -28,7 +28,7 @@ from ...model.features.topics import worker_of
 from ..oracle.undefined_calls import is_undefined
 from ..protocol.programs import EVERY, Step, calls_in, fit, nth
 from ..runner.call_resolver import MOST_BLOCKED_ALIKE, MOST_BLOCKED_CALLS, may_crash
-from .alphabet import Alphabet
+from .alphabet import Alphabet, options_of
 
 Distance = Literal["past", "almost", "halfway"]
 """How far `advance` goes towards the next timer."""
@@ -131,7 +131,7 @@ class ProgramBuilder:
         return self._run(resolved)
 
     def waits_to_block(self) -> list[Call]:
-        """The waits that would block now, and are not blocked yet."""
+        """The waits that would block now, and are not blocked yet. Only two wait for a job: those with most options."""
         blocked = {(each.call.op, each.call.job, each.call.worker) for each in self.state.calls}
 
         def would_block(call: Call) -> bool:
@@ -139,7 +139,9 @@ class ProgramBuilder:
             return not (condition and condition(self.state, call))
 
         calls = (call for call in self.candidates(self.alphabet.waits) if not call.worker)
-        return [call for call in calls if (call.op, call.job, call.worker) not in blocked and would_block(call)]
+        new = [call for call in calls if (call.op, call.job, call.worker) not in blocked and would_block(call)]
+        on_jobs = sorted((call for call in new if call.job), key=lambda call: len(options_of(self.added[call.job])))
+        return [*(call for call in new if not call.job), *on_jobs[::-1][:2]]
 
     def advance(self, distance: Distance = "past") -> Call | None:
         """A move of the clock towards the next timer, if there is one. A real clock cannot stop short of it."""

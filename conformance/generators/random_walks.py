@@ -83,13 +83,23 @@ class _Walk:
                     tracker.append(call)
             if stalled > MOST_CALLS_THAT_MOVE_NO_JOB or not (call := self._next_call()):
                 break
-            before = builder.state.store, builder.state.worker.slots
+            before, keys = (builder.state.store, builder.state.worker.slots), self._keys()
             for each in self._advances() if call.op == "advance" else [call]:
                 tracker.append(each)
             stalled = stalled + 1 if before == (builder.state.store, builder.state.worker.slots) else 0
+            if (twin := self._twin(keys)) and random.random() < 0.3:
+                tracker.append(twin)
             if call.job and random.random() < self._staggering and (part := builder.advance("halfway")):
                 tracker.append(part)
         return builder.end(random.choice(ENDINGS if builder.alphabet.times.margin else ENDINGS[:2]), careful=True)
+
+    def _keys(self) -> set[tuple[str, str, str]]:
+        return {(job.key, job.queue, job.state) for job in jobs(self._builder.state) if job.key}
+
+    def _twin(self, keys_before: set[tuple[str, str, str]]) -> Call | None:
+        """An add that shows whether a job which has just moved holds its key."""
+        key, queue, _ = min(self._keys() ^ keys_before, default=(None, None, None))
+        return Call("add", key=key, queue=queue) if key and self._builder.last.op != "add" else None
 
     def _advances(self) -> Iterator[Call]:
         """To either side of the next timer, or past several."""

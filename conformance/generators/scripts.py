@@ -6,8 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ...model import OPERATIONS, OPS_MAKING_A_JOB, Call, Choices
-from ...model.core.operations import in_any_status
+from ...model import OPS_MAKING_A_JOB, OPS_ON_A_JOB, Call, Choices
 from ..protocol.programs import Step, nth
 from .alphabet import QUEUES, Alphabet
 from .program_builder import NEWEST, OLDEST, ProgramBuilder
@@ -34,8 +33,13 @@ def _settings_through_halts(alphabet: Alphabet) -> Iterator[list[Call]]:
     resets = [{field: values[0]} for field, values in alphabet.settings.items() if field != "strategy"]
     resets += [{"queues": QUEUES[:2], "strategy": each} for each in alphabet.settings.get("strategy", ())]
     settings = [[_reset(1, **each)] for each in resets]
-    lasting = (call for call in alphabet.calls if _changes_a_setting(call))
-    settings += [[_reset(2), call] for call in lasting if call.op != "stop" and call.concurrency != 2]
+    for call in alphabet.setting_calls:
+        reset = _reset(2, workers=2 if "workers" in alphabet.settings and not call.concurrency else 1)
+        settings += [[reset, *alphabet.variants(call, reset)]] * (call.concurrency != 2)
+        if call.op == "subscribe" and reset.workers > 1:  # Either subscriber may be the slow one.
+            for slow in range(2):
+                both = [replace(reset, capacity=1), *alphabet.variants(call, reset)]
+                yield [*both, replace(_PAUSE, worker=slow), *[Call("publish")] * 2]
     first, second = (
         Call("add", queue=queue.name, priority=place) for place, queue in zip((9, 1), QUEUES, strict=False)
     )
@@ -46,18 +50,17 @@ def _settings_through_halts(alphabet: Alphabet) -> Iterator[list[Call]]:
                 yield [*setting, second, halt, _FINISH, second, first, first, *others, go_on]
 
 
-def _changes_a_setting(call: Call) -> bool:
-    """A call that acts on no job and no status, and has no other trait, can only set something."""
-    operation = OPERATIONS[call.op]
-    return "changes_settings" in operation.traits or (operation.targets is in_any_status and not operation.traits)
-
-
 def _large_inputs(alphabet: Alphabet, choices: Choices) -> Iterator[list[Call]]:
     options, wait = alphabet.job_options, Call("wait")
     removals = [Call("cancel", job=job) for job in (NEWEST, nth(-4))]
     yield [_reset(2), _PAUSE, *[_ADD] * 36, _RESUME, wait, _FINISH, _PAUSE, _FINISH, _FINISH]
     yield [_reset(), *[_ADD, _ADD, _ADD, _FINISH, _FINISH] * 18]
     yield [_reset(), *[_ADD] * 36, wait, Call("purge")]
+    on_a_job = [replace(call, job=nth(-5)) for call in alphabet.calls if call.op in OPS_ON_A_JOB]
+    yield [_reset(), _ADD, *chain.from_iterable([*[_ADD] * (2 if at else 6), call] for at, call in enumerate(on_a_job))]
+    if choices["prefetch"] == "on":
+        for halt in (_PAUSE, Call("stop")):
+            yield [_reset(), *[_ADD] * 5, _FINISH, halt, _ADD, _FINISH, _ADD]
     yield [_reset(9), *[_ADD] * 20, Call("tune", concurrency=17)]
     if "priority" in options:
         shuffled = [Call("add", priority=1 + 4 * place * place % 11 % 9) for place in range(8)]

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from ...model import OPERATIONS, OPS_ON_A_JOB, PASSIVE_OPS, STAGES, Call, Choices
+from ...model import OPERATIONS, OPS_MAKING_A_JOB, OPS_ON_A_JOB, PASSIVE_OPS, STAGES, Call, Choices
 from ...model.core.operations import by_status
 from ...model.core.state import find
 from ..protocol.programs import nth
@@ -50,12 +50,14 @@ class Situation:
 def situations(alphabet: Alphabet, choices: Choices) -> Iterator[Situation]:
     """Those with no options first, and the shortest first among those of one kind."""
     yield from _of_the_worker(alphabet, choices)
+    makers = [call for call in alphabet.calls if call.op in OPS_MAKING_A_JOB and call != _ADD]
+    yield from (Situation(_PLAIN, (_ADD, _ADD, call, *makers)) for call in alphabet.setting_calls)
     for reset, add in _option_sets(alphabet):
         found = _of_a_job(alphabet, choices, reset, add)
         if add == _ADD:
             yield from found
-        else:  # Options show in how a job and others get along: one with the same options, and one with none.
-            others = (replace(add, key=add.key and "twin"), _ADD)
+        else:  # Options show in how a job and others get along: one with the same options, and a backlog.
+            others = (replace(add, key=add.key and "twin"), *(replace(_ADD, priority=each) for each in (1, 1, 3)))
             copies = JOBS_SHARING_A_TIMER if alphabet.hello.sets_real_timer(add) else 1
             for each in found:
                 calls = (*each.calls, *others * (copies == 1), _SOME_TIME)

@@ -148,11 +148,7 @@ class Planner:
                     builder = None
                 builder = builder or ProgramBuilder(self._alphabet, self.choices, situation.reset)
                 _enter(situation, builder, tracker)
-                left, is_stuck = max(1, disturbances) * situation.copies, True
-                while left and (calls := tracker.wanted_calls(builder)):
-                    harmless = next((call for call in calls if not has_effect(builder.simulate(call))), None)
-                    tracker.append(harmless or calls[0])
-                    left, is_stuck = left - (not harmless), False
+                is_stuck = not _make_wanted_calls(builder, tracker, max(1, disturbances) * situation.copies)
         if builder:
             yield builder.end(*_ending(builder))
 
@@ -214,6 +210,21 @@ def _enter(situation: Situation, builder: ProgramBuilder, tracker: CombinationTr
     situation.enter(builder, tracker.append)
     for call in builder.waits_to_block():
         tracker.append(call)
+
+
+def _make_wanted_calls(builder: ProgramBuilder, tracker: CombinationTracker, disturbances: int) -> bool:
+    """Calls that should change nothing are a case of their own, so that no other hides what they did. False if none."""
+
+    def harmless() -> Call | None:
+        return next((call for call in tracker.wanted_calls(builder) if not has_effect(builder.simulate(call))), None)
+
+    length = builder.length
+    for call in iter(harmless, None):
+        tracker.append(call)
+    for _ in range(disturbances if builder.length == length or not builder.state.store.submitted else 0):
+        for call in tracker.wanted_calls(builder)[:1]:
+            tracker.append(call)
+    return builder.length > length
 
 
 def _ending(builder: ProgramBuilder) -> tuple[Ending, bool]:
