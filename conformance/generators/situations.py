@@ -51,7 +51,8 @@ def situations(alphabet: Alphabet, choices: Choices) -> Iterator[Situation]:
     """Those with no options first, and the shortest first among those of one kind."""
     yield from _of_the_worker(alphabet, choices)
     makers = [call for call in alphabet.calls if call.op in OPS_MAKING_A_JOB and call != _ADD]
-    yield from (Situation(_PLAIN, (_ADD, _ADD, call, *makers)) for call in alphabet.setting_calls)
+    small = replace(_PLAIN, capacity=1 if "capacity" in alphabet.settings else None)
+    yield from (Situation(small, (_ADD, _ADD, call, *makers)) for call in alphabet.setting_calls)
     for reset, add in _option_sets(alphabet):
         found = _of_a_job(alphabet, choices, reset, add)
         if add == _ADD:
@@ -82,16 +83,13 @@ def _option_sets(alphabet: Alphabet) -> list[tuple[Call, Call]]:
 
 
 def _of_the_worker(alphabet: Alphabet, choices: Choices) -> list[Situation]:
-    """A call of several stages stands in for a plain one that the target lacks."""
-
-    def moves_the_worker(call: Call) -> bool:
-        is_needless = call.op in STAGES and STAGES[call.op][0] in (*alphabet.hello.ops, *PASSIVE_OPS)
-        return OPERATIONS[call.op].targets is by_status and call.op not in PASSIVE_OPS and not is_needless
+    """A call of several stages, or a setting, may be the only way to a status."""
 
     def node(builder: ProgramBuilder) -> Hashable:
         return builder.state.worker.status, min(len(builder.state.store.pending), 2)
 
-    calls = [_ADD, *(call for call in alphabet.calls if moves_the_worker(call) and not call.concurrency)]
+    movers = [call for call in alphabet.calls if OPERATIONS[call.op].targets is by_status] + alphabet.setting_calls
+    calls = [_ADD, *sorted((call for call in movers if not call.concurrency), key=lambda call: call.op in STAGES)]
     resets = [_PLAIN, *[replace(_PLAIN, auto_run=False)] * ("auto_run" in alphabet.settings)]
     return _shortest_ways([Situation(reset, ()) for reset in resets], calls, node, alphabet, choices)
 
@@ -120,9 +118,10 @@ def _shortest_ways(
     alphabet: Alphabet,
     choices: Choices,
 ) -> list[Situation]:
-    """The way to each node. It follows a job's own life where it can, and not a call that cuts that short."""
+    """The way to each node. It keeps to plain calls and to a job's own life where it can."""
     import networkx as nx
 
+    detours = {*OPS_ON_A_JOB, *STAGES, *(call.op for call in alphabet.setting_calls)}
     graph: nx.DiGraph[Hashable] = nx.DiGraph()
     todo = [root.build(alphabet, choices) for root in roots]
     starts = {node(builder): root for builder, root in reversed([*zip(todo, roots, strict=True)])}
@@ -133,7 +132,7 @@ def _shortest_ways(
                 edge = node(builder), node(onward)
                 todo += [onward] * (edge[1] not in graph)
                 if not graph.has_edge(*edge):
-                    graph.add_edge(*edge, call=call, weight=4 if call.op in OPS_ON_A_JOB else 1)
+                    graph.add_edge(*edge, call=call, weight=4 if call.op in detours else 1)
     paths: dict[Hashable, list[Hashable]] = nx.multi_source_dijkstra_path(graph, list(starts))  # pyright: ignore
     ways = ((starts[path[0]], [graph[a][b]["call"] for a, b in pairwise(path)]) for path in paths.values())
     found = [amended(root, calls=(*root.calls, *steps)) for root, steps in ways]
