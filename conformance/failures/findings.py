@@ -67,8 +67,11 @@ class Findings:
         return {bool(failure.known) for failure in self.failures if failure.rule == rule.id} == {True}
 
     def add(self, failure: Failure) -> None:
+        self._announce(self._mark(failure))
+
+    def _announce(self, failure: Failure) -> None:
         """The callback may interrupt the check at once, so it is kept first."""
-        self.failures.append(self._mark(failure))
+        self.failures.append(failure)
         self._on_failure(failure)
 
     def consider(self, found: Driver) -> None:
@@ -131,11 +134,12 @@ class Findings:
             return
         self._reported.add(witness.violation.fault)
         link, rule = witness.link, witness.violation.rule
-        if cause := next((cause for cause in self._causes if cause.explains(witness.program)), None):
-            cause.failure.symptoms += [rule.id] * (rule.id not in self.broken)
-            return
         failure = failure_of(witness, self._state_after(link, witness))
         failure.reproduced, failure.replays = reproducer.rate(witness.program)
+        cause = next((cause for cause in self._causes if cause.explains(witness.program)), None)
+        if not self._mark(failure).known and cause:
+            cause.failure.symptoms += [rule.id] * (rule.id not in self.broken)
+            return
         unlearnt = first_violation(failure.history[2:], link.hello, self._learning.declared, witness.options.excused)
         saved = failure.history
         if isinstance(unlearnt, set) and (found := self._learning.contradiction(unlearnt)):
@@ -148,7 +152,7 @@ class Findings:
         if self._witnesses and (file := self._witnesses.save(failure.rule, saved)):
             failure.file = str(file)
             failure.replay = f"queuespec replay {shlex.quote(failure.file)} {self._replay_arguments}"
-        self.add(failure)
+        self._announce(failure)
         if not failure.known:
             self._causes.append(Cause.of(failure, witness.program, rule in _WAIT_RULES))
 

@@ -45,7 +45,8 @@ class BackToBack:
 
     def programs(self, tracker: CombinationTracker, between_drains: int) -> Iterator[list[Step]]:
         """For the pairs that are not covered yet. With none `between_drains`, each has a program of its own."""
-        todo = {pair: place for pair, place in self.places.items() if not tracker.has(pair)}
+        shortest_first = sorted(self.places.items(), key=lambda each: len(each[1].situation.calls))
+        todo = {pair: place for pair, place in shortest_first if not tracker.has(pair)}
         while todo:
             pair, place = next(iter(todo.items()))
             builder = place.situation.build(self._alphabet, self._choices)

@@ -25,7 +25,7 @@ def scripted_programs(alphabet: Alphabet, choices: Choices) -> Iterator[list[Ste
         builder = ProgramBuilder(alphabet, choices, reset)
         for call in calls:
             builder.append(call)
-        yield builder.end(careful=True)
+        yield builder.end("error" if any(call.max_retry for call in calls) else "ok", careful=True)
 
 
 def _settings_through_halts(alphabet: Alphabet) -> Iterator[list[Call]]:
@@ -78,9 +78,10 @@ def _timers(alphabet: Alphabet) -> Iterator[list[Call]]:
         yield [_reset(2), *timers, *(Call("cancel", job=nth(at)) for at in (0, 2, 3, 5))]
         yield [_reset(4), *[timers[3]] * 3, timers[1], Call("advance", seconds=3 * delay)]
         yield [_reset(), Call("add", delay=_TWO_MONTHS)]
-        for absolute in (False, True)[: 1 + ("absolute" in options)] if alphabet.times.slack < 1 else ():
+        for absolute in (False, True)[: 1 + ("absolute" in options)] if not alphabet.times.slack else ():
             yield [_reset(), Call("add", delay=0.5, absolute=absolute)]
-            yield [_reset(), Call("add", delay=delay + 0.9, absolute=absolute), replace(_ADVANCE, seconds=delay + 0.1)]
+            yield [_reset(), Call("add", delay=1.9, absolute=absolute), replace(_ADVANCE, seconds=1)]
     if "max_retry" in options:
         budgets = [Call("add", max_retry=retries) for retries in (6, 1, 2)]
         yield [_reset(3), *budgets, *[_FAIL, _FAIL, _FAIL, _ADVANCE] * 7]
+        yield [_reset(), budgets[0]]

@@ -77,10 +77,10 @@ class Planner:
         """The walks for triples, and the scripts."""
 
         def planned() -> Iterator[Tour]:
-            scripts = scripted_programs(self._alphabet, self.choices)
+            scripts = iter(sorted(scripted_programs(self._alphabet, self.choices), key=len))
             calls_left = CALLS_OF_WALKS_FOR_AN_ACTION * len(self._alphabet.actions)
             for walk in self.walks(0):
-                yield from (walk, *map(Tour, islice(scripts, 1)))
+                yield from (walk, *map(Tour, islice(scripts, 2)))
                 if (calls_left := calls_left - sum(map(len, walk.program))) < 0:
                     break
             yield from map(Tour, scripts)

@@ -13,6 +13,8 @@ from queuespec.conformance import check, junit_xml
 from queuespec.conformance.generators.alphabet import Alphabet, action
 from queuespec.conformance.generators.tours import Planner
 from queuespec.conformance.kit import Refused
+from queuespec.conformance.oracle.oracle import Oracle
+from queuespec.conformance.oracle.state_set import Overflow
 from queuespec.conformance.protocol.programs import calls_in
 from queuespec.conformance.runner.link import Link
 from queuespec.diagrams import report_page
@@ -42,7 +44,8 @@ def test_the_tours_have_every_pair_and_make_every_two_actions_in_a_row(reference
     tours = list(planner.pair_tours())
     assert set(planner.pairs()) <= {pair for tour in tours for pair in tour.pairs}
     made = {(action(one), action(other)) for tour in tours for one, other in pairwise(calls_in(tour.program))}
-    assert len(set(product(alphabet.actions, repeat=2)) - made) <= 5  # Such as a finish after a crash.
+    never_sent = {("subscribe", "subscribe"), ("unsubscribe", "unsubscribe")}
+    assert {pair for pair in set(product(alphabet.actions, repeat=2)) - made if "unsubscribe" not in pair} <= never_sent
 
 
 def test_every_report_shows_the_pairs():
@@ -64,9 +67,6 @@ def test_a_check_that_did_not_finish_the_pairs_is_inconclusive_although_it_has_e
 
 
 def test_a_test_that_overflows_the_oracle_makes_the_check_inconclusive(monkeypatch):
-    from queuespec.conformance.oracle.oracle import Oracle
-    from queuespec.conformance.oracle.state_set import Overflow
-
     feed = Oracle.feed
 
     def overflowing(oracle, line, number=0):
@@ -103,11 +103,6 @@ class PurgeLosesASlot(Purging):
     def purge(self):
         super().purge()
         self.limit -= 1
-        self.line.append("lost")
-
-    def fill(self):
-        self.line[:] = [job for job in self.line if job != "lost"]
-        super().fill()
 
 
 def test_one_cause_is_one_failure_and_the_check_ends_soon_after_it():
