@@ -81,6 +81,7 @@ def _stand_trial(copy: Path, seed: int, telling: Connection) -> None:
         signal.setitimer(signal.ITIMER_PROF, SPINNING_SECONDS)
 
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    phases.SECONDS_FOR_PAIRS = math.inf
     phases.SECONDS_WITH_SETTLE = dict.fromkeys(phases.PHASES, math.inf)
     for module in [name for name in sys.modules if name.startswith(("queuespec.impl", "queuespec.adapters.reference"))]:
         del sys.modules[module]

@@ -1,7 +1,7 @@
-"""What walks are too short for: inputs that outgrow a buffer, a heap or 32 bits, and each setting through each halt."""
+"""What walks seldom reach: each setting through each halt, each way back into a backlog, and large inputs."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 from msgspec.structs import replace
@@ -21,7 +21,9 @@ def _reset(concurrency: int = 1, **settings: Any) -> Call:
 
 
 def scripted_programs(alphabet: Alphabet, choices: Choices) -> Iterator[list[Step]]:
-    for reset, *calls in chain(_settings_through_halts(alphabet), _large_inputs(alphabet, choices)):
+    for reset, *calls in chain(
+        _settings_through_halts(alphabet), _ways_back(alphabet), _large_inputs(alphabet, choices)
+    ):
         builder = ProgramBuilder(alphabet, choices, reset)
         for call in calls:
             builder.append(call)
@@ -48,6 +50,23 @@ def _settings_through_halts(alphabet: Alphabet) -> Iterator[list[Call]]:
         for halt, go_on in ((_PAUSE, _RESUME), (Call("stop"), Call("start")), (Call("restart"), _RESUME)):
             if halt.op in alphabet.hello.ops and (halt.op != "restart" or setting[1:]):
                 yield [*setting, second, halt, _FINISH, second, first, first, *others, go_on]
+
+
+def _ways_back(alphabet: Alphabet) -> Iterator[list[Call]]:
+    """A job must keep its options when it comes back to a backlog: after its delay, for a retry, or to run again."""
+    options, rivals = alphabet.job_options, [Call("add", priority=3)] * 3
+    ways = {
+        "delay": (alphabet.times.delay, _ADVANCE),
+        "max_retry": (1, _ADVANCE),
+        "key": ("k", Call("run_now", job=OLDEST)),
+    }
+    for (option, (value, way)), priority in product(ways.items(), (1, 9) if "priority" in options else (1,)):
+        job = replace(Call("add", key="k", priority=priority), **{option: value})
+        if option in options:
+            yield [_reset(priority=True), job, *rivals, _FAIL, way, Call("add", key="k", priority=3)]
+    if "queue" in options:
+        job, purge = Call("add", max_retry=1, queue=QUEUES[1].name), Call("purge", queue=QUEUES[1].name)
+        yield [_reset(queues=QUEUES[:2]), job, _FAIL, purge, Call("advance", seconds=alphabet.times.back_off)]
 
 
 def _large_inputs(alphabet: Alphabet, choices: Choices) -> Iterator[list[Call]]:
