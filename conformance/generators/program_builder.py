@@ -218,8 +218,9 @@ class ProgramBuilder:
         if op in _KILLING_OPS:
             # Its effect on anything but one started worker with one queue is nowhere promised. A crashed job may come
             # back at any moment, so those of one crash are seen back before the next.
+            open_calls = (each.call for each in state.calls)
             is_plain = self.reset.auto_run and not self.reset.queues and self.reset.workers == 1
-            return is_plain and may_crash(self.alphabet.hello, self._called) and not orphans(state)
+            return is_plain and may_crash(self.alphabet.hello, self._called, open_calls) and not orphans(state)
         if op in ("subscribe", "unsubscribe") and nodes(state)[call.worker].worker.subscribed == (op == "subscribe"):
             return False
         if state.calls:

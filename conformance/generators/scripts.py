@@ -100,6 +100,10 @@ def _timers(alphabet: Alphabet) -> Iterator[list[Call]]:
         for absolute in (False, True)[: 1 + ("absolute" in options)] if not alphabet.times.slack else ():
             yield [_reset(), Call("add", delay=0.5, absolute=absolute)]
             yield [_reset(), Call("add", delay=1.9, absolute=absolute), replace(_ADVANCE, seconds=1)]
+    waits = [replace(call, job=NEWEST) if call.op in OPS_ON_A_JOB else call for call in alphabet.waits]
+    for option in (option for option, values in options.items() if values[0] == delay):  # A wait must move no timer.
+        job = replace(_ADD, **{option: delay})
+        yield [_reset(), job, *[_FINISH] * (option != "timeout"), replace(_ADVANCE, seconds=delay // 2), *waits]
     if "max_retry" in options:
         budgets = [Call("add", max_retry=retries) for retries in (6, 1, 2)]
         yield [_reset(3), *budgets, *[_FAIL, _FAIL, _FAIL, _ADVANCE] * 7]

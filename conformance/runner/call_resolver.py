@@ -1,11 +1,21 @@
 """From a program's calls to lines: which calls can be made now, and what their jobs are called on the wire."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import msgspec
 from msgspec.structs import replace
 
-from ...model import BLOCKING_OPS, OPS_MAKING_A_JOB, OPS_ON_A_JOB, STAGES, Call, Hello, blocking_ops, ops_that
+from ...model import (
+    ADAPTER_OPS,
+    BLOCKING_OPS,
+    OPS_MAKING_A_JOB,
+    OPS_ON_A_JOB,
+    STAGES,
+    Call,
+    Hello,
+    blocking_ops,
+    ops_that,
+)
 from ...model.features.topics import payload_of, renamed
 from ..oracle.oracle import Oracle
 from ..protocol.programs import Step, fit, is_chain, is_race, without
@@ -107,7 +117,7 @@ class CallResolver:
         if op in OPS_ON_A_JOB:
             return _naming(call, self._accepted)
         if op == "crash":
-            return call if may_crash(self._link.hello, self._called) else None
+            return call if may_crash(self._link.hello, self._called, oracle.open.values()) else None
         if op in ("subscribe", "unsubscribe"):
             needless = (call.worker in self._subscribed) == (op == "subscribe")
             return None if needless or any("subscribe" in other.op for other in alongside) else call
@@ -118,8 +128,13 @@ def _count(op: str, calls: Collection[Call]) -> int:
     return sum(call.op == op for call in calls)
 
 
-def may_crash(hello: Hello, called: Collection[str]) -> bool:
-    """An adapter that names no lease has not said which of the old worker's settings the new one has."""
+def may_crash(hello: Hello, called: Collection[str], open_calls: Iterable[Call]) -> bool:
+    """An adapter that names no lease has not said which of the old worker's settings the new one has.
+
+    Nor does anything say whether a call that is blocked until it can act, such as an `add`, acts on the new worker.
+    """
+    if any(call.op not in BLOCKING_OPS and call.op not in ADAPTER_OPS for call in open_calls):
+        return False
     return hello.lease is not None or all(_SETTINGS_OPS.isdisjoint(STAGES.get(op, (op,))) for op in called)
 
 
