@@ -83,7 +83,8 @@ def _own_reason(transition: Transition, hello: Hello, features: frozenset[str], 
     needs = (transition.trigger, *transition.needs) if transition.trigger in OPS else transition.needs
     if lacking := [need for need in dict.fromkeys(needs) if need not in features]:
         return f"the target lacks {' and '.join(filter(None, (', '.join(lacking[:-1]), lacking[-1])))}"
-    if not exists_under(transition, choices):
+    is_reached = all(set(values) & {*choices.domains[name]} for name, values in transition.reached_under.items())
+    if not (is_reached and exists_under(transition, choices)):
         return "the target makes another choice"
     ops = (transition.trigger, *STAGES.get(transition.trigger, ())[:1])
     if any(transition.source in hello.undefined.get(op, ()) for op in ops):

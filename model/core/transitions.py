@@ -72,6 +72,8 @@ class Transition:
     event: str | None = None
     """What the handler of its job then reports."""
     needs: tuple[str, ...] = ()
+    reached_under: Mapping[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])
+    """Choices that must have one of these values for its guard ever to hold."""
     transient: bool = False
     """No test can make sure that it is taken, so only the explorer covers it."""
 

@@ -122,7 +122,8 @@ def ends_cancelled(trigger: str, guard: str, when: Guard, choices: dict[str, str
     for target in ("deleted", "archived"):
         transient = trigger not in ("success", "error", "abort")
         details = {"when": when, "choices": {**choices, "cancelled_job": target}, "transient": transient}
-        yield _ending(trigger, target, STOPS_JOB, guard, needs=(*needs, "cancel"), **details)
+        cancels = {"cancel_when_active": ("aborts",) if trigger == "abort" else ("ignored", "signals")}
+        yield _ending(trigger, target, STOPS_JOB, guard, needs=(*needs, "cancel"), reached_under=cancels, **details)
 
 
 def _has_retention(state: State, attempt: Attempt) -> bool:
