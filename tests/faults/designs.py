@@ -1,5 +1,7 @@
 """Faults in final stops, cancelled handlers, blocking adds, crash limits, absolute times and growing back-offs."""
 
+import math
+
 from queuespec.adapters.reference import Pool
 
 from .planting import Fault, Store, Worker
@@ -96,6 +98,22 @@ class RecoveriesAreNotCounted(PoolFault):
         def _record(self, job, outcome):
             job.recovered = 0
             super()._record(job, outcome)
+
+
+class AbsoluteStartDropsItsFraction(Fault):
+    breaks = "delay.not-early"
+
+    def add(self, job, delay=0, absolute=False):
+        now = self.clock.now()
+        super().add(job, delay=max(0, math.floor(now + delay) - now) if absolute else delay, absolute=absolute)
+
+
+class BackOffDoesNotGrow(PoolFault):
+    breaks = "retry.backs-off"
+
+    class store_class(Store):
+        def _set_timer(self, job, delay):
+            super()._set_timer(job, 15 if job.phase == "retry" else delay)
 
 
 class JitterExceedsItsBound(PoolFault):
