@@ -69,6 +69,7 @@ def queuespec(
 
     \b
     queuespec check            see a check, of queuespec's own queue
+    queuespec crashtest celery see where a real deployment loses a job
     queuespec init python      start on yours (or node, or go)
 
     Exit codes: 0 conforms, 1 a rule is broken, 2 bad usage, bad input or a broken adapter, 3 inconclusive.

@@ -1,7 +1,8 @@
 """`queuespec crashtest`: find the moment at which a deployment loses a job."""
 
+from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn, TextIO
 
 from typer import Argument, Option
 
@@ -12,10 +13,11 @@ from .console import Console, rule_counts
 from .outputs import HtmlOption, JsonOption, JunitOption, Outputs
 
 if TYPE_CHECKING:
-    from ..conformance import Report
+    from ..conformance import Failure, Report
     from ..conformance.crashtest import CrashProgress
 
 _DEFAULT = "deployment.toml"
+_SHOWN_IN_FULL = 3
 
 AppOption = Annotated[
     str | None, Option(metavar="module:attr", help="With celery: test the settings of this Celery app.")
@@ -105,6 +107,18 @@ def located(deployment: str, app: str | None) -> tuple[Path, dict[str, str]]:
 
 
 class CrashConsole(Console):
+    def __init__(self, out: TextIO) -> None:
+        super().__init__(out)
+        self._shown = Counter[str]()
+
+    def failure(self, failure: "Failure") -> None:
+        """One mistake can break its rule at dozens of points, so only the first few get their steps."""
+        self._shown[failure.rule] += not failure.known
+        if failure.known or self._shown[failure.rule] <= _SHOWN_IN_FULL:
+            super().failure(failure)
+        else:
+            self._announce("fail", paragraph(f"{failure.rule}   {failure.row}", [f"replay    {failure.replay}"]) + "\n")
+
     def trials(self, progress: "CrashProgress") -> None:
         self._show_progress(f"{progress.done} of {progress.planned} trials", progress.failures)
 

@@ -35,7 +35,7 @@ class Campaign:
         self._on_failure, self._on_progress = on_failure, on_progress
         self.scheduler = Scheduler(lab)
         self.confirmations = 2
-        """How many replays must show the first failure. A later one needs only one."""
+        """How many replays must show the first failure of a rule. A later one needs only one."""
         self._tries: dict[Trial, asyncio.Task[None]] = {}
         self._extras = Counter[str]()
         self._first_runs: dict[Trial, Execution] = {}
@@ -104,6 +104,8 @@ class Campaign:
                     break
                 elif outcome.doubt or not outcome.reached:
                     doubt, execution = outcome.doubt, Execution(self._lab, trial)
+                    point = trial.faults[outcome.injected].point if not outcome.reached else None
+                    optional = optional or bool(point and point.label in self._lab.periodic)
                     if optional and not doubt:
                         break
                     continue
@@ -131,7 +133,8 @@ class Campaign:
             replays += [self._replay(trial) for _ in range(self._confirmations_for(outcome) - len(replays))]
 
     def _confirmations_for(self, outcome: Outcome) -> int:
-        is_likely = outcome.is_certain or any(self._account.failures)
+        rules = {failure.rule for failure in self._account.failures.values()}
+        is_likely = outcome.is_certain or (outcome.violation.rule.id in rules if outcome.violation else bool(rules))
         return max(min(self.confirmations, 1) if is_likely else self.confirmations, bool(outcome.doubt))
 
     def _replay(self, trial: Trial) -> "asyncio.Task[Outcome | None]":
@@ -159,7 +162,9 @@ class Campaign:
                     shown.append(replay)
                 elif replay and replay.doubt:
                     doubt = replay.doubt
-                clean += bool(replay and replay.reached and not replay.violation and not replay.doubt)
+                if replay and replay.reached and not replay.violation and not replay.doubt:
+                    clean += 1
+                    needed += clean == 1 and rule is REPEATS_BOUNDED  # A slow worker also repeats a job now and then.
             if len(shown) >= needed:
                 self._add_failure(failure_of(_best(outcome, shown), self._lab.deployment.name, len(shown), made))
                 return True

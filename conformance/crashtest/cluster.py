@@ -39,7 +39,7 @@ class Node:
     gate: Listener = field(init=False)
     process: Process = field(init=False)
     connected_at: float | None = None
-    """When it first sent a request."""
+    """When it first sent a request, or had started and could not."""
     ended: bool = False
     supervised: bool = True
     """Whether another worker is started if this one exits."""
@@ -214,8 +214,7 @@ class Cluster:
     async def _intercept(self, node: Node, connection: Connection, request: Request, side: Side) -> None:
         if not node.connected_at:
             node.connected_at = self.machine.now()
-            if not any(event.who == "store" for event in self.events):
-                self.slowest_start = max(self.slowest_start, node.connected_at - node.started_at)
+            self.slowest_start = max(self.slowest_start, node.connected_at - node.started_at)
             self._changed.set()
         if self._observer and not node.ended:
             await self._observer.on_request(node, connection, request, side)

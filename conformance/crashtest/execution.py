@@ -1,8 +1,9 @@
 """Running one trial: its scenario, with each fault injected when its point comes."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from .cluster import START_LIMIT, Cluster, CommandError, Node
@@ -13,7 +14,7 @@ from .judge import Judge
 from .listener import Connection
 from .machine import Machine
 from .outcome import Outcome
-from .points import Sighting, Traffic, Trigger
+from .points import MOST_OCCURRENCES, Sighting, Traffic, Trigger
 from .rendezvous import Rendezvous
 from .requests import Request
 from .store import Store, Stores
@@ -23,6 +24,8 @@ from .workload import Attempt, Workload
 
 _PLACES: dict[str, Place] = {"worker": "worker", "enqueue": "enqueue", "enqueue_delayed": "enqueue", "cancel": "cancel"}
 _LONGEST_PRIORITY = 10.0
+_CLIENT_TIMEOUT = 1.0
+"""If the proxy was kept waiting for longer, a command that failed may only have given up on it."""
 _RECENT = 5
 _QUIET = 0.3
 """Seconds after the last attempt by which a worker has recorded it."""
@@ -39,6 +42,8 @@ class Lab:
     proven: bool = False
     """Whether any handler has reached the gate. Until then, what goes wrong is a mistake in the deployment."""
     worker_memory: int = 0
+    periodic: set[str] = field(default_factory=set[str])
+    """The labels of the requests that a timer sends. One can fall into the same step of two runs by chance."""
 
 
 class Execution:
@@ -58,6 +63,7 @@ class Execution:
         self._is_running = False
         self._under_way = False
         self._recent: WeakKeyDictionary[Connection, tuple[str, ...]] = WeakKeyDictionary()
+        self._repeats = Counter[tuple[Node, int, str]]()
         self._rendezvous = Rendezvous()
         self._enqueued_by_name: set[str] = set()
 
@@ -75,11 +81,13 @@ class Execution:
         return is_young and bool(self._triggers) and not self.outcome.injected and not self.traffic.done()
 
     async def run(self) -> Outcome:
+        began = self._lab.machine.now()
         try:
             async with self._lab.stores.empty_store() as store:
                 await self._run_on(store)
         except CommandError as error:
-            if not (self._lab.proven and self.trial.faults):
+            may_have_timed_out = self._lab.machine.longest_delay(began) > _CLIENT_TIMEOUT
+            if not (self._lab.proven and (self.trial.faults or may_have_timed_out)):
                 raise
             self.outcome.doubt = str(error)
         finally:
@@ -198,35 +206,43 @@ class Execution:
     async def on_request(self, node: Node, connection: Connection, request: Request, side: Side) -> None:
         if not (place := _PLACES.get(node.command)):
             return
-        workload, fault = self._workload, self._next_fault
         if side == "after":
-            recent = self._recent[connection] = (*self._recent.get(connection, ())[-_RECENT:], request.label)
-            self._traffic.add(Sighting(place, workload.phase, bool(workload.running_on(node)), request, recent))
-            if place == "enqueue" and request.wrote:
-                self._enqueued_by_name.add(request.named)
-            if request.is_fault_point:
-                detail = f"the store returns {request.returned}" if request.returned else ""
-                self.cluster.log(node.name, "request", request.label, detail, request.job)
-        if not fault:
+            self._record(node, place, connection, request)
+        if not (fault := self._next_fault):
             return
-        if self._triggers[0].fires(place, workload.phase, request, side):
-            moment = (
-                f"before the store gets {request.label}" if side == "before" else f"before the reply to {request.label}"
-            )
-            await self._inject(fault, Site(node, connection, moment))
-        elif (place, side, request.label) == ("worker", "before", fault.poll):
-            if (
-                self.trial.standby > 1
-                and workload.jobs
-                and workload.phase >= fault.point.phase
-                and not workload.running
-            ):
-                await self._rendezvous.meet(node, self._lab.timing.recovery / 2)
-        elif place == "cancel" and fault.kind == "hold" and fault.point.place == "worker":
-            # It has paid for its start, and waits so that it runs just while the worker is held.
+        if self._triggers[0].fires(place, self._workload.phase, request, side):
+            moment = "before the store gets" if side == "before" else "before the reply to"
+            await self._inject(fault, Site(node, connection, f"{moment} {request.label}"))
+        elif side == "before" and fault.kind == "hold" and fault.point.place == "worker":
+            await self._line_up(fault, node, request)
+
+    def _record(self, node: Node, place: Place, connection: Connection, request: Request) -> None:
+        workload = self._workload
+        recent = self._recent[connection] = (*self._recent.get(connection, ())[-_RECENT:], request.label)
+        self._traffic.add(Sighting(place, workload.phase, bool(workload.running_on(node)), request, recent))
+        if place == "enqueue" and request.wrote:
+            self._enqueued_by_name.add(request.named)
+        if request.wrote and request.delay > self._lab.timing.hold:
+            workload.count_fault()  # It may have taken a lease that was dated before the delay, as after a freeze.
+        if request.is_fault_point:
+            detail = f"the store returns {request.returned}" if request.returned else ""
+            self.cluster.log(node.name, "request", request.label, detail, request.job)
+            self._repeats[node, workload.phase, request.label] += 1
+            if self._repeats[node, workload.phase, request.label] > MOST_OCCURRENCES:
+                self._lab.periodic.add(request.label)
+
+    async def _line_up(self, hold: Fault, node: Node, request: Request) -> None:
+        """Keep the process that is to race a held worker waiting at its own first move."""
+        workload, machine = self._workload, self._lab.machine
+        if node.command == "cancel":
             await self.cluster.until(
-                lambda: self._injector.cancel_may_go or len(workload.attempts) > fault.point.phase, START_LIMIT / 4
+                lambda: self._injector.cancel_may_go or len(workload.attempts) > hold.point.phase, START_LIMIT / 4
             )
+        is_near = self.trial.standby > 1 and workload.jobs and workload.phase >= hold.point.phase
+        if is_near and node.command == "worker" and request.label == hold.poll and not workload.running:
+            began = machine.now()
+            await self._rendezvous.meet(node, self._lab.timing.recovery / 2)
+            request.delay = machine.now() - began
 
     def on_call(self, node: Node, call: GateCall) -> Callable[[], None]:
         if call.job not in self._workload.jobs:

@@ -188,6 +188,7 @@ class Injector:
         if not site.node:
             await cluster.pause(self._timing.short_outage)
             await cluster.until_calm(START_LIMIT / 4)
+            worker.connected_at = worker.connected_at or cluster.machine.now()
         if fault.variant == "terminate":
             await cluster.until(lambda: worker.ended, 2 * self._timing.short_outage)
             worker.supervised = False

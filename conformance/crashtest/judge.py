@@ -273,11 +273,17 @@ class Judge:
             # A worker that was cut off may still renew the job's lease, which then has all its time to run.
             lease = timing.recovery if self._was_cut_off or not self._outcome.injected else timing.brief_watch
             remedy = "a restart"
-            await self._restart(moved, lease, f"after {patience:.0f} s")
-            if not moved() and (locks := await cluster.store.expire_locks()):
-                remedy = f"a restart and the expiry of {listed(locks[:3])}"
-                cluster.log("store", "command", "expires its locks", ", ".join(locks[:3]))
-                await self._restart(moved, timing.brief_watch, "")
+            for worker in cluster.workers:
+                cluster.log(worker.name, "process", "is restarted", f"after {patience:.0f} s")
+                cluster.kill(worker)
+            await self._try_a_new_worker(moved, lease)
+            if not moved():
+                for worker in cluster.workers:  # So that none takes a lock anew.
+                    cluster.kill(worker)
+                if locks := (await cluster.store.expire_locks())[:3]:
+                    remedy = f"a restart and the expiry of {listed(locks)}"
+                    cluster.log("store", "command", "expires its locks", ", ".join(locks))
+                    await self._try_a_new_worker(moved, timing.brief_watch)
             if not moved():
                 await workload.read_state(name)
         reading = workload.jobs[name].reading
@@ -298,11 +304,8 @@ class Judge:
         observed += f". It reads {reading}" if reading else ""
         self._outcome.violation = Violation(NOT_LOST, expected, observed)
 
-    async def _restart(self, has_helped: Callable[[], bool], seconds: float, detail: str) -> None:
+    async def _try_a_new_worker(self, has_helped: Callable[[], bool], seconds: float) -> None:
         self._workload.count_fault()
-        for worker in self._cluster.workers:
-            self._cluster.log(worker.name, "process", "is restarted", detail)
-            self._cluster.kill(worker)
         await self._cluster.start_worker()
         await self._expect(has_helped, seconds + self._timing.backoff + 0.5)
 
@@ -313,7 +316,7 @@ class Judge:
     async def _reads_as_ended(self) -> bool:
         """Where leases are long, the queue's word that its jobs have ended saves waiting for one."""
         workload = self._workload
-        if not self._timing.is_slow or not self._outcome.trial.faults:
+        if not self._timing.is_slow or (self._scenario.name == "succeeds" and not self._outcome.trial.faults):
             return False
         for name in [name for name in workload.jobs if name != PROBE]:
             await workload.read_state(name)

@@ -33,10 +33,10 @@ class Connection:
             writer.write(data)
 
     async def is_from_this_user(self) -> bool:
-        """Only Linux can tell."""
+        """Only Linux can tell. Its tables are read twice, as a reading skips lines when other sockets close."""
         ports = (self.writer.get_extra_info(end)[1] for end in ("peername", "sockname"))
         owner = re.compile(r":{:04X} \w+:{:04X} 01 \S+ \S+ \S+ +(\d+)".format(*ports))
-        for table in filter(Path.exists, map(Path, ("/proc/net/tcp", "/proc/net/tcp6"))):
+        for table in filter(Path.exists, map(Path, ("/proc/net/tcp", "/proc/net/tcp6") * 2)):
             if found := owner.search(await asyncio.to_thread(table.read_text)):
                 return int(found[1]) == os.getuid()
         return False

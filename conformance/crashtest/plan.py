@@ -69,6 +69,7 @@ class Plan:
             background = next(iter(await idle), Traffic())
             points = find_points(plain[0], plain[1], background)
             usual = {_request_of(each.point) for each in points}
+            self._insist_on_a_fetch(points)
             self._at_requests("succeeds", points, set())
             labels = {each.point.label for each in points}
             periodic = find_points(background, plain[0], background)
@@ -83,6 +84,12 @@ class Plan:
             if found.regular and found.wrote and found.point.returns_job and found.point.place == "worker":
                 self._submit("succeeds", [Choice(Rank.REPLAY, (Fault("kill", found.point),))])
                 return
+
+    def _insist_on_a_fetch(self, points: list[Found]) -> None:
+        """If no request that takes the job is the same in two runs, trials that miss them must not add up to a pass."""
+        taking = [each for each in points if each.point.place == "worker" and not (each.point.phase or each.background)]
+        if taking and not any(each.regular for each in taking):
+            self._submit("succeeds", [Choice(Rank.LIKELY, (Fault("kill", taking[0].point),))])
 
     async def _time_backoff(self, runs: "list[asyncio.Task[list[Traffic]]]") -> None:
         await asyncio.gather(*runs)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from .requests import Request
 from .trial import Fault, Place, Point, Side
 
-_MOST_OCCURRENCES = 3
+MOST_OCCURRENCES = 3
 """A request that comes more often than this in one phase is a poll or a heartbeat. Only its first is a point."""
 _MOST_KEPT = 5000
 
@@ -104,7 +104,7 @@ def find_points(first: Traffic, second: Traffic, idle: Traffic | None = None) ->
         background = _kind(sighting, vocabulary, phase=0) in idle_kinds
         if background and any(each.background and replace(kind, phase=0) == _unlabelled(each.point) for each in found):
             continue
-        repeats = background or sighting.during_handler or fewest != most or most > _MOST_OCCURRENCES
+        repeats = background or sighting.during_handler or fewest != most or most > MOST_OCCURRENCES
         polled = any(is_like(kind, other) for other in others)
         poll = next((label for label in reversed(sighting.recent) if label in polls), "")
         point = replace(kind, during_handler=sighting.during_handler and not background, label=request.label)

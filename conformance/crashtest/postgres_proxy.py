@@ -14,8 +14,9 @@ from itertools import count
 from urllib.parse import urlsplit
 from zlib import crc32
 
-from psycopg import AsyncConnection
+from psycopg import AsyncConnection, Error
 
+from ..errors import InputError
 from ..stores import private_postgres
 from .listener import LARGEST_MESSAGE, Connection, until_one_ends
 from .requests import Request, job_in
@@ -63,8 +64,11 @@ async def postgres_stores(set_up: Callable[[Store], Awaitable[None]]) -> AsyncGe
 
 
 async def _execute(url: str, statement: str) -> None:
-    async with await AsyncConnection.connect(url, autocommit=True) as connection:
-        await connection.execute(statement.encode())
+    try:
+        async with await AsyncConnection.connect(url, autocommit=True) as connection:
+            await connection.execute(statement.encode())
+    except Error as error:
+        raise InputError(f"the private PostgreSQL failed: {error}") from error
 
 
 class PostgresStores:

@@ -52,6 +52,8 @@ class Request:
     wrote: bool = False
     returned: str = ""
     """The job that the reply names."""
+    delay: float = 0.0
+    """Seconds for which it waited for another worker's poll."""
 
     @cached_property
     def words(self) -> frozenset[str]:

@@ -31,7 +31,7 @@ from .timing import Timing
 from .trial import Scenario, Trial
 from .trial import scenarios as every_scenario
 
-SPARE_TIME = 90.0
+SPARE_TIME = 70.0
 """With no budget, extra trials start until so many seconds have passed."""
 
 FilePath = str | PathLike[str]

@@ -93,6 +93,11 @@ def test_a_point_that_never_comes_again_makes_the_run_inconclusive(tiny, tmp_pat
     assert "succeeds: terminate after RPOP pending" in report.coverage.missed
 
 
+def test_requests_that_differ_in_every_run_make_it_inconclusive(tiny):
+    report = crashtest(tiny(), env={"PLANT": "unique-scripts"}, faults=["kill"], scenarios=["succeeds"])
+    assert report.verdict == "inconclusive"
+
+
 def test_a_callback_can_end_the_run_and_keep_the_failure(tiny):
     def stop(failure):
         raise KeyboardInterrupt

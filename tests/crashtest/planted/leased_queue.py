@@ -103,7 +103,7 @@ def take(store, me):
     elif PLANT == "peek-then-remove":
         job = store("LINDEX", "pending", -1)
     else:
-        return store("EVAL", TAKE, 0, until, me)
+        return store("EVAL", f"{TAKE} -- {me}" if PLANT == "unique-scripts" else TAKE, 0, until, me)
     if job:
         lease = "redis.call('ZADD', 'leases', ARGV[2], ARGV[1]); redis.call('HSET', 'owners', ARGV[1], ARGV[3])"
         store("EVAL", f"redis.call('LREM', 'pending', 0, ARGV[1]); {lease}", 0, job, until, me)
