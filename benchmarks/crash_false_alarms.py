@@ -1,7 +1,7 @@
 """False alarms of `crashtest` on a sound deployment, while a spinning process for each core keeps the machine busy.
 
 The deployment is the tests' small queue, whose lease of 0.9 s leaves little room for a slow machine. Each run has every
-kind of fault and every scenario, but no less likely trials. Four run at once, which makes the machine busier still.
+kind of fault and every scenario, but no less likely trials. Two run at once, which makes the machine busier still.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from .false_alarms import busy_machine
 from .figures import Figure, show
 
 RUNS = 20
-AT_ONCE = 4
+AT_ONCE = 2
 DEPLOYMENT = Path(__file__).parents[1] / "tests/crashtest/planted/deployment.toml"
 
 

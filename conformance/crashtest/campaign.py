@@ -128,7 +128,7 @@ class Campaign:
         """Something is overdue. The replays start now, so that their waits overlap the one that is under way."""
         trial = outcome.trial
         self._suspects.add(trial)
-        if (trial.kind, trial.where) not in self._replayed_early:
+        if outcome.reached and (trial.kind, trial.where) not in self._replayed_early:
             self._replayed_early.add((trial.kind, trial.where))
             replays += [self._replay(trial) for _ in range(self._confirmations_for(outcome) - len(replays))]
 
@@ -150,12 +150,14 @@ class Campaign:
         async with self._confirming.setdefault(key, asyncio.Lock()):
             if key in account.failures:
                 return True
+            while replays and not outcome.reached:  # A failure is replayed as it will be reported.
+                replays.pop().cancel()
             shown: list[Outcome] = []
             doubt = outcome.doubt
             clean = made = 0
             needed = self._confirmations_for(outcome)
             while len(shown) < needed and made < _MOST_REPLAYS and (shown or clean < _TRIES):
-                replays += [self._replay(trial) for _ in range(needed - len(shown) - len(replays))]
+                replays += [self._replay(outcome.as_run) for _ in range(needed - len(shown) - len(replays))]
                 replay = await replays.pop(0)
                 made += 1
                 if replay and replay.violation and not replay.doubt:

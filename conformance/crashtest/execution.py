@@ -241,7 +241,7 @@ class Execution:
         is_near = self.trial.standby > 1 and workload.jobs and workload.phase >= hold.point.phase
         if is_near and node.command == "worker" and request.label == hold.poll and not workload.running:
             began = machine.now()
-            await self._rendezvous.meet(node, self._lab.timing.recovery / 2)
+            await self._rendezvous.meet(node, self._lab.timing.rendezvous)
             request.delay = machine.now() - began
 
     def on_call(self, node: Node, call: GateCall) -> Callable[[], None]:

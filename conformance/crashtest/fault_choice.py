@@ -103,10 +103,10 @@ def at_cancel(found: Found) -> Iterator[Choice]:
         yield Choice(Rank.EXTRA, (Fault("kill", found.point),))
 
 
-def in_recovery(found: Found, *, is_fetched: bool) -> Iterator[Choice]:
-    """At a request that follows a kill. Once the job is fetched as usual, a second kill only repeats a first one."""
+def in_recovery(found: Found, *, is_extra: bool) -> Iterator[Choice]:
+    """At a request that follows a kill. `is_extra` says so of the second kill."""
     rank = Rank.LIKELY if found.regular and not found.point.phase else Rank.EXTRA
-    yield Choice(Rank.EXTRA if is_fetched else rank, (KILL, Fault("kill", found.point)))
+    yield Choice(Rank.EXTRA if is_extra else rank, (KILL, Fault("kill", found.point)))
     yield Choice(rank, (KILL, hold(found)), standby=3)
     yield Choice(Rank.EXTRA, (KILL, Fault("disconnect", found.point)))
 

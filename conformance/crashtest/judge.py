@@ -141,7 +141,7 @@ class Judge:
             outcome.exercised |= {NOT_LOST, NOT_STRANDED} if not job.exempt else set()
             outcome.exercised |= {CANCEL_IS_FINAL} if job.cancelled else set()
             outcome.exercised |= {SUCCESS_IS_FINAL} if job.succeeded_despite_late_ending and job.reading else set()
-        delay = self._cluster.machine.longest_delay(self._cluster.began) + self._injector.longest_hold
+        delay = self._cluster.machine.longest_delay(self._workload.first_added_at) + self._injector.longest_hold
         if outcome.violation and outcome.violation.rule in BROKEN_WHEN and delay > self._timing.harmless_delay:
             outcome.doubt = f"the machine was so busy that requests were delayed by {delay:.1f} s"
 

@@ -15,6 +15,8 @@ from .trial import JOBS, Fault, Point, Scenario, Trial, scenarios
 
 _MOST_RETRIES = 10
 """With more, a job takes too long to use them up."""
+_LONGEST_FOR_TWO_KILLS = 60
+"""With a longer `recovery`, waiting for two leases in a row takes more than a run has."""
 _TIMED = ("retried", "delayed", "exhausted")
 """The scenarios that show how long a job waits before it runs."""
 _WITHOUT_POINTS = ("long-backlog", "cancelled-delayed")
@@ -108,8 +110,9 @@ class Plan:
         may_strike_twice = self._deployment.retries > 1 or "state" in self._deployment.commands
         is_fetched = False
         for found in _job_points(runs, background):
+            # Once the job is fetched as usual, a second kill only repeats a first one.
             is_fetched |= found.wrote and found.point.returns_job and _request_of(found.point) in usual
-            choices = in_recovery(found, is_fetched=is_fetched)
+            choices = in_recovery(found, is_extra=is_fetched or self._deployment.recovery > _LONGEST_FOR_TWO_KILLS)
             choices = [each for each in choices if may_strike_twice or each.faults[-1].kind == "hold"]
             self._submit("succeeds", choices, optional=not (found.regular and found.point.job))
         self._submit("succeeds", [Choice(Rank.EXTRA, (KILL, KILL))] * may_strike_twice)

@@ -41,6 +41,11 @@ class Timing:
         return min(self.recovery / 8, 2.0)
 
     @property
+    def rendezvous(self) -> float:
+        """How long a poll may wait for that of another worker. It must stay under every client's timeout."""
+        return min(self.recovery / 2, 0.8)
+
+    @property
     def harmless_delay(self) -> float:
         """A longer delay may have cost a worker its lease, as a freeze would."""
         return self.recovery / 4

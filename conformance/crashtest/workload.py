@@ -28,6 +28,7 @@ class Workload:
         self.phase = 0
         self.progress_at = cluster.machine.now()
         """When a job was last added, or an attempt last began or ended."""
+        self.first_added_at = self.progress_at
         self.longest_gap = 0.0
         """The longest that a job waited for its retry, or for the end of its delay."""
 
@@ -47,6 +48,8 @@ class Workload:
         code, process = await self._cluster.run(command, job=job, seconds=str(DELAY))
         if code != 0 and not may_fail():
             raise self._cluster.failure_of(command, code, process)
+        if len(self.jobs) == 1 and not self.attempts:
+            self.first_added_at = self._cluster.machine.now()
         if may_fail():
             self._cluster.log("enqueue", "command", "fails" if code != 0 else "exits 0", job=job)
         self.jobs[job] = replace(self.jobs[job], accepted=code == 0)

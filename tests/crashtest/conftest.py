@@ -44,6 +44,7 @@ def tiny(tmp_path):
 @pytest.fixture
 def short_waits(monkeypatch):
     """The tiny queue has no timeouts of its own, so the waits that allow for those of real clients can be short."""
+    monkeypatch.setattr(run, "SPARE_TIME", 0)
     monkeypatch.setattr(run, "Timing", partial(Timing, stop=3, reconnect=2, long_outage=2, longest_backoff=3))
 
 

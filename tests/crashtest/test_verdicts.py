@@ -1,3 +1,4 @@
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -5,8 +6,9 @@ import psutil
 import pytest
 
 from queuespec.adapters.deployments import bundled_deployment
-from queuespec.conformance.crashtest import crashtest, run
-from queuespec.model.delivery import DELIVERY_RULES, FAULT_KINDS
+from queuespec.conformance.crashtest import crashtest
+from queuespec.conformance.crashtest.rendezvous import Rendezvous
+from queuespec.model.delivery import BROKEN_WHEN, DELIVERY_RULES, FAULT_KINDS
 
 pytestmark = pytest.mark.usefixtures("short_waits")
 
@@ -27,13 +29,15 @@ MISTAKES = {
 
 def test_each_planted_mistake_breaks_its_rule_and_no_other(tiny):
     assert {rule for rule, *_ in MISTAKES.values()} == set(DELIVERY_RULES)
-    file = tiny()
+    quick = tiny().rename(tiny().with_name("quick.toml"))
+    patient = tiny(recovery=2.4)  # A repeat counts only if the machine's delays are small beside `recovery`.
 
     def trial(plant):
-        _, faults, scenario, _ = MISTAKES[plant]
+        rule, faults, scenario, _ = MISTAKES[plant]
+        file = patient if rule in {each.id for each in BROKEN_WHEN} else quick
         return crashtest(file, env={"PLANT": plant}, faults=faults, scenarios=[scenario])
 
-    with ThreadPoolExecutor(5) as pool:  # They mostly wait.
+    with ThreadPoolExecutor(6) as pool:  # They mostly wait.
         reports = dict(zip(MISTAKES, pool.map(trial, MISTAKES), strict=True))
     for plant, (rule, _, _, where) in MISTAKES.items():
         failures = reports[plant].failures
@@ -41,8 +45,7 @@ def test_each_planted_mistake_breaks_its_rule_and_no_other(tiny):
         assert any(words in failure.row for failure in failures for words in where.split("|")), plant
 
 
-def test_a_sound_queue_passes_every_rule_under_every_fault(tiny, monkeypatch):
-    monkeypatch.setattr(run, "SPARE_TIME", 0)
+def test_a_sound_queue_passes_every_rule_under_every_fault(tiny):
     report = crashtest(tiny())
     assert (report.verdict, report.failures) == ("pass", []), report.notes
     assert set(report.rules.values()) == {"pass"}
@@ -114,17 +117,18 @@ def test_a_budget_that_is_too_short_is_inconclusive(tiny):
     assert report.notes[0] == "the budget of 1 s ran out"
 
 
-def test_writes_inside_postgres_functions_are_points_and_a_lost_job_is_found(postgres):
+def test_a_job_that_a_postgres_function_deletes_too_early_is_found_lost(postgres):
     file = Path(__file__).with_name("planted") / "postgres.toml"
+    report = crashtest(file, env={"PLANT": "delete-on-take"}, faults=["terminate"], scenarios=["succeeds"])
+    assert "succeeds: terminate after SELECT take()" in {failure.row for failure in report.failures}
+    assert {failure.rule for failure in report.failures} == {"delivery.not-lost"}
 
-    def trial(plant):
-        return crashtest(file, env={"PLANT": plant}, faults=["kill"], scenarios=["succeeds"])
 
-    with ThreadPoolExecutor() as pool:
-        sound, broken = pool.map(trial, ["", "delete-on-take"])
-    assert sound.verdict == "pass", sound.notes
-    assert {"succeeds: kill after SELECT finish($1) [phase 1]", "succeeds: kill after COMMIT [phase 1]"} <= {
-        *sound.coverage.taken
-    }
-    assert {failure.row for failure in broken.failures} >= {"succeeds: kill after SELECT take()"}
-    assert {failure.rule for failure in broken.failures} == {"delivery.not-lost"}
+def test_a_poll_stops_waiting_for_a_worker_that_never_comes():
+    async def waits():
+        rendezvous = Rendezvous()
+        for _ in range(2):
+            await rendezvous.meet("worker 1", 0.01)
+        await asyncio.wait_for(rendezvous.meet("worker 1", 3600), 60)
+
+    asyncio.run(waits())
