@@ -54,7 +54,7 @@ def seconds_to_first_loss() -> float:
 def first_loss() -> Iterator[Figure]:
     bundled_deployment("celery")
     ours = statistics.median(seconds_to_first_loss() for _ in range(3))
-    runs = [kill_at_random(PEER_SECONDS, seed) for seed in range(3)]
+    runs = [kill_at_random(PEER_SECONDS, seed) for seed in (1, 2, 3)]
     kills, losses = sum(run.kills for run in runs), sum(len(run.losses) for run in runs)
     peer = f"{kills} random kills, {losses} lost:"
     yield Figure("The first lost Celery job", ours, "s", peer, len(runs) * PEER_SECONDS / max(losses, 1))
