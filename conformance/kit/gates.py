@@ -38,6 +38,7 @@ class Gates:
         self._lock = threading.Lock()
         self._newest: dict[str, Gate] = {}
         self._shut: set[Gate] = set()
+        self._cancelled_early: set[str] = set()
         self.released = False
 
     def enter(self, job: str, wake: Callable[[], object]) -> Gate:
@@ -50,6 +51,9 @@ class Gates:
                 self._emit({"event": "started", "job": job})
                 self._newest[job] = gate
                 self._shut.add(gate)
+                if job in self._cancelled_early:
+                    self._cancelled_early.remove(job)
+                    self._emit({"event": "cancelled", "job": job})
         return gate
 
     def finish(self, job: str, outcome: str = "ok", value: str = "") -> None:
@@ -66,6 +70,8 @@ class Gates:
         with self._lock:
             if self._newest.get(job) in self._shut:
                 self._emit({"event": "cancelled", "job": job})
+            elif job not in self._newest:  # Its handler has begun, but has not reported that yet.
+                self._cancelled_early.add(job)
 
     def release(self) -> None:
         with self._lock:

@@ -10,6 +10,7 @@ import pytest
 from conversation import conversation, conversation_in_process
 
 from queuespec.conformance.kit import Adapter, JobFailed, Refused, settle_tasks, settle_threads
+from queuespec.conformance.kit.gates import Gates
 from queuespec.conformance.target import Command
 
 
@@ -260,3 +261,11 @@ def test_a_cancelled_async_handler_is_reported_and_ends_only_if_it_is_cancellabl
         adapter.send("cancel", job="a")
         assert {"event": "cancelled", "job": "a"} in adapter.settle()
         assert adapter.call("observe")["processing"] == (not cancellable)
+
+
+def test_a_handler_that_is_told_to_stop_before_it_reports_its_start_reports_both():
+    lines = []
+    gates = Gates(lines.append)
+    gates.report_cancelled("a")
+    gates.enter("a", lambda: None)
+    assert [line["event"] for line in lines] == ["started", "cancelled"]
