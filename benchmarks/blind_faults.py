@@ -9,6 +9,7 @@ import random
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from importlib import import_module
 
 from queuespec.conformance import check
@@ -32,19 +33,22 @@ def measure(set_names: Sequence[str] = SETS, sample: int | None = None, seed: in
         raise SystemExit("the sound queue did not pass, so a failure would prove nothing")
     for set_name in set_names:
         faults = sampled(sample, set_name)
-        ours, our_time = count_caught("a check", faults, lambda fault: first_failure(fault, seed=seed))
+        ours, our_time = count_caught("a check", faults, partial(first_failure, seed=seed))
         theirs, their_time = count_caught(PEER, faults, lambda fault: plain_failure(fault, seed, shrink=False))
         yield Figure(f"caught, of {len(faults)} blind faults ({set_name})", ours, "faults", PEER, theirs, True)
         yield Figure("time spent on them", our_time, "s", PEER, their_time)
+        alone, _ = count_caught("our machine", faults, partial(first_failure, seed=seed, phases=["machine"], budget=3))
+        yield Figure("caught by our Hypothesis machine alone, in 3 s each", alone, "faults", PEER, theirs, True)
 
 
 def count_caught(
     tester: str, faults: list[type[Fault]], failure_of: Callable[[type[Fault]], object]
 ) -> tuple[int, float]:
-    """How many faults were caught, and in how many seconds. Those that were missed are printed."""
+    """How many faults were caught, and in how many seconds. Only development faults are named when they are missed."""
     began = time.perf_counter()
     missed = [fault.__name__ for fault in faults if not failure_of(fault)]
-    print(f"missed by {tester}: {', '.join(missed) or 'none'}", file=sys.stderr)
+    if faults[0] in sampled(None):
+        print(f"missed by {tester}: {', '.join(missed) or 'none'}", file=sys.stderr)
     return len(faults) - len(missed), time.perf_counter() - began
 
 

@@ -11,12 +11,14 @@ import os
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from statistics import median
 
+from queuespec.adapters import open_target
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import check
 from tests.degraded import Unsettled
@@ -45,6 +47,16 @@ def measure(runs: int = RUNS) -> Iterator[Figure]:
     if our_passes:
         their_time = median(their_passes) if their_passes else None
         yield Figure("time to a pass, in the same runs", median(our_passes), "s", PEER, their_time)
+
+
+def on_a_target(name: str, runs: int) -> Iterator[Figure]:
+    """A bundled target may have real bugs, so each broken rule is counted for a reader to judge."""
+    with _busy_machine(), open_target(name) as target:
+        reports = [check(target, seed=seed) for seed in range(runs)]
+    for rule, count in Counter(rule for report in reports for rule in {each.rule for each in report.failures}).items():
+        yield Figure(f"{name} broke {rule}, in {runs} runs", count, "runs")
+    yield Figure("inconclusive, in the same runs", sum(each.verdict == "inconclusive" for each in reports), "runs")
+    yield Figure("time for a check, in the same runs", median(each.seconds for each in reports), "s")
 
 
 def _timed(verdict_of: Callable[[int], str], seed: int) -> tuple[str, float]:
@@ -79,4 +91,6 @@ def busy_machine() -> Generator[None]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", type=int, nargs="?", default=RUNS)
-    show(measure(parser.parse_args().runs))
+    parser.add_argument("--target", help="check this bundled target instead, with no peer")
+    options = parser.parse_args()
+    show(on_a_target(options.target, options.runs) if options.target else measure(options.runs))

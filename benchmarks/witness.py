@@ -1,7 +1,7 @@
 """From the start of a process to a shrunk failure on its screen, and how short that failure is.
 
 For a sample of the blind development faults, `queuespec check` and the plain Hypothesis machine each run as a process
-of their own, until they print FAIL. Times are medians over the faults that both catch. A witness's length counts its
+of their own, until they print FAIL. The check is also timed to its end. Times are medians over the faults that both catch. A witness's length counts its
 `reset`. One is reducible if it still breaks its rule with any one call taken out. A process that has printed no failure
 after 20 s is given that time. `--all` takes some minutes.
 """
@@ -32,26 +32,28 @@ PATIENCE = 20
 def measure(sample: int | None = SAMPLE) -> Iterator[Figure]:
     check(Sound, phases=["tours"])  # Tours are planned once, and then read from the cache.
     faults = sampled(sample)
-    our_times, their_times = [], []
+    our_times, our_ends, their_times = [], [], []
     for fault in faults:
         with tempfile.TemporaryDirectory() as folder:
             ours = _until_fail(folder, "queuespec", "check", spelling(fault), "--seed", "0", "--witnesses", folder)
             theirs = _until_fail(folder, "benchmarks.plain_machine", spelling(fault))
         if ours and theirs:
-            our_times.append(ours)
-            their_times.append(theirs)
+            our_times.append(ours[0])
+            our_ends.append(ours[1])
+            their_times.append(theirs[0])
     witnesses = {fault: failure for fault in faults if (failure := first_failure(fault, seed=0))}
     lengths = [len(failure.steps) for failure in witnesses.values()]
     reducible = sum(bool(removable_calls(fault, failure)) for fault, failure in witnesses.items())
     if not our_times:
         raise SystemExit("no fault of the sample was caught by both, so there are no times to compare")
     yield Figure(f"time to a witness, median of {len(our_times)}", median(our_times), "s", PEER, median(their_times))
+    yield Figure("time to the end of a failing check", median(our_ends), "s", PEER, median(their_times))
     yield Figure(f"witness length, median of {len(lengths)}", median(lengths), "calls")
     yield Figure(f"reducible witnesses, of {len(lengths)}", reducible, "witnesses")
 
 
-def _until_fail(folder: str, *module_and_arguments: str) -> float | None:
-    """The seconds until the process printed a failure, if it did."""
+def _until_fail(folder: str, *module_and_arguments: str) -> tuple[float, float] | None:
+    """The seconds until the process printed a failure, if it did, and until it ended."""
     environment = {**os.environ, "HYPOTHESIS_STORAGE_DIRECTORY": folder}
     began = time.perf_counter()
     command = [sys.executable, "-m", *module_and_arguments]
@@ -60,9 +62,9 @@ def _until_fail(folder: str, *module_and_arguments: str) -> float | None:
         watchdog.start()
         failed = any(line.startswith("FAIL") for line in process.stdout)
         seconds = time.perf_counter() - began
+        process.communicate()
         watchdog.cancel()
-        process.kill()
-    return seconds if failed or seconds >= PATIENCE else None
+    return (seconds, time.perf_counter() - began) if failed or seconds >= PATIENCE else None
 
 
 if __name__ == "__main__":

@@ -13,11 +13,11 @@ from hypothesis.stateful import Bundle, RuleBasedStateMachine, initialize, multi
 from msgspec.structs import replace
 
 from ...model import OPS, OPS_MAKING_A_JOB, OPS_ON_A_JOB, PASSIVE_OPS, Call, Choices
-from ..protocol.programs import Step
+from ..protocol.programs import DRAIN, Step
 from ..report import Line
 from .alphabet import Alphabet, Options, action
 from .program_builder import ProgramBuilder
-from .random_walks import BASIC_WORK
+from .random_walks import BASIC_WORK, has_effect
 
 _QUEUE_OPS = OPS - OPS_ON_A_JOB - PASSIVE_OPS - {"add", "finish", "advance"}
 
@@ -118,17 +118,28 @@ class QueueMachine(RuleBasedStateMachine):
     def finish(self, data: st.DataObject) -> None:
         self._do_one_of(self.possible_calls({"finish"}), data)
 
+    @precondition(lambda machine: machine._model.has_room_for_timers)
+    @rule(data=st.data())
+    def end_an_attempt_and_follow_it_up(self, data: st.DataObject) -> None:
+        """Single calls seldom find a job while it is retrying or completed."""
+        self.do(*DRAIN)
+        self.do(Call("add", **data.draw(_some_of(self._enabled_options), label="options")))
+        self._do_one_of(self.possible_calls({"finish"}), data)
+        self._do_one_of(self.possible_calls(OPS_ON_A_JOB | {"purge"}), data)
+
     @precondition(_can_call(OPS_ON_A_JOB))
     @rule(job=jobs, data=st.data())
     def call_on_a_job(self, job: str, data: st.DataObject) -> None:
         """On this job, or on one of the newest, which have most of their life ahead."""
-        on_this = [replace(call, job=job) for call in self._enabled_calls if call.op in OPS_ON_A_JOB]
+        calls = (replace(call, job=job) for call in self._enabled_calls if call.op in OPS_ON_A_JOB)
+        on_this = filter(None, map(self._model.resolve, calls))
         self._do_one_of([*self.possible_calls(OPS_ON_A_JOB), *on_this], data)
 
     @precondition(_can_call(_QUEUE_OPS))
-    @rule(data=st.data())
-    def call_on_the_queue(self, data: st.DataObject) -> None:
-        self._do_one_of(self.possible_calls(_QUEUE_OPS), data)
+    @rule(data=st.data(), how_many=st.integers(1, 4))
+    def call_on_the_queue(self, data: st.DataObject, how_many: int) -> None:
+        for _ in range(how_many):
+            self._do_one_of(self.possible_calls(_QUEUE_OPS), data)
 
     @precondition(_can_call(PASSIVE_OPS))
     @rule(data=st.data())
@@ -147,4 +158,7 @@ class QueueMachine(RuleBasedStateMachine):
         self._session.end()
 
     def _do_one_of(self, calls: list[Call], data: st.DataObject) -> None:
-        self.do(data.draw(st.sampled_from(calls), label="call"))
+        """Mostly one that changes something."""
+        if calls:
+            effective = [call for call in calls if has_effect(self._model.simulate(call))]
+            self.do(data.draw(st.sampled_from(effective * 4 + calls), label="call"))
