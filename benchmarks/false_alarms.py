@@ -51,7 +51,7 @@ def measure(runs: int = RUNS) -> Iterator[Figure]:
 
 def on_a_target(name: str, runs: int) -> Iterator[Figure]:
     """A bundled target may have real bugs, so each broken rule is counted for a reader to judge."""
-    with _busy_machine(), open_target(name) as target:
+    with busy_machine(), open_target(name) as target:
         reports = [check(target, seed=seed) for seed in range(runs)]
     for rule, count in Counter(rule for report in reports for rule in {each.rule for each in report.failures}).items():
         yield Figure(f"{name} broke {rule}, in {runs} runs", count, "runs")

@@ -89,6 +89,8 @@ class Findings:
                     f"{rule.id} seemed broken, since nothing happened for {found.link.pace.deadline:g} s, but the same "
                     "calls passed when replayed. Run the check on a less busy machine, or serve settle"
                 )
+            if rule in _WAIT_RULES and (other := reproducer.without_waits(witness.program)):
+                self.consider(other)  # The wait may be right, and the queue's state wrong.
             self._report(witness, reproducer)
         if fault not in self._reported and self._searches[fault] < SEARCHES_FOR_A_TRIGGER:
             self._searches[fault] += 1

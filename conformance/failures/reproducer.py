@@ -4,8 +4,8 @@ import time
 from dataclasses import replace
 from math import ceil
 
-from ...model import ADAPTER_OPS, Rule
-from ..protocol.programs import Program, is_race
+from ...model import ADAPTER_OPS, PASSIVE_OPS, Rule
+from ..protocol.programs import DRAIN, Program, is_race
 from ..runner.driver import Driver, RunOptions, run
 from ..runner.link import Link
 from .shrinking import shrink, without_each_call
@@ -58,6 +58,12 @@ class Reproducer:
         if reproduced == replays and not any(map(is_race, program)):
             return 1
         return min(ceil(4 * replays / (reproduced or 0.5)), MOST_RETRIES)
+
+    def without_waits(self, program: Program) -> Driver | None:
+        """The run of a program less its waits, and with a drain, if that breaks another rule."""
+        steps = filter(None, (tuple(call for call in step if call.op not in PASSIVE_OPS) for step in program))
+        again = run(self._link, [*steps, DRAIN], self._options)
+        return again if again.violation and again.violation.rule is not self._rule else None
 
     def can_lose_a_call(self, program: Program) -> bool:
         return any(self.replay(smaller) for smaller in without_each_call(program))

@@ -14,7 +14,8 @@ def rules_broken_on_tour(adapter):
     """The rule at which each failing tour ends. Nothing is shrunk, and no tour is left out for lack of time."""
     with closing(Link(adapter)) as link:
         planner = Planner(link.hello, link.choices.likeliest)
-        for tour in filter(None, chain(*zip_longest(planner.pair_tours(), planner.further_tours()))):
+        further, pairs = list(planner.further_tours()), list(planner.pair_tours())
+        for tour in filter(None, chain(*zip_longest(further[::2], further[1::2], pairs))):
             if violation := run(link, tour.program, RunOptions(link.choices, most_states=500)).violation:
                 yield violation.rule.id
 
