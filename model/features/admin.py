@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from ..core.choices import Choice
 from ..core.operations import Feature, on_a_job
-from ..core.state import Job, State, move, without_result
+from ..core.state import Job, State, move, remove, without_result
 from ..core.transitions import INSPECTOR, Rule, Transition, Usual, cells, errors_in
 from .clock import rejoining
+from .queues import is_duplicate
 
 RUN_NOW = Rule("run_now.by-state", "run_now makes a delayed or ended job pending, and it must then start", INSPECTOR)
 ARCHIVE = Rule("archive.by-state", "archive archives a job that is not running, and it does not run", INSPECTOR)
@@ -18,6 +19,7 @@ _CHOICES = (
     Choice(
         "run_now_retries", "What does run_now do to an archived job's retry count?", ("kept", "reset", "one_more_spent")
     ),
+    Choice("run_now_duplicate", "Does run_now take an archived job whose key is in use?", ("accepted", "refused")),
     Choice("success_spends_retry", "Has a completed job that is run again one retry fewer?", ("no", "yes")),
     Choice("moves_from_completed", "Do run_now and archive take a completed job?", ("accepted", "refused")),
 )
@@ -53,6 +55,19 @@ def _administer(state: State, job: Job, target: str) -> State:
 
 
 def _transitions() -> Iterator[Transition]:
+    yield Transition(
+        "job",
+        "run_now",
+        "archived",
+        "archived",
+        RUN_NOW,
+        guard="key in use",
+        when=lambda state, job: bool(job.key) and is_duplicate(remove(state, job), job),
+        choices={"run_now_duplicate": "refused"},
+        errors=("refused", "wrong_state"),
+        needs=("key",),
+        transient=True,
+    )
     for source, op, cell in cells(_TABLE):
         rule = _RULES[op]
         errors = errors_in(cell)

@@ -74,7 +74,7 @@ def accept(state: State, job: Job, target: str) -> State:
     return move(state, job, target, job.timer, ready=job.ready)
 
 
-def _is_duplicate(state: State, job: Job) -> bool:
+def is_duplicate(state: State, job: Job) -> bool:
     if job.key is None:
         return False
     if any(other.key == job.key and other.queue == job.queue and not other.holder for other in state.store.pending):
@@ -125,7 +125,7 @@ QUEUES = Feature(
         _refusal_once_stopped("add_after_stop", "stopped", lambda state, _: state.worker.status in STOPPED, "a stop"),
         _when_full(FULL, Usual("refused")),
         _when_full(BLOCKS, "blocks"),
-        refusal("add", DUPLICATE, "ID taken", _is_duplicate, "key"),
+        refusal("add", DUPLICATE, "ID taken", is_duplicate, "key"),
         Transition(
             "job",
             "add",

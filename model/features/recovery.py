@@ -5,7 +5,7 @@ from dataclasses import replace as amended
 
 from msgspec.structs import replace
 
-from ..core.choices import Choice
+from ..core.choices import Choice, declared
 from ..core.messages import Call
 from ..core.operations import Enabled, Feature, Now, Operation, Targets
 from ..core.state import PAUSED, Job, State, Timer, Worker, jobs, move, running
@@ -25,6 +25,7 @@ BOUNDED = Rule(
 
 _CHOICES = (
     Choice("crashed_job", "What does recovery do with a crashed job?", ("failed", "to_front", "to_back")),
+    declared("recovered_order", "Does a recovered job keep to its priority?", "by_priority", "anywhere"),
     Choice("requeue_spends_retry", "Does putting a crashed job back in its queue use up a retry?", ("no", "yes")),
     Choice("crashed_too_often", "When does a job end that is past max_recoveries?", ("at_once", "when_reached")),
     Choice("cancel_after_crash", "Does the cancel of a running job outlast a crash?", ("forgotten", "kept")),
@@ -96,7 +97,9 @@ def _requeued(place: str) -> Transition:
         job = attempt.job
         spent = job.retried < job.max_retry and state.choices["requeue_spends_retry"] == "yes"
         recovered = job.recovered + (state.setup.hello.max_recoveries is not None)
-        return move(state, job, target, place=place, retried=job.retried + spent, recovered=recovered)
+        is_unordered = job.priority and state.choices.declares("recovered_order", "anywhere")
+        where = "anywhere" if is_unordered else place
+        return move(state, job, target, place=where, retried=job.retried + spent, recovered=recovered)
 
     transition = Transition("job", "lease lost", "active", "pending", RECOVERED, effect=requeue, needs=_NEEDS)
     return amended(transition, choices={"crashed_job": f"to_{place}"}, required=is_due)

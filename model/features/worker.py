@@ -116,7 +116,9 @@ def is_draining(state: State) -> bool:
 
 def _and_dropped_jobs(targets: Callable[[State, Call], Targets], choice: str) -> Callable[[State, Call], Targets]:
     def with_jobs(state: State, call: Call) -> Targets:
-        drops = state.choices.declares(choice, "dropped") and state.worker.status in (*WORKING, *PAUSED)
+        drops = state.choices.declares(choice, "dropped") and (
+            state.worker.status in (*WORKING, *PAUSED) or (call.op == "cancel_context" and is_draining(state))
+        )
         return (*targets(state, call), *(("pending", job) for job in state.store.pending if drops))
 
     return with_jobs

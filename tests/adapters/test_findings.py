@@ -47,6 +47,7 @@ def test_the_tours_of_a_sound_library_break_no_rule(target):
     ("target", "rule"),
     [
         case("celery", "cancel.deletes-waiting-job"),
+        case("huey@3.6.0", "delay.not-early"),
         case("rq", "dispatch.not-while-halted"),
     ],
 )

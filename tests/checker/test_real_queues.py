@@ -35,6 +35,24 @@ CASES = {
         f"{BUSY} stop; finish a; settle",
         "stop.drains-backlog",
     ),
+    "a cancelled context that drops what a stop was draining": (
+        chosen(backlog_at_stop="drained", backlog_at_context_end="dropped"),
+        f"{BUSY} stop; cancel_context; wait_job b; finish a; settle",
+        f"{BUSY} stop; cancel_context; finish a; b!",
+        "stop.drops-backlog",
+    ),
+    "a run_now that is refused while the key is in use": (
+        chosen(key_held="unless_archived", run_now_duplicate="refused"),
+        f"add a key=k; a!; {FAIL} add b key=k; b!; run_now a -> error=refused",
+        f"add a key=k; a!; {FAIL} run_now a -> error=refused",
+        "run_now.by-state",
+    ),
+    "a recovered job that goes ahead of priorities": (
+        {**chosen(crashed_job="to_front", recovered_order="anywhere"), "lease": 0},
+        "reset priority=true; add a priority=2; a!; add b priority=1; crash; a!",
+        "reset priority=true; add a priority=2; a!; add b priority=1; add c priority=3; crash; c!",
+        "order.priority",
+    ),
     "a stop that drops the backlog": (
         chosen(backlog_at_stop="dropped"),
         f"{BUSY} stop; wait_job b; finish a; settle; start; settle",

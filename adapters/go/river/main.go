@@ -3,8 +3,10 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
 
@@ -63,6 +65,10 @@ func onJob(method func(*client, context.Context, int64) (*rivertype.JobRow, erro
 	return func(in *instance, c *kit.Call) error {
 		return in.ids.With(c.Job, func(id int64) error {
 			_, err := method(in.client, background, id)
+			// JobRetry passes on the database's error when another job holds the key.
+			if failure := new(pgconn.PgError); errors.As(err, &failure) && failure.ConstraintName == "river_job_unique_idx" {
+				return kit.Refused
+			}
 			return err
 		})
 	}
