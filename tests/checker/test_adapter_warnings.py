@@ -77,7 +77,8 @@ def test_the_node_kit(tmp_path):
 def test_the_go_kit(tmp_path):
     edits = {
         '"parallel": true': '"retry_dealy": 1, "add_fields": []string{"timeout", "max_retries"}',
-        '"resume":': '"observe": func(_ queue, c *kit.Call) error { c.Return["Pending"] = 9; return nil }, "WaitUntilIdle":',
+        '"resume":': '"observe": func(_ queue, c *kit.Call) error { c.Return["Pending"] = 9; return nil }, '
+        '"WaitUntilIdle":',
     }
     edited_template(tmp_path, "go", "main.go", edits)
     subprocess.run(["go", "build", "-o", "adapter", "."], cwd=tmp_path, check=True)
