@@ -48,8 +48,8 @@ def both_ways(one: list[Line], other: list[Line], choice: str) -> list[Line]:
 
 def without_observations(lines: list[Line]) -> list[Line]:
     """The lines less every `observe` that they do not end in."""
-    looks = {line["id"] for line in lines if line.get("op") == "observe"} - {lines[-1].get("id")}
-    return [line for line in lines if "event" in line or line.get("id") not in looks]
+    ids = {line["id"] for line in lines if line.get("op") == "observe"} - {lines[-1].get("id")}
+    return [line for line in lines if "event" in line or line.get("id") not in ids]
 
 
 class Witnesses:

@@ -27,7 +27,7 @@ from ...model.features.recovery import orphans
 from ...model.features.topics import worker_of
 from ..oracle.undefined_calls import is_undefined
 from ..protocol.programs import EVERY, Step, calls_in, fit, nth
-from ..runner.call_resolver import MOST_BLOCKED_ALIKE, MOST_BLOCKED_CALLS, front_is_ambiguous, may_crash
+from ..runner.call_resolver import MOST_BLOCKED_ALIKE, MOST_BLOCKED_CALLS, may_crash
 from .alphabet import Alphabet, options_of
 
 Distance = Literal["past", "almost", "halfway"]
@@ -219,8 +219,6 @@ class ProgramBuilder:
             # Its effect on anything but one started worker with one queue is nowhere promised. A crashed job may come
             # back at any moment, so those of one crash are seen back before the next.
             open_calls = (each.call for each in state.calls)
-            if front_is_ambiguous(self.reset, state):
-                return False
             is_plain = self.reset.auto_run and not self.reset.queues and self.reset.workers == 1
             return is_plain and may_crash(self.alphabet.hello, self._called, open_calls) and not orphans(state)
         if op in ("subscribe", "unsubscribe") and nodes(state)[call.worker].worker.subscribed == (op == "subscribe"):

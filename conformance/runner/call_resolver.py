@@ -13,7 +13,6 @@ from ...model import (
     STAGES,
     Call,
     Hello,
-    State,
     blocking_ops,
     ops_that,
 )
@@ -118,9 +117,7 @@ class CallResolver:
         if op in OPS_ON_A_JOB:
             return _naming(call, self._accepted)
         if op == "crash":
-            is_specified = may_crash(self._link.hello, self._called, oracle.open.values())
-            is_ambiguous = any(front_is_ambiguous(self._reset, state) for state in oracle.state_set.states)
-            return call if is_specified and not is_ambiguous else None
+            return call if may_crash(self._link.hello, self._called, oracle.open.values()) else None
         if op in ("subscribe", "unsubscribe"):
             needless = (call.worker in self._subscribed) == (op == "subscribe")
             return None if needless or any("subscribe" in other.op for other in alongside) else call
@@ -139,11 +136,6 @@ def may_crash(hello: Hello, called: Collection[str], open_calls: Iterable[Call])
     if any(call.op not in BLOCKING_OPS and call.op not in ADAPTER_OPS for call in open_calls):
         return False
     return hello.lease is not None or all(_SETTINGS_OPS.isdisjoint(STAGES.get(op, (op,))) for op in called)
-
-
-def front_is_ambiguous(reset: Call, state: State) -> bool:
-    """Whether a crash could send a job to the front of a queue with priorities: of its own priority, or of them all."""
-    return bool(reset.priority and state.worker.slots) and "to_front" in state.choices.domains["crashed_job"]
 
 
 def _has_room_to_block(call: Call, others: Collection[Call]) -> bool:

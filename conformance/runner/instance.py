@@ -45,12 +45,12 @@ class Instance:
 
     def exchange_and_observe(self, lines: list[Line]) -> None:
         """`exchange`, and then an `observe`, in one round trip. The adapter must serve chains."""
-        *calls, last, look = self._sent([*lines[:-1], {**lines[-1], "chained": True}, self.ask("observe")])
+        *calls, last, observe = self._sent([*lines[:-1], {**lines[-1], "chained": True}, self.ask("observe")])
         del last["chained"]
-        self._sent_ahead = look["id"]
+        self._sent_ahead = observe["id"]
         self._follow([*calls, last])
         self._sent_ahead = None
-        self._follow([{**look, "t": self.lines[-1]["t"]}])
+        self._follow([{**observe, "t": self.lines[-1]["t"]}])
 
     def chain(self, first: Line, second: Line) -> None:
         """Have one call made the moment that another returns: by the adapter if it can, and otherwise from here.

@@ -55,7 +55,7 @@ class Quiescence:
             self.await_rest(waited())
 
     def observe(self) -> None:
-        """Look at the queue until it shows what it would at rest."""
+        """Observe the queue until it shows what it would at rest."""
         began, pause = waited(), self._pace.quiet
         while lag := self._lag_in_observation():
             if self._gives_up_on(lag, waited() - began):
