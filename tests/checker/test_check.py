@@ -15,7 +15,7 @@ from queuespec.model import CHOICES, TRANSITIONS, exists_under, lifecycle, profi
 
 def unexercised_edges(report):
     """The edges of both lifecycles, as the reference's profile has them, that the report does not show taken."""
-    rows = [row for row in TRANSITIONS if exists_under(row, profile("reference"))]
+    rows = [row for row in TRANSITIONS if exists_under(row, profile("reference")) and not row.transient]
     taken = [row for row in rows if row.id in report.coverage.taken]
     gaps = (nx.difference(lifecycle(which, rows), lifecycle(which, taken)) for which in ("worker", "job"))
     return [key for gap in gaps for _, _, key in gap.edges(keys=True)]
