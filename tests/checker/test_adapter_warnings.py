@@ -32,14 +32,14 @@ def assert_names_each_mistake(text, op="wait_untill_idle"):
     lines = text.splitlines()
     for wrong, meant in near_misses.items():
         assert any(f"'{wrong}'" in line and line.endswith(f"Did you mean {meant}?") for line in lines), wrong
-    assert "timeout, but no rule can test it without advance" in text
+    assert "queue, but no rule can test it without queues" in text
     assert len(lines) == len(near_misses) + 1
 
 
 class Misspelt(Tiny):
     retry_dealy = 1
 
-    async def add(self, job, timeout=0, max_retries=0):
+    async def add(self, job, queue=None, max_retries=0):
         await super().add(job)
 
     def wait_untill_idle(self):
@@ -67,7 +67,7 @@ def test_the_node_kit(tmp_path):
     edits = {
         "wait_until_idle:": "waitUntilIdle:",
         "{ pending:": "{ Pending:",
-        "parallel: true,": 'retry_dealy: 1, add_fields: ["timeout", "max_retries"],',
+        "parallel: true,": 'retry_dealy: 1, add_fields: ["queue", "max_retries"],',
     }
     edited_template(tmp_path, "node", "adapter.mjs", edits)
     assert_names_each_mistake(warnings_of(Command(["node", "adapter.mjs"], folder=tmp_path)), "waitUntilIdle")
@@ -76,7 +76,7 @@ def test_the_node_kit(tmp_path):
 @needs_go
 def test_the_go_kit(tmp_path):
     edits = {
-        '"parallel": true': '"retry_dealy": 1, "add_fields": []string{"timeout", "max_retries"}',
+        '"parallel": true': '"retry_dealy": 1, "add_fields": []string{"queue", "max_retries"}',
         '"resume":': '"observe": func(_ queue, c *kit.Call) error { c.Return["Pending"] = 9; return nil }, '
         '"WaitUntilIdle":',
     }
@@ -86,7 +86,7 @@ def test_the_go_kit(tmp_path):
 
 
 def test_a_recorded_history_and_its_replay():
-    hello = {"name": "q", "ops": [*BASIC, "observe", "wait_untill_idle"], "add_fields": ["timeout", "max_retries"]}
+    hello = {"name": "q", "ops": [*BASIC, "observe", "wait_untill_idle"], "add_fields": ["queue", "max_retries"]}
     lines = [{"id": 0, "op": "hello"}, {"id": 0, "retry_dealy": 1, **hello}]
     lines += [{"id": 1, "op": "reset", "concurrency": 1}, {"id": 1}, {"id": 2, "op": "add", "job": "a"}, {"id": 2}]
     lines += [{"id": 3, "op": "observe"}, {"id": 3, "Pending": 99}]
