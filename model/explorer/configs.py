@@ -146,6 +146,14 @@ _MIXES = (
     ),
     _side("admin", ("run_now", "archive", "delete"), (_LONG_LIVED,), _OK_OR_ERROR),
     _side(
+        "keys",
+        ("run_now", "delete"),
+        (Call("add", key="k"),),
+        _OK_OR_ERROR,
+        choices={"key_held": "unless_archived"},
+        varies=("run_now_duplicate",),
+    ),
+    _side(
         "lagging",
         (*_HALTS, "tune"),
         (Call("add", retention=TICK),),

@@ -15,6 +15,8 @@ const (
 	roundTime = 1250 * time.Millisecond
 	// maintenanceTime covers a new election, which a start or a jump of the clock causes, then the scheduler and a poll.
 	maintenanceTime = 15 * time.Second
+	// cancelPollTime covers the poll by which a stopping client, which no longer listens, learns of a cancel.
+	cancelPollTime = 70 * time.Second
 )
 
 // A jobClock ticks once at each reading, so that no two jobs have the same time.
@@ -40,6 +42,9 @@ func (in *instance) settle(*kit.Call) error {
 		lookForNotifications()
 		if in.restarted.Swap(false) {
 			time.Sleep(maintenanceTime)
+		}
+		if stopping := len(in.lifecycle) > 0; stopping && in.cancelled.Swap(false) {
+			time.Sleep(cancelPollTime)
 		}
 		time.Sleep(roundTime)
 		synctest.Wait()

@@ -35,6 +35,7 @@ type instance struct {
 	ids         kit.Jobs[int64]
 	// restarted says that a client has started since the last settle, and has yet to schedule or rescue jobs.
 	restarted atomic.Bool
+	cancelled atomic.Bool
 
 	*worker
 	// crashed holds the earlier workers, whose handlers are held until the instance is discarded.
@@ -136,6 +137,11 @@ func (in *instance) add(c *kit.Call) error {
 	}
 	in.ids.Put(c.Job, added.Job.ID)
 	return nil
+}
+
+func (in *instance) cancelJob(c *kit.Call) error {
+	in.cancelled.Store(true)
+	return onJob((*client).JobCancel)(in, c)
 }
 
 func (in *instance) purge(*kit.Call) error {

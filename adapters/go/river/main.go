@@ -44,7 +44,7 @@ func main() {
 			"stop_and_wait": (*instance).stopAndWait,
 			"pause":         onQueue((*client).QueuePause),
 			"resume":        onQueue((*client).QueueResume),
-			"cancel":        onJob((*client).JobCancel),
+			"cancel":        (*instance).cancelJob,
 			"run_now":       onJob((*client).JobRetry),
 			"delete":        onJob((*client).JobDelete),
 			"purge":         (*instance).purge,

@@ -87,16 +87,18 @@ export class Instance {
 
   /** Not an op to take in turn with the others, since it blocks. */
   async waitJob({ job }) {
-    this.#events ??= new bullmq.QueueEvents(this.queue.name, {
-      prefix: this.queue.opts.prefix,
-      connection: consumer,
-      lastEventId: "0",
-    });
+    const events = await (this.#events ??= this.#listen());
     const stored = await this.#find(job);
-    return stored?.waitUntilFinished(this.#events).then(
+    return stored?.waitUntilFinished(events).then(
       (result) => ({ result }),
       (error) => ({ failure: error.message }),
     );
+  }
+
+  /** From the newest event on, so that none is missed while it connects. */
+  async #listen() {
+    const [[lastEventId]] = await producer.xrevrange(this.queue.keys.events, "+", "-", "COUNT", 1);
+    return new bullmq.QueueEvents(this.queue.name, { prefix: this.queue.opts.prefix, connection: consumer, lastEventId });
   }
 
   async observe() {
@@ -128,7 +130,7 @@ export class Instance {
 
   async close() {
     await this.#abandonWorker();
-    await this.#events?.close();
+    await (await this.#events)?.close();
     await this.queue.close();
     const jobKeys = [...this.#ids.values()].map((id) => this.queue.toKey(id));
     await control.del(...Object.values(this.queue.keys), ...jobKeys, ...this.#lockKeys());
