@@ -23,7 +23,8 @@ class RealTime(Reference):
     retry_delay = 0.2
 
     def open_store(self):
-        return impl.MemoryStore()
+        self.clock = impl.Clock()
+        return impl.MemoryStore(clock=self.clock)
 
 
 class RealTimeUnsettled(RealTime):

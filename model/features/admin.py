@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..core.choices import Choice
+from ..core.choices import Choice, declared
 from ..core.operations import Feature, on_a_job
 from ..core.state import Job, State, move, remove, without_result
 from ..core.transitions import INSPECTOR, Rule, Transition, Usual, cells, errors_in
@@ -20,7 +20,7 @@ _CHOICES = (
         "run_now_retries", "What does run_now do to an archived job's retry count?", ("kept", "reset", "one_more_spent")
     ),
     Choice("run_now_duplicate", "Does run_now take an archived job whose key is in use?", ("accepted", "refused")),
-    Choice("success_spends_retry", "Has a completed job that is run again one retry fewer?", ("no", "yes")),
+    declared("success_spends_retry", "Does a success use up a retry, if the job is run again?", "no", "yes"),
     Choice("moves_from_completed", "Do run_now and archive take a completed job?", ("accepted", "refused")),
 )
 

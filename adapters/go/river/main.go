@@ -24,7 +24,7 @@ func main() {
 			"name":         "river",
 			"add_fields":   []string{"delay", "absolute", "max_retry", "priority", "key"},
 			"reset_fields": []string{"priority"},
-			"choices":      kit.Fields{"start_while_stopping": "waits", "cancel_when_active": "signals"},
+			"choices":      kit.Fields{"start_while_stopping": "waits", "cancel_when_active": "signals", "success_spends_retry": "yes"},
 			"priorities":   4,
 			"backoffs":     [][2]float64{{0.9, 1.1}, {14.4, 17.6}, {72.9, 89.1}, {230.4, 281.6}},
 			// Outcomes are written in batches. The others reach the worker by NOTIFY.

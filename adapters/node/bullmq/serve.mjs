@@ -41,7 +41,7 @@ export function serveBullMQ(particulars) {
     backoffs: Array(5).fill([0, 0]),
     max_recoveries: 1,
     lease: 0,
-    choices: { new_limit: "at_next_fetch", recovered_order: "anywhere", succeeded: "kept" },
+    choices: { new_limit: "at_next_fetch", recovered_order: "anywhere", succeeded: "kept", success_spends_retry: "yes" },
 
     async reset({ concurrency }, handle) {
       instance = new Instance(concurrency, handle);
