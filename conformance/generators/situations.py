@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ...model import OPERATIONS, OPS_MAKING_A_JOB, OPS_ON_A_JOB, PASSIVE_OPS, STAGES, Call, Choices
 from ...model.core.operations import by_status
 from ...model.core.state import find
-from ..protocol.programs import nth
+from ..protocol.programs import fit, nth
 from .alphabet import Alphabet
 from .program_builder import NEWEST, OLDEST, ProgramBuilder
 
@@ -68,7 +68,10 @@ def situations(alphabet: Alphabet, choices: Choices) -> Iterator[Situation]:
 
 
 def _option_sets(alphabet: Alphabet) -> list[tuple[Call, Call]]:
-    """No option, and then all of them, which has every pair. Some calls cannot be made with all, or only slowly."""
+    """No option, and then all of them, which has every pair. Some calls cannot be made with all, or only slowly.
+
+    An option that the target cannot take beside the others comes last, alone.
+    """
     timers = [field for field, values in alphabet.job_options.items() if values[0] == alphabet.times.delay]
     every = {field: values[:2][-1] for field, values in alphabet.job_options.items()}
     every |= {field: place * alphabet.times.delay for place, field in enumerate(timers, 1)}
@@ -79,7 +82,9 @@ def _option_sets(alphabet: Alphabet) -> list[tuple[Call, Call]]:
         if "queue" in options and "queues" in alphabet.settings:
             sets.append((replace(reset, queues=alphabet.settings["queues"][0]), replace(_ADD, **options)))
         sets.append((reset, replace(_ADD, **{**options, "queue": None})))
-    return list(dict.fromkeys(sets))
+    lost = {field: value for field, value in every.items() if not getattr(fit(sets[-1][1], alphabet.hello), field)}
+    lost.pop("queue", None)
+    return list(dict.fromkeys([*sets, (_PLAIN, replace(_ADD, **lost))]))
 
 
 def _of_the_worker(alphabet: Alphabet, choices: Choices) -> list[Situation]:

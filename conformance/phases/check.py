@@ -45,6 +45,8 @@ MACHINE_EXAMPLES = 10
 EXAMPLES_AFTER_TOURS = 4
 """Enough where the machine has no rules of the user's own, and the random walks have been made."""
 MOST_RUNS_FOR_OWN_RULES = 8
+SECONDS_FOR_OWN_RULES = 30.0
+"""Nothing else tests them, so their examples are cut short only on a very slow target."""
 MOST_LAPS_WITHOUT_TOURS = 60
 RACE_STEPS = 900
 SECONDS_FOR_PAIRS = 150.0
@@ -52,7 +54,6 @@ SECONDS_FOR_PAIRS = 150.0
 SECONDS_WITH_SETTLE = {"tours": 12.0, "machine": 1.5, "races": 2.0}
 SECONDS_WITHOUT = {"tours": 6.0, "machine": 1.0, "races": 1.0}
 """When a phase is cut short on a slow target. The tours that coverage needs are run even so."""
-_UNREACHED = "cannot be reached: each of their tests met a known failure, or was ended early"
 _UNFINISHED = "Check that its precondition can hold with this adapter's ops, or raise --budget"
 
 
@@ -155,10 +156,16 @@ class _Checker:
         pairs = tours.combinations() if self._toured else None
         missing = tracker.missing(choices)
         behind = sum(transition in tours.blocked or transition.rule.id in broken for transition in missing)
+        unjudged = pairs.total - pairs.covered - pairs.untried if pairs else 0
         doubts = list(dict.fromkeys(findings.doubts))
         if not failed:
             doubts += _note(len(missing) - behind, "transition", "could not be covered")
             doubts += _note(pairs.untried if pairs else 0, "pair", "did not fit in the time. Raise --budget")
+            doubts += _note(
+                unjudged if campaign.cut_short and not failures else 0,
+                "pair",
+                "could not be judged: too many states explain the answers",
+            )
             doubts += _note(campaign.overflowed, "test", "could not be judged: too many states explain the answers")
             doubts += [f"the rule {rule} never ran to its end. {_UNFINISHED}" for rule in self._own_rules.unexercised()]
             if observe_warnings(self.observed_keys) and READINGS.keys().isdisjoint(self.observed_keys):
@@ -166,7 +173,7 @@ class _Checker:
         remarks = [
             *_note(campaign.cut_short, "test", "ended early, because too many states could explain the answers"),
             *_note(0 if failed else behind, "transition", "cannot be reached without meeting a known failure"),
-            *_note(0 if failed or not pairs else pairs.total - pairs.covered - pairs.untried, "pair", _UNREACHED),
+            *_note(0 if failed else unjudged, "pair", "met a known failure or an undefined call, or was ended early"),
             *["the random walks did not all fit in the time. Raise --budget to run more"]
             * (not tours.walks_fitted and not failed),
             *["the check ended soon after it failed. With --budget it goes on looking"] * campaign.is_decided,
@@ -226,7 +233,7 @@ class _Checker:
         session = MachineSession(campaign, self._own_rules)
         try:
             for _ in range(MOST_RUNS_FOR_OWN_RULES):  # Hypothesis leaves some rules out of each example.
-                campaign.begin("machine", self._seconds["machine"])
+                campaign.begin("machine", SECONDS_FOR_OWN_RULES if self._machine else self._seconds["machine"])
                 run_machine(self._machine or QueueMachine, session, self._dice.getrandbits(32), examples)
                 if session.error or not self._own_rules.unexercised():
                     break

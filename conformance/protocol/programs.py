@@ -84,6 +84,8 @@ def fit(call: Call, hello: Hello) -> Call | None:
     if call.op == "add":
         lacking = [field for field in ADD_FIELDS if field not in hello.add_fields]
         call = without(call, *lacking, *["absolute"] * (not call.delay or "delay" in lacking))
+        if call.max_retry and "advance" not in hello.ops:  # A late `finish` could end the retry of a real timeout.
+            call = without(call, "timeout")
         retries = min(call.max_retry, len(hello.backoffs) or call.max_retry)
         return replace(call, max_retry=retries, priority=min(call.priority, hello.priorities))
     if call.op == "finish":

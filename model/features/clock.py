@@ -163,7 +163,12 @@ CLOCK = Feature(
             needs=("timeout",),
         ),
         *(
-            amended(transition, choices={"timeout_effect": Usual("aborts"), **transition.choices}, required=is_due)
+            amended(
+                transition,
+                choices={"timeout_effect": Usual("aborts"), **transition.choices},
+                required=is_due,
+                needs=(*transition.needs, *["advance"] * ("max_retry" in transition.needs)),
+            )
             for transition in failure_transitions("timeout", TIMEOUT, TIMEOUT, "timeout")
         ),
     ),

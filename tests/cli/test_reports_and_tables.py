@@ -30,7 +30,7 @@ def outcomes(report):
 def test_junit_has_a_test_for_each_rule_with_the_steps_of_a_failure(failed):
     found = outcomes(failed)
     assert [*found] == [*RULES, "coverage"]
-    assert [found[rule] for rule in ("count.pending", "order.fifo", "pause.by-status")] == [
+    assert [found[rule] for rule in ("count.pending", "dispatch.once", "pause.by-status")] == [
         "failure",
         "passed",
         "skipped",
@@ -41,7 +41,7 @@ def test_junit_has_a_test_for_each_rule_with_the_steps_of_a_failure(failed):
 def test_junit_skips_a_known_failure_and_fails_an_outdated_one(failed):
     accepted = replace(failed, verdict="pass", failures=[replace(each, known="later") for each in failed.failures])
     assert {*outcomes(accepted).values()} == {"passed", "skipped"}
-    assert outcomes(replace(accepted, verdict="fail", outdated={"order.fifo": "remove it"}))["order.fifo"] == "failure"
+    assert outcomes(replace(accepted, verdict="fail", outdated={"dispatch.once": "remove it"}))["order.fifo"] == "failure"
 
 
 def test_junit_never_shows_an_inconclusive_check_as_green():
@@ -66,7 +66,7 @@ def test_compare_sets_a_saved_report_beside_a_live_target_and_reads_its_own_json
         ["FAIL", "pass", *DIFFERS],
         ["-", "pass", *DIFFERS],
     )
-    assert rows["order.fifo"] == ["pass", "pass"]
+    assert rows["dispatch.once"] == ["pass", "pass"]
     assert rows["exhausted"] == ["dropped", "(declared)", "-"]
     assert "pause.by-status" not in rows
     assert json.loads((project / "both.json").read_text())["rules"]["count.pending"] == ["fail", "pass"]
@@ -150,4 +150,4 @@ def test_rules_lists_every_rule_row_and_choice(queuespec):
 
 
 def test_a_word_narrows_the_rules():
-    assert [rule.id for rule in rulebook("FIFO").rules] == ["order.fifo"]
+    assert [rule.id for rule in rulebook("FIFO").rules] == ["dispatch.once"]

@@ -41,7 +41,7 @@ def test_each_rule_is_a_test_and_a_broken_one_shows_its_steps_and_hypothesis_s_s
     results = run_pytest("test = rule_tests(CountsOne, seed=1)", "--hypothesis-seed=77")
     assert [*results] == [f"test[{rule}]" for rule in (*RULES, "coverage")]
     assert having("failure", results) == ["count.pending"]
-    assert "order.fifo" in having("passed", results)
+    assert "dispatch.once" in having("passed", results)
     assert "pause.by-status" in having("skipped", results)
     text = results["test[count.pending]"][1]
     assert all(part in text for part in ("add c", "queuespec replay", "seed      77"))
@@ -86,8 +86,8 @@ def adapter():
 test = rule_tests(fixture="adapter")
 """
     results = run_pytest(module, "-k", "fifo")
-    assert having("failure", results) == ["order.fifo"]
-    assert "no database" in results["test[order.fifo]"][1]
+    assert having("failure", results) == ["dispatch.once"]
+    assert "no database" in results["test[dispatch.once]"][1]
 
 
 def test_a_rule_of_the_user_s_own_is_a_test_too(run_pytest):
