@@ -41,7 +41,8 @@ def job_moves() -> frozenset[tuple[str, str]]:
 
 def exists_under(transition: Transition, choices: Choices) -> bool:
     """Whether the choices allow a transition, or, where they are open, might."""
-    return choices.allow(transition.choices)
+    is_reached = all(set(values) & {*choices.domains[name]} for name, values in transition.reached_under.items())
+    return is_reached and choices.allow(transition.choices)
 
 
 @cache
@@ -83,8 +84,7 @@ def _own_reason(transition: Transition, hello: Hello, features: frozenset[str], 
     needs = (transition.trigger, *transition.needs) if transition.trigger in OPS else transition.needs
     if lacking := [need for need in dict.fromkeys(needs) if need not in features]:
         return f"the target lacks {' and '.join(filter(None, (', '.join(lacking[:-1]), lacking[-1])))}"
-    is_reached = all(set(values) & {*choices.domains[name]} for name, values in transition.reached_under.items())
-    if not (is_reached and exists_under(transition, choices)):
+    if not exists_under(transition, choices):
         return "the target makes another choice"
     ops = (transition.trigger, *STAGES.get(transition.trigger, ())[:1])
     if any(transition.source in hello.undefined.get(op, ()) for op in ops):

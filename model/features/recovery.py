@@ -133,6 +133,7 @@ RECOVERY = Feature(
                 guard="crashed too often",
                 when=_is_doomed,
                 choices={"crashed_too_often": "when_reached", "exhausted": value},
+                reached_under={"crashed_job": ("to_front", "to_back")},
                 effect=lambda state, start, target: move(state, start.job, target),
                 needs=(*_NEEDS, "max_recoveries"),
             )

@@ -41,7 +41,7 @@ def test_junit_has_a_test_for_each_rule_with_the_steps_of_a_failure(failed):
 def test_junit_skips_a_known_failure_and_fails_an_outdated_one(failed):
     accepted = replace(failed, verdict="pass", failures=[replace(each, known="later") for each in failed.failures])
     assert {*outcomes(accepted).values()} == {"passed", "skipped"}
-    assert outcomes(replace(accepted, verdict="fail", outdated={"dispatch.once": "remove it"}))["order.fifo"] == "failure"
+    assert outcomes(replace(accepted, verdict="fail", outdated={"order.fifo": "remove it"}))["order.fifo"] == "failure"
 
 
 def test_junit_never_shows_an_inconclusive_check_as_green():
@@ -150,4 +150,4 @@ def test_rules_lists_every_rule_row_and_choice(queuespec):
 
 
 def test_a_word_narrows_the_rules():
-    assert [rule.id for rule in rulebook("FIFO").rules] == ["dispatch.once"]
+    assert [rule.id for rule in rulebook("FIFO").rules] == ["order.fifo"]

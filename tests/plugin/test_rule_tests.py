@@ -86,8 +86,8 @@ def adapter():
 test = rule_tests(fixture="adapter")
 """
     results = run_pytest(module, "-k", "fifo")
-    assert having("failure", results) == ["dispatch.once"]
-    assert "no database" in results["test[dispatch.once]"][1]
+    assert having("failure", results) == ["order.fifo"]
+    assert "no database" in results["test[order.fifo]"][1]
 
 
 def test_a_rule_of_the_user_s_own_is_a_test_too(run_pytest):
