@@ -20,7 +20,13 @@ _CHOICES = (
         "run_now_retries", "What does run_now do to an archived job's retry count?", ("kept", "reset", "one_more_spent")
     ),
     Choice("run_now_duplicate", "Does run_now take an archived job whose key is in use?", ("accepted", "refused")),
-    declared("success_spends_retry", "Does a success use up a retry, if the job is run again?", "no", "yes"),
+    declared(
+        "success_spends_retry",
+        "Does a success use up a retry, if the job is run again?",
+        "no",
+        "yes",
+        "with_the_same_back_off",
+    ),
     Choice("moves_from_completed", "Do run_now and archive take a completed job?", ("accepted", "refused")),
 )
 
@@ -43,15 +49,16 @@ def _administer(state: State, job: Job, target: str) -> State:
     state = without_result(state, job.name)
     if target != "pending":
         return move(state, job, target)
-    retried = job.retried
+    retried, max_retry = job.retried, job.max_retry
     if job.state == "archived" and job.max_retry:
         spent = min(retried + 1, job.max_retry)
         retried = {"kept": retried, "reset": 0, "one_more_spent": spent}[state.choices["run_now_retries"]]
     elif job.state == "completed" and retried < job.max_retry:
         retried += state.choices["success_spends_retry"] == "yes"
+        max_retry -= state.choices["success_spends_retry"] == "with_the_same_back_off"
     matters = state.store.pending or state.choices.declares("run_now_rejoins", "anywhere")
     place = state.choices["run_now_rejoins"] if matters else "back"
-    return move(state, job, target, place=place, retried=retried, cancelled=job.cancelled)
+    return move(state, job, target, place=place, retried=retried, max_retry=max_retry, cancelled=job.cancelled)
 
 
 def _transitions() -> Iterator[Transition]:

@@ -53,6 +53,12 @@ CASES = {
         "reset priority=true; add a priority=2; a!; add b priority=1; add c priority=3; crash; c!",
         "order.priority",
     ),
+    "a success that spends a retry, but does not lengthen the back-off": (
+        {**chosen(succeeded="kept", success_spends_retry="with_the_same_back_off"), "backoffs": [[1, 1], [16, 16]]},
+        f"add a max_retry=2; a!; finish a; settle; run_now a; a!; {FAIL} advance seconds=1; a!; {FAIL}",
+        f"add a max_retry=2; a!; finish a; settle; run_now a; a!; {FAIL} advance seconds=1; settle",
+        "retry.runs-again",
+    ),
     "a stop that drops the backlog": (
         chosen(backlog_at_stop="dropped"),
         f"{BUSY} stop; wait_job b; finish a; settle; start; settle",

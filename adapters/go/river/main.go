@@ -24,9 +24,13 @@ func main() {
 			"name":         "river",
 			"add_fields":   []string{"delay", "absolute", "max_retry", "priority", "key"},
 			"reset_fields": []string{"priority"},
-			"choices":      kit.Fields{"start_while_stopping": "waits", "cancel_when_active": "signals", "success_spends_retry": "yes"},
-			"priorities":   4,
-			"backoffs":     [][2]float64{{0.9, 1.1}, {14.4, 17.6}, {72.9, 89.1}, {230.4, 281.6}},
+			"choices": kit.Fields{
+				"start_while_stopping": "waits", "cancel_when_active": "signals",
+				"scheduled_rejoins": "anywhere", "retry_rejoins": "anywhere",
+				"success_spends_retry": "with_the_same_back_off",
+			},
+			"priorities": 4,
+			"backoffs":   [][2]float64{{0.9, 1.1}, {14.4, 17.6}, {72.9, 89.1}, {230.4, 281.6}},
 			// Outcomes are written in batches. The others reach the worker by NOTIFY.
 			"lag":              kit.Fields{"finish": 0.3, "pause": 0.1, "resume": 0.1, "cancel": 0.1},
 			"undefined":        kit.Fields{"pause": []string{"initiated"}, "resume": []string{"initiated"}, "stop": []string{"stopping"}},

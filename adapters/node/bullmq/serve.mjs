@@ -25,9 +25,10 @@ async function advance({ seconds }) {
   await timeOutBlockedReads();
 }
 
-/** An idle worker looks again when its blocking read times out, so that poll is work still to come. */
+/** Unless it is paused, an idle worker looks again when its blocking read times out, so that poll is work still to come. */
 async function settle() {
   await settled();
+  if (instance.worker.isPaused()) return;
   await timeOutBlockedReads();
   await settled();
 }
