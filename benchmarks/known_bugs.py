@@ -40,7 +40,8 @@ class KnownBug:
 
 PAUSE = "pause|pause_and_wait"
 KNOWN_BUGS = (
-    KnownBug("p-queue", "2.4.1", "2.4.2", "a wait returns with a job pending", (PAUSE, "wait_until_idle"), 8),
+    # 2.4.1 breaks this rule in two ways, and a check reports either. 2.4.2 fixed only one.
+    KnownBug("p-queue", "2.4.1", "6.6.2", "a wait returns with a job pending", (PAUSE, "wait_until_idle"), 8),
     KnownBug("p-queue", "9.0.1", "9.1.0", "a purge leaves a wait blocked", ("wait_until_idle", "purge"), 8),
     KnownBug("bullmq-worker", "5.73.4", "5.73.5", "a resumed worker takes no job", (PAUSE, "resume")),
     KnownBug("bullmq", "3.13.0", "3.13.1", "a job run again ignores a pause", (PAUSE, "run_now")),
