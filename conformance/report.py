@@ -52,16 +52,16 @@ class Failure(Struct, kw_only=True):
 
 
 class Coverage(Struct, kw_only=True):
-    """Transitions, by the ids of their rows."""
+    """Transitions, by their ids."""
 
     covered: int
     total: int
     taken: list[str]
     missed: list[str]
     left_out: dict[str, str]
-    """The rows that are not in `total`, each with the reason."""
+    """The transitions that are not in `total`, each with the reason."""
     assumed: dict[str, str] = {}
-    """The rows of `taken` that depend on a choice which the queue never showed, each with the value assumed."""
+    """Those of `taken` that depend on a choice which the queue never showed, each with the value assumed."""
     unit: Literal["transitions", "trials"] = "transitions"
     """A crash test counts its trials here."""
 
@@ -117,7 +117,7 @@ class Report(Struct, kw_only=True):
     """What would make the most rules apply. Each is counted on top of those before it."""
     choice_basis: dict[str, Basis] = {}
     missed: list[MissedTransition] = []
-    """Unless the check failed, why each row of `coverage.missed` was not covered."""
+    """Unless the check failed, why each transition in `coverage.missed` was not covered."""
     warnings: list[str] = []
     """Those of `notes` that name a likely mistake in the adapter."""
     combinations: Combinations | None = None

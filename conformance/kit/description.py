@@ -42,7 +42,7 @@ class Description:
     def _misspelt(self, known: tuple[str, ...], methods: bool) -> list[str]:
         """Members that nearly have a name which the class lacks. They go into `hello`, for the checker to warn of.
 
-        One that the class's own code uses is a helper.
+        One that the class's own code uses is not a misspelling.
         """
         members = dict(inspect.getmembers_static(self._class))
         functions = [inspect.unwrap(member) for member in members.values() if inspect.isroutine(member)]

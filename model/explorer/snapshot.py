@@ -45,7 +45,7 @@ class Action(Struct, frozen=True, cache_hash=True):
 
 
 def placed_jobs(state: State) -> list[Job]:
-    """Each job once for each place that it is in. Cancelled ones that still stand in the line are there too."""
+    """Each job once for each place that it is in. Cancelled ones that are still in a queue are there too."""
     found = [slot.job for slot in state.worker.slots if slot.job]
     found += state.store.pending
     found += state.store.stored
