@@ -64,6 +64,9 @@ def _ways_back(alphabet: Alphabet) -> Iterator[list[Call]]:
         job = replace(Call("add", key="k", priority=priority), **{option: value})
         if option in options:
             yield [_reset(priority=True), job, *rivals, _FAIL, way, Call("add", key="k", priority=3)]
+    if "max_retry" in options and alphabet.times.margin is not None:  # An outcome means the same on any attempt.
+        for finish in (replace(call, job=OLDEST) for call in alphabet.calls if call.op == "finish"):
+            yield [_reset(), Call("add", max_retry=3), _FAIL, _ADVANCE, finish]
     if "queue" in options:
         job, purge = Call("add", max_retry=1, queue=QUEUES[1].name), Call("purge", queue=QUEUES[1].name)
         yield [_reset(queues=QUEUES[:2]), job, _FAIL, purge, Call("advance", seconds=alphabet.times.back_off)]

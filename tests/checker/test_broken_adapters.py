@@ -1,4 +1,4 @@
-"""An adapter's mistake is an error that says how to mend it, never a verdict on the queue."""
+"""An adapter's mistake is an error that says how to fix it, never a verdict on the queue."""
 
 import os
 import subprocess

@@ -58,6 +58,7 @@ def report(hung_wait):
     report = verify(hung_wait())
     report.coverage.taken = ["add: new>pending"]
     report.coverage.missed = ["success: active>deleted [no retention]"]
+    report.coverage.assumed = {}
     report.failures[0].row = "cancel: scheduled>deleted"
     report.failures[0].replay = "queuespec replay saved.jsonl demo"
     return report
