@@ -19,7 +19,7 @@ import psutil
 
 from ..errors import InputError
 from . import process_trees
-from .process_trees import MARK, ProcessTrees
+from .process_trees import MARK, STARTING, ProcessTrees
 
 _TICK = 0.05
 _OPEN_FILES = 8192
@@ -84,6 +84,7 @@ class Process:
     def __init__(self, machine: Machine, argv: Sequence[str], folder: Path, env: Mapping[str, str]) -> None:
         self._machine, mark = machine, secrets.token_hex(8)
         self._stdout, self._stderr = tempfile.TemporaryFile("a+b"), tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        machine.tell_watchdog(f"+{STARTING} {mark}")
         try:
             self._popen = subprocess.Popen(
                 argv,

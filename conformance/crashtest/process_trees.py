@@ -13,6 +13,8 @@ import psutil
 
 MARK = "QUEUESPEC_PROCESS"
 """The environment variable that names the tree of a process. Children inherit it."""
+STARTING = -1
+"""Stands for the id of a process that is about to start. Until the watchdog has the id, the mark alone finds it."""
 
 
 class ProcessTrees:
