@@ -78,11 +78,11 @@ def describe(report: "ExploreReport") -> Iterator[str]:
         if failure.loop == len(failure.steps):
             yield "     and nothing more need ever happen"
     for name, rows in report.rows_missed.items():
-        yield f"\n{len(rows)} rows of {name} were not taken within these bounds. --json lists them all"
+        yield f"\n{len(rows)} transitions of {name} were not taken within these bounds. --json lists them all"
         yield from (f"  {row}" for row in rows[:_SHOWN])
     bounds, states = report.bounds, sum(run.states for run in report.scenes if not run.same_as)
     yield f"\nFairness: {report.fairness}."
     yield (
-        f"{report.verdict.upper()}  {states:,} states and {report.rows_taken} rows, "
+        f"{report.verdict.upper()}  {states:,} states and {report.rows_taken} transitions, "
         f"with slots {bounds.slots}, blocked calls {bounds.blocked}, retries {bounds.retries}"
     )
