@@ -116,7 +116,7 @@ def _enabled(state: State, now: Now) -> Enabled:
             yield "take", job.state, Start(job.name, job, now.earliest, followers[:size])
 
 
-def _must_take(state: State, start: Start) -> object:
+def must_take(state: State, start: Start) -> object:
     return start.slot or all(must(state, (start.job,)) for must in _STRICTER)
 
 
@@ -152,7 +152,7 @@ def _lower_old_limit(state: State, subject: None, target: str) -> State:
 
 def _taking(source: str, target: str, rule: Rule, guard: str = "", **details: Any) -> Transition:
     graph, event = "job" if source == "pending" else None, "started" if target == "active" else None
-    details |= {"effect": _take, "required": _must_take, "then": "job taken", "event": event}
+    details |= {"effect": _take, "required": must_take, "then": "job taken", "event": event}
     return Transition(graph, "take", source, target, rule, guard, **details)
 
 

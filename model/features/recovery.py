@@ -11,7 +11,7 @@ from ..core.operations import Enabled, Feature, Now, Operation, Targets
 from ..core.state import PAUSED, Job, State, Timer, Worker, jobs, move, running
 from ..core.transitions import ANY, ASYNQ, PRACTICE, Rule, Transition
 from .clock import is_due
-from .dispatch import Start
+from .dispatch import Start, must_take
 from .outcomes import Attempt, ends_cancelled, failure_transitions, final_failures, was_cancelled
 from .reserving import give_back
 
@@ -92,6 +92,11 @@ def _is_doomed(state: State, start: Start) -> bool:
     return start.job.recovered > (state.setup.hello.max_recoveries or 0)
 
 
+def _give_up(state: State, start: Start, target: str) -> State:
+    """The crash that ended the job is paid for, so run_now gives it an attempt."""
+    return move(state, start.job, target, recovered=state.setup.hello.max_recoveries or 0)
+
+
 def _requeued(place: str) -> Transition:
     def requeue(state: State, attempt: Attempt, target: str) -> State:
         job = attempt.job
@@ -134,7 +139,8 @@ RECOVERY = Feature(
                 when=_is_doomed,
                 choices={"crashed_too_often": "when_reached", "exhausted": value},
                 reached_under={"crashed_job": ("to_front", "to_back")},
-                effect=lambda state, start, target: move(state, start.job, target),
+                effect=_give_up,
+                required=must_take,
                 needs=(*_NEEDS, "max_recoveries"),
             )
             for value, target in (("archived", "archived"), ("dropped", "deleted"))

@@ -232,6 +232,21 @@ CASES = {
         f"{BUSY} crash; b!; advance seconds=86400; settle; finish b; settle; a!",
         "crash.recoveries-bounded",
     ),
+    "a job that is run again after it crashed too often": (
+        {"max_recoveries": 0, **chosen(crashed_job="to_back", crashed_too_often="when_reached")},
+        "add a; a!; crash; advance seconds=86400; settle; run_now a; a!; finish a; settle",
+        "add a; a!; crash; advance seconds=86400; settle; run_now a; settle",
+        "run_now.by-state",
+    ),
+    "a job that crashed too often, and is not reached until a raised limit holds": (
+        {
+            "max_recoveries": 0,
+            **chosen(crashed_job="to_back", crashed_too_often="when_reached", new_limit="at_next_fetch"),
+        },
+        f"{BUSY} crash; b!; advance seconds=86400; settle; tune concurrency=2; settle; observe -> pending=1",
+        f"{BUSY} crash; b!; advance seconds=86400; settle; finish b; settle; observe -> pending=1",
+        "count.pending",
+    ),
     "a success that uses up an attempt": (
         chosen(succeeded="kept", success_spends_retry="yes"),
         f"add a max_retry=1; a!; finish a; settle; run_now a; a!; {FAIL}",
