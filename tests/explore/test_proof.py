@@ -82,7 +82,7 @@ def test_the_default_run_proves_every_property_and_takes_every_row(tmp_path):
     assert done.returncode == 0, done.stdout
     assert set(report["properties"].values()) == {"pass"}
     assert report["rows_taken"] == len(TRANSITIONS)
-    assert {scene["profile"] for scene in report["scenes"]} == set(PROFILES)
+    assert {scene["profile"] for scene in report["scenes"]} == {*PROFILES, "any"}
     assert report["bounds"].items() >= {"jobs": 4, "slots": 2, "blocked": 1}.items()
 
 

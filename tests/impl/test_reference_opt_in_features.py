@@ -70,6 +70,7 @@ def test_a_dropping_stop_cancels_only_the_pending_jobs(store, new_worker, gated)
 
 
 def test_a_job_that_a_final_stop_leaves_is_logged_and_runs_on_a_new_worker(clock, new_worker, caplog):
+    caplog.set_level("WARNING", "queuespec.impl")
     worker = new_worker(str.upper, clock=clock, on_stop="drain")
     jobs = worker.bind_queue()
     later = jobs.add("a", delay=60)
