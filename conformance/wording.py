@@ -134,7 +134,7 @@ def combinations_text(report: "Report") -> str:
 
 
 def coverage_text(coverage: "Coverage") -> str:
-    guesses = listed(dict.fromkeys(coverage.assumed.values()))
+    guesses = listed(dict.fromkeys(guess for each in coverage.assumed.values() for guess in each.split(", ")))
     assumed = f", {len(coverage.assumed)} of them assuming {guesses}" if guesses else ""
     return f"{coverage.covered} of {coverage.total} {coverage.unit}{assumed}"
 

@@ -71,12 +71,12 @@ def test_each_choice_is_marked_observed_declared_or_assumed():
     assert list(report.choice_basis) == list(CHOICES)
     bases = [report.choice_basis[name] for name in ("needless_tune", "exhausted", "expiry", "key_held")]
     assert bases == ["observed", "declared", "assumed", "assumed"]
-    assert report.coverage.assumed == {}
+    assert list(report.coverage.assumed.values()) == ["succeeded=dropped"]
 
 
 def test_a_transition_that_rests_on_a_choice_which_nothing_showed_is_marked(thin):
     assert "exhausted" not in thin.choices
-    assert list(thin.coverage.assumed.values()) == ["exhausted=archived"]
+    assert list(thin.coverage.assumed.values()) == ["succeeded=dropped", "exhausted=archived"]
     assert check(simulated({"ops": [*BASIC, "observe"]}), phases=["tours"]).coverage.assumed == {}
 
 

@@ -64,8 +64,9 @@ def report(hung_wait):
     return report
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """While it is open its event loop holds the main thread, so it must close before other modules' tests."""
     playwright = pytest.importorskip("playwright.sync_api", reason="pip install playwright")
     chromium = shutil.which("chromium") or pytest.skip("install Debian's chromium package")
     with playwright.sync_playwright() as driver:
