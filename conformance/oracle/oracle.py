@@ -119,6 +119,11 @@ class Oracle:
         self._compaction.compact(self.open.values())
 
     @property
+    def is_behind(self) -> bool:
+        """Whether it has been fed lines that it has not judged yet."""
+        return len(self._lookahead) > 0
+
+    @property
     def gave_up(self) -> bool:
         """Whether a limit has cost it some explanations. It can then accept lines, but not rule anything out."""
         return self._unacknowledged.gave_up

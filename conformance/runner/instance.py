@@ -7,6 +7,7 @@ from ...model import ADAPTER_OPS, BLOCKING_OPS, Call, Choices
 from ...model.features.topics import payload_of
 from ..oracle.oracle import EVENTS, Oracle
 from ..oracle.rule_exercise import RuleExercise
+from ..oracle.state_set import Overflow
 from ..oracle.violation import Fault
 from ..protocol.wire import ProtocolError, as_call
 from ..report import Line
@@ -31,6 +32,8 @@ class Instance:
         self.lines = [line]
         self.oracle = Oracle(link.hello, as_call(line), [choices], excused, exercise=exercise)
         self._unanswered: dict[int, Line] = {line["id"]: line}
+        self.overflowed_at_a_call = False
+        """Whether the oracle reached its limit at a call of ours, having judged all that the queue said before."""
         self._first_id: int = line["id"]
         self._sent_ahead: int | None = None
         """The id of a call that is not logged yet, and never will be if a violation comes first."""
@@ -69,8 +72,12 @@ class Instance:
 
     def log(self, line: Line) -> None:
         self.lines.append(line)
+        only_a_call_is_unjudged = "op" in line and "event" not in line and not self.oracle.is_behind
         try:
             self.oracle.feed(line, len(self.lines) - 1)
+        except Overflow:
+            self.overflowed_at_a_call = only_a_call_is_unjudged
+            raise
         except ProtocolError as error:
             raise self.link.broken(f"the adapter broke the protocol: {error}") from None
 

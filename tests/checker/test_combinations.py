@@ -66,18 +66,23 @@ def test_a_check_that_did_not_finish_the_pairs_is_inconclusive_although_it_has_e
     assert any("pairs did not fit" in note for note in report.notes)
 
 
-def test_a_test_that_overflows_the_oracle_makes_the_check_inconclusive(monkeypatch):
+@pytest.mark.parametrize(
+    ("at_a_call", "verdict", "said"), [(False, "inconclusive", "could not be judged"), (True, "pass", "ended early")]
+)
+def test_an_overflow_makes_the_check_inconclusive_if_it_leaves_an_answer_unjudged(
+    monkeypatch, at_a_call, verdict, said
+):
     feed = Oracle.feed
 
     def overflowing(oracle, line, number=0):
-        if number > 1000:
+        if number > 1000 and ("op" in line) == at_a_call and not oracle.is_behind:
             raise Overflow
         feed(oracle, line, number)
 
     monkeypatch.setattr(Oracle, "feed", overflowing)
     report = check(Tiny, seed=1, phases=["tours"])
-    assert (report.verdict, report.coverage.missed) == ("inconclusive", [])
-    assert any("could not be judged" in note for note in report.notes)
+    assert (report.verdict, report.coverage.missed) == (verdict, [])
+    assert any(said in note for note in report.notes)
 
 
 class ClosesLate(Tiny):
