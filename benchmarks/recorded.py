@@ -13,7 +13,7 @@ _OPS = ("reset", "add", "finish", "pause", "resume", "wait", "cancel", "settle",
 
 def history(lines: int, *, settled: bool, backlog: int = 4, timeout: float = 0) -> Iterator[dict]:
     """One instance with two slots. Jobs are added until `backlog` are pending, and then all are run, over and over."""
-    hello = Hello("recorded", _OPS)
+    hello = Hello("recorded", (*_OPS, "advance") if timeout else _OPS)
     yield {"id": 0, "op": "hello", "protocol": 1}
     yield {"id": 0, "name": hello.name, "ops": hello.ops}
     yield {"id": 1, "op": "reset", "concurrency": 2}
