@@ -2,7 +2,7 @@
 
 For a sample of the blind development faults, `queuespec check` and the plain Hypothesis machine each run as a process
 of their own, until they print FAIL. The check is also timed to its end.
-Times are medians over the faults that both catch. A witness's length counts its
+Times are medians over the faults that neither side passes. A witness's length counts its
 `reset`. One is reducible if it still breaks its rule with any one call taken out. A process that has printed no failure
 after 20 s is given that time. `--all` takes some minutes.
 """
