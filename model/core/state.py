@@ -67,6 +67,8 @@ class Job(Struct, frozen=True, cache_hash=True):
     unordered: bool = False
     """Whether it has joined its queue at a place that nobody promises."""
     recovered: int = 0
+    archived_by_call: bool = False
+    """Whether it has retries, and was archived by a call, which unlike a failure spends no attempt."""
     serial: int = 0
     """Its place in the order of acceptance."""
     ready: float = -inf
@@ -163,7 +165,7 @@ class State(Struct, frozen=True, cache_hash=True):
     peers: tuple["State", ...] = ()
 
 
-_AFTER_A_MOVE = {"holder": None, "ready": -inf, "cancelled": False, "unordered": False}
+_AFTER_A_MOVE = {"holder": None, "ready": -inf, "cancelled": False, "unordered": False, "archived_by_call": False}
 BY_NAME = attrgetter("name")
 
 
@@ -271,6 +273,10 @@ def move(state: State, job: Job, target: str, timer: Timer | None = None, place:
     )
     at = next(behind, len(pending))
     return with_store(state, pending=(*pending[:at], job, *pending[at:]))
+
+
+def move_by_call(state: State, job: Job, target: str) -> State:
+    return move(state, job, target, archived_by_call=target == "archived" and job.max_retry > 0)
 
 
 def without_result(state: State, name: str) -> State:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..core.choices import Choice, declared
 from ..core.operations import Feature, on_a_job
-from ..core.state import Job, State, move, remove, without_result
+from ..core.state import Job, State, move, move_by_call, remove, without_result
 from ..core.transitions import INSPECTOR, Rule, Transition, Usual, cells, errors_in
 from .clock import rejoining
 from .queues import is_duplicate
@@ -48,10 +48,10 @@ _RULES = {"run_now": RUN_NOW, "archive": ARCHIVE, "delete": DELETE}
 def _administer(state: State, job: Job, target: str) -> State:
     state = without_result(state, job.name)
     if target != "pending":
-        return move(state, job, target)
+        return move_by_call(state, job, target)
     retried, max_retry = job.retried, job.max_retry
     if job.state == "archived" and job.max_retry:
-        spent = min(retried + 1, job.max_retry)
+        spent = min(retried + (not job.archived_by_call), job.max_retry)
         retried = {"kept": retried, "reset": 0, "one_more_spent": spent}[state.choices["run_now_retries"]]
     elif job.state == "completed" and retried < job.max_retry:
         retried += state.choices["success_spends_retry"] == "yes"

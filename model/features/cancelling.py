@@ -7,7 +7,7 @@ from typing import Any
 from ..core.choices import Choice
 from ..core.messages import Call
 from ..core.operations import Enabled, Feature, Now, Operation, Targets, on_a_job
-from ..core.state import RESERVED, STOPPED, TIMED, Job, State, is_handling, move, updated
+from ..core.state import RESERVED, STOPPED, TIMED, Job, State, is_handling, move, move_by_call, updated
 from ..core.transitions import ANY, PRACTICE, VARMQ, Rule, Transition, Usual
 from .outcomes import STOPS_JOB, Attempt, failure_transitions
 
@@ -69,7 +69,7 @@ def _of_a_waiting_job() -> Iterator[Transition]:
     yield _cancel("pending", "deleted", CANCEL, UNTIL_REACHED, effect=_leave_in_place)
     yield from (_cancel(source, "deleted", CANCEL, _DELETED, effect=move) for source in TIMED)
     for source in ("pending", *TIMED):
-        yield _cancel(source, "archived", CANCEL, {**_AT_ONCE, "cancelled_job": "archived"}, effect=move)
+        yield _cancel(source, "archived", CANCEL, {**_AT_ONCE, "cancelled_job": "archived"}, effect=move_by_call)
         yield _cancel(source, source, CANCEL, WHEN_REACHED, effect=_mark)
 
 

@@ -247,6 +247,12 @@ CASES = {
         f"{BUSY} crash; b!; advance seconds=86400; settle; finish b; settle; observe -> pending=1",
         "count.pending",
     ),
+    "a queue that counts attempts, and so spends none on a job that a call archived": (
+        {**HOUR, **chosen(run_now_retries="one_more_spent", cancelled_job="archived")},
+        f"pause; add a max_retry=1; cancel a; run_now a; resume; a!; {FAIL} advance seconds=86400; a!",
+        f"add a max_retry=1; a!; finish a outcome=skip_retry; settle; run_now a; a!; {FAIL} advance seconds=86400; a!",
+        "retry.within-budget",
+    ),
     "a success that uses up an attempt": (
         chosen(succeeded="kept", success_spends_retry="yes"),
         f"add a max_retry=1; a!; finish a; settle; run_now a; a!; {FAIL}",
