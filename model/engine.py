@@ -180,8 +180,13 @@ class Model:
             taken += more
         answer = taken[0][0]
         goes_on = answer.effect and not answer.ends_call
-        after = OpenCall(call, stages if answer.blocks else stages[1:] if goes_on else (), transition=answer)
-        calls = tuple([after if each.call is call else each for each in node.calls])
+        left = stages if answer.blocks else stages[1:] if goes_on else ()
+        calls = tuple(
+            [
+                OpenCall(call, left, False, answer, False, each.waited * answer.blocks) if each.call is call else each
+                for each in node.calls
+            ]
+        )
         return Move(self._noticing(replace(node, calls=calls)), tuple(taken))
 
     def _noticing(self, node: State) -> State:

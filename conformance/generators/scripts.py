@@ -72,12 +72,17 @@ def _ways_back(alphabet: Alphabet) -> Iterator[list[Call]]:
         yield [_reset(queues=QUEUES[:2]), job, _FAIL, purge, Call("advance", seconds=alphabet.times.back_off)]
 
 
+def _waits(alphabet: Alphabet) -> list[Call]:
+    return [replace(call, job=NEWEST) if call.op in OPS_ON_A_JOB else call for call in alphabet.waits]
+
+
 def _large_inputs(alphabet: Alphabet, choices: Choices) -> Iterator[list[Call]]:
     options, wait = alphabet.job_options, Call("wait")
     removals = [Call("cancel", job=job) for job in (NEWEST, nth(-4))]
     yield [_reset(2), _PAUSE, *[_ADD] * 36, _RESUME, wait, _FINISH, _PAUSE, _FINISH, _FINISH]
     yield [_reset(), *[_ADD, _ADD, _ADD, _FINISH, _FINISH] * 18]
     yield [_reset(), *[_ADD] * 36, wait, Call("purge")]
+    yield [_reset(), _ADD, *_waits(alphabet) * 4, _PAUSE, _FINISH, _RESUME, Call("stop")]
     on_a_job = [replace(call, job=nth(-5)) for call in alphabet.calls if call.op in OPS_ON_A_JOB]
     yield [_reset(), _ADD, *chain.from_iterable([*[_ADD] * (2 if at else 6), call] for at, call in enumerate(on_a_job))]
     if choices["prefetch"] == "on":
@@ -103,10 +108,15 @@ def _timers(alphabet: Alphabet) -> Iterator[list[Call]]:
         for absolute in (False, True)[: 1 + ("absolute" in options)] if not alphabet.times.slack else ():
             yield [_reset(), Call("add", delay=0.5, absolute=absolute)]
             yield [_reset(), Call("add", delay=1.9, absolute=absolute), replace(_ADVANCE, seconds=1)]
-    waits = [replace(call, job=NEWEST) if call.op in OPS_ON_A_JOB else call for call in alphabet.waits]
     for option in (option for option, values in options.items() if values[0] == delay):  # A wait must move no timer.
         job = replace(_ADD, **{option: delay})
-        yield [_reset(), job, *[_FINISH] * (option != "timeout"), replace(_ADVANCE, seconds=delay // 2), *waits]
+        yield [
+            _reset(),
+            job,
+            *[_FINISH] * (option != "timeout"),
+            replace(_ADVANCE, seconds=delay // 2),
+            *_waits(alphabet),
+        ]
     if "max_retry" in options:
         budgets = [Call("add", max_retry=retries) for retries in (6, 1, 2)]
         yield [_reset(3), *budgets, *[_FAIL, _FAIL, _FAIL, _ADVANCE] * 7]

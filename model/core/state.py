@@ -148,6 +148,8 @@ class OpenCall(Struct, frozen=True, cache_hash=True):
     """The one that its last operation took, which says what it returns."""
     abandoned: bool = False
     """It may return anything or never, as when its worker has crashed."""
+    waited: float = 0
+    """For a call with a delay that has yet to act: how far the clock has been advanced since it was made."""
 
     @property
     def errors(self) -> tuple[str, ...]:

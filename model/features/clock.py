@@ -56,8 +56,11 @@ def later(job: Job, seconds: float) -> Job:
 def elapse(state: State, seconds: float) -> State:
     slots = tuple(replace(slot, job=later(slot.job, seconds)) if slot.job else slot for slot in state.worker.slots)
     pending = tuple(replace(job, ready=job.ready - seconds) if job.timeout else job for job in state.store.pending)
+    calls = tuple(
+        replace(each, waited=each.waited + seconds) if each.call.delay and each.stages else each for each in state.calls
+    )
     return with_store(
-        with_worker(state, slots=slots),
+        with_worker(replace(state, calls=calls), slots=slots),
         pending=pending,
         stored=tuple(later(job, seconds) for job in state.store.stored),
     )

@@ -52,6 +52,11 @@ def _named_queue(state: State, call: Call) -> str:
     return call.queue or state.setup.queues[0]
 
 
+def _delay(state: State, call: Call) -> Timer:
+    """The delay of an add that was blocked may count from the call, or from when there was room."""
+    return Timer(call.delay, call.t, sum(each.waited for each in state.calls if each.call is call))
+
+
 def _new_job(state: State, call: Call) -> Targets:
     job = Job(
         call.job,
@@ -61,7 +66,7 @@ def _new_job(state: State, call: Call) -> Targets:
         retention=call.retention,
         timeout=call.timeout,
         key=call.key,
-        timer=Timer(call.delay, call.t) if call.delay else None,
+        timer=_delay(state, call) if call.delay else None,
         serial=state.store.submitted,
         ready=call.t if call.timeout and not call.delay else -inf,
     )

@@ -29,6 +29,12 @@ CASES = {
         "cancel_context; add a",
         "add.refused-after-stop",
     ),
+    "a delay that counts from when a blocked add was made": (
+        chosen(add_when_full="blocks"),
+        f"reset capacity=1; {BUSY} +add c delay=60; settle; advance seconds=60; finish a; b!; -add; finish b; c!",
+        f"reset capacity=1; {BUSY} +add c delay=60; settle; advance seconds=50; finish a; b!; -add; finish b; c!",
+        "delay.not-early",
+    ),
     "a stop that drains": (
         chosen(backlog_at_stop="drained"),
         f"{BUSY} +stop_and_wait; finish a; b!; settle; finish b; -stop_and_wait; add c; settle",
