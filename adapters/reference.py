@@ -10,7 +10,6 @@ from typing import Any
 
 from .. import impl
 from ..conformance.kit import Adapter, JobFailed, Refused, serve, settle_threads
-from ..conformance.kit.settling import visible_waits
 from ..impl.status import OnStop
 
 Fields = dict[str, Any]
@@ -181,7 +180,7 @@ class Reference(Adapter):
             self.clock.advance(seconds)
 
     def crash(self) -> None:
-        with self.store.lock, visible_waits(self):
+        with self.store.lock:
             self.workers[0].crash()
             self.parents[0] = impl.Context()
             self.workers[0] = self._new_worker(0, auto_run=True)

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import threading
 from datetime import timedelta
 from importlib import import_module
 from typing import Any, ClassVar
@@ -48,25 +47,36 @@ class Celery(Adapter):
     reserves = app.conf.worker_prefetch_multiplier
     priorities = len(PRIORITY_STEPS)
     lag: ClassVar = dict.fromkeys((*BROADCASTS, "stop"), 1)
-    undefined: ClassVar = {**{op: ["stopping", "stopped"] for op in BROADCASTS}, "wait_job": ["purge"]}
+    undefined: ClassVar = {
+        **{op: ["initiated", "stopping", "stopped"] for op in BROADCASTS},
+        **{op: ["initiated"] for op in ("stop", "wait_until_stopped")},
+        "start": ["idle", "running", "pausing", "paused", "stopping", "cancel"],
+        "wait_job": ["purge"],
+    }
     timer_resolution = 0.001
     parallel = True
     settle = settle_threads
 
     current: "Celery"
 
-    def reset(self, concurrency: int) -> None:
+    def reset(self, concurrency: int, auto_run: bool = True) -> None:
         Celery.current = self
-        self.joining = threading.Semaphore()  # Before Python 3.13, two joins of one thread can trip each other.
         self.ids: dict[str, str] = {}
+        self.concurrency = concurrency
+        if auto_run:
+            self.start()
+
+    def start(self) -> None:
+        """A new worker, as after a deploy."""
         app.amqp.queues.select_add(app.amqp.queues[QUEUE])
-        self.worker = Worker(app, concurrency)
+        self.worker = Worker(app, self.concurrency)
         self.worker.start()
         self.settle()
 
     def close(self) -> None:
         self.ids.clear()
-        self.stop_and_wait()
+        if hasattr(self, "worker"):
+            self.stop_and_wait()
         remove_own_keys()
 
     def add(self, job: str, delay: float = 0, absolute: bool = False, max_retry: int = 0, priority: int = 0) -> None:
@@ -95,8 +105,9 @@ class Celery(Adapter):
         self.wait_until_stopped()
 
     def wait_until_stopped(self) -> None:
-        with self.joining:
-            self.worker.join()
+        worker = self.worker
+        with worker.joining:
+            worker.join()
 
     def wait_job(self, job: str) -> dict[str, str]:
         while task_id := self.ids.get(job):

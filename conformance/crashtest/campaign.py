@@ -157,7 +157,9 @@ class Campaign:
             clean = made = 0
             needed = self._confirmations_for(outcome)
             while len(shown) < needed and made < _MOST_REPLAYS and (shown or clean < _TRIES):
-                replays += [self._replay(outcome.as_run) for _ in range(needed - len(shown) - len(replays))]
+                all_at_once = made > len(shown) and self._lab.timing.is_slow  # One by one, each would wait for a lease.
+                wanted = _MOST_REPLAYS - made if all_at_once else needed - len(shown)
+                replays += [self._replay(outcome.as_run) for _ in range(wanted - len(replays))]
                 replay = await replays.pop(0)
                 made += 1
                 if replay and replay.violation and not replay.doubt:

@@ -48,7 +48,7 @@ def settle_threads(adapter: Adapter) -> None:
 
 @contextmanager
 def visible_waits(adapter: Adapter) -> Generator[None]:
-    """While `reset` builds a queue that may use `settle_threads`, give it the `SimpleQueue` that is written in Python.
+    """While a queue that may use `settle_threads` exists, give it the `SimpleQueue` that is written in Python.
 
     A thread that waits in the native one, as those of `ThreadPoolExecutor` do, looks just like a thread at work.
     """
@@ -80,6 +80,7 @@ def _waits(adapter: Adapter) -> dict[threading.Thread, object] | None:
     """What each thread of the queue is waiting for, or None if any can still move."""
     younger = {*threading.enumerate()} - adapter.kit.strangers
     threads = {thread for thread in younger if not thread.name.startswith("queuespec-")} | adapter.kit.callers
+    threads.discard(threading.current_thread())  # An op may settle before it returns.
     frames = sys._current_frames()  # pyright: ignore[reportPrivateUsage]
     waits: dict[threading.Thread, object] = {}
     for thread in threads:

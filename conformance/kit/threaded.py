@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from queue import SimpleQueue
 
@@ -32,6 +33,7 @@ class ThreadedRunner:
         self._outbox = outbox
         self._callers: list[Caller] = []
         self._idle: list[Caller] = []
+        self._until_discarded = ExitStack()
 
     def run(self, adapter: Adapter | None, calls: list[Line]) -> None:
         blocking = self._description.blocking
@@ -66,14 +68,15 @@ class ThreadedRunner:
                 self._outbox.flush()
 
     def complete(self, adapter: Adapter, call: Line) -> bool:
-        with visible_waits(adapter):
-            return self._answer(adapter, call)
+        self._until_discarded.enter_context(visible_waits(adapter))
+        return self._answer(adapter, call)
 
     def tasks(self) -> list[object]:
         return []
 
     def discard(self, adapter: Adapter) -> None:
-        adapter.close()
+        with self._until_discarded:
+            adapter.close()
 
     def close(self) -> None:
         for caller in self._callers:

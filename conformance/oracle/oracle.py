@@ -37,7 +37,7 @@ from .rule_exercise import RuleExercise
 from .state_compaction import StateCompaction
 from .state_set import MOST_STATES, Overflow, Refuted, StateSet
 from .unacknowledged_attempts import UnacknowledgedAttempts
-from .undefined_calls import is_undefined, without_undefined_waits
+from .undefined_calls import may_be_undefined, without_undefined_waits
 from .violation import Fault, Unjudgeable, Unreadable, Violation, id_of
 
 EVENTS = frozenset(transition.event for transition in TRANSITIONS if transition.event)
@@ -108,9 +108,9 @@ class Oracle:
         self.state_set.expect_anything()
         self._end_lag(inf, self._last_number)
 
-    def is_undefined(self, call: Call) -> bool:
-        """Whether the adapter declares that its library does not define this call, wherever the queue may be now."""
-        return bool(self._hello.undefined) and any(is_undefined(s, call, self._called) for s in self.state_set.states)
+    def is_undefined(self, call: Call, after: Call | None = None) -> bool:
+        """Whether the library does not define this call, wherever the queue may be now, or `after` another call."""
+        return may_be_undefined(self._hello, self.state_set.states, call, self._called, after)
 
     def compact(self) -> None:
         """Call this now and then through a long history, to keep each line cheap."""

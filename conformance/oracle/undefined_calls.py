@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from ...model import OPS_ON_A_JOB, STAGES, Call, State
+from ...model import OPS_ON_A_JOB, STAGES, Call, Hello, State, react, under_each_choice
 from ...model.core.state import OpenCall, find, nodes, with_node
 from ...model.tables import ACTING_OPS
 from .violation import Unjudgeable
@@ -16,6 +16,17 @@ def is_undefined(state: State, call: Call, called: Collection[str], stage: str |
     words = (*undefined.get(call.op, ()), *undefined.get(stage or STAGES.get(call.op, (call.op,))[0], ()))
     now = (node.worker.status, *[find(node, call.job).state] * (call.op in OPS_ON_A_JOB)) if words else ()
     return any(word in now or word in called for word in words)
+
+
+def may_be_undefined(
+    hello: Hello, states: list[State], call: Call, called: Collection[str], after: Call | None
+) -> bool:
+    if hello.undefined.keys().isdisjoint((call.op, *STAGES.get(call.op, ()))):
+        return False
+    if after:
+        states = [end.state for state in states for _, end in under_each_choice(state, lambda s: react(s, after))]
+        called = {*called, after.op, *STAGES.get(after.op, ())}
+    return any(is_undefined(state, call, called) for state in states)
 
 
 def without_undefined_waits(state: State, called: Collection[str]) -> State:

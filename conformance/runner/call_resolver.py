@@ -1,6 +1,7 @@
 """From a program's calls to lines: which calls can be made now, and what their jobs are called on the wire."""
 
 from collections.abc import Collection, Iterable
+from itertools import starmap
 
 import msgspec
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from ...model import (
     BLOCKING_OPS,
     OPS_MAKING_A_JOB,
     OPS_ON_A_JOB,
+    PASSIVE_OPS,
     STAGES,
     Call,
     Hello,
@@ -50,8 +52,7 @@ class CallResolver:
         calls: list[Call] = []
         for call in step:
             if (fitted := fit(call, self._link.hello)) and (made := self._resolved(fitted, calls, oracle)):
-                is_defined = not oracle.is_undefined(replace(made, job=renamed(made.job, self.names)))
-                calls += [made] * is_defined
+                calls += [made] * (not self._link.hello.undefined or self._is_defined(made, calls, oracle))
         if not any(call.chained for call in calls):
             return tuple(calls)
         plain = [without(call, "chained") for call in calls]
@@ -66,6 +67,14 @@ class CallResolver:
 
     def knows(self, name: str) -> bool:
         return payload_of(name) in self._labels
+
+    def _is_defined(self, call: Call, alongside: list[Call], oracle: Oracle) -> bool:
+        """Calls that race may act in either order, and neither may leave the other undefined."""
+        this, *others = (replace(each, job=renamed(each.job, self.names)) for each in (call, *alongside))
+        orders = [(this, other) for other in others] + [(other, this) for other in others if not other.chained]
+        return not any(
+            starmap(oracle.is_undefined, [(this,), *(each for each in orders if each[1].op not in PASSIVE_OPS)])
+        )
 
     def _line(self, call: Call) -> Line:
         line: Line = msgspec.to_builtins(replace(call, id=next(self._link.ids), t=0))

@@ -24,7 +24,7 @@ def _could_show(state: State) -> bool:
     """Nothing tells when a job was reserved, so it is reserved only just before a call that could show it."""
     ops = (stage for each in state.calls for stage in each.stages)
     is_plain = not state.store.prioritised and len(state.setup.queues) == 1
-    return any(op in ("pause", "purge") or (op == "add" and not is_plain) for op in ops)
+    return any(op in ("pause", "purge", "stop") or (op == "add" and not is_plain) for op in ops)
 
 
 def _enabled(state: State, now: Now) -> Enabled:
@@ -76,7 +76,15 @@ RESERVING = Feature(
             transient=True,
         ),
         Transition(
-            None, "give back", "reserved", "waiting", order.FIFO, effect=give_back, needs=_NEEDS, transient=True
+            None,
+            "give back",
+            "reserved",
+            "waiting",
+            order.FIFO,
+            effect=give_back,
+            required=lambda state, _: state.worker.status == "stopped",
+            needs=_NEEDS,
+            transient=True,
         ),
     ),
     enabled=_enabled,

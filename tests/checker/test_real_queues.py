@@ -154,6 +154,12 @@ CASES = {
         f"{BUSY} add c; stop; finish a; settle; start; c!",
         "order.fifo",
     ),
+    "reserved jobs that go back only when the stop ends": (
+        {"reserves": 1},
+        f"{BUSY} add c; stop; settle; purge; finish a; settle; start; b!; finish b; settle",
+        f"{BUSY} add c; stop; finish a; settle; purge; start; b!",
+        "dispatch.once",
+    ),
     "a pause that lags": (
         {"lag": {"pause": 1}},
         "pause t=1 -> t=1; add a t=1.5; a!",

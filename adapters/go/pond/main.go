@@ -23,7 +23,6 @@ func main() {
 			"name":         "pond",
 			"reset_fields": []string{"capacity"},
 			"choices":      kit.Fields{"add_when_full": "blocks", "backlog_at_context_end": "dropped"},
-			"lag":          kit.Fields{"stop": 0.1}, // Stop closes the pool on another goroutine.
 			"panic":        true,
 			"results":      true,
 			"parallel":     true,
