@@ -37,7 +37,7 @@ from .rule_exercise import RuleExercise
 from .state_compaction import StateCompaction
 from .state_set import MOST_STATES, Overflow, Refuted, StateSet
 from .unacknowledged_attempts import UnacknowledgedAttempts
-from .undefined_calls import may_be_undefined, without_undefined_waits
+from .undefined_calls import is_ever_undefined, may_be_undefined, without_undefined_waits
 from .violation import Fault, Unjudgeable, Unreadable, Violation, id_of
 
 EVENTS = frozenset(transition.event for transition in TRANSITIONS if transition.event)
@@ -232,7 +232,7 @@ class Oracle:
         return None
 
     def _drop_undefined_waits(self) -> None:
-        if self._hello.undefined:
+        if self._hello.undefined and any(is_ever_undefined(self._hello, call) for call in self.open.values()):
             self.state_set.expect_anything()
             self.state_set.close(self._time.now)
             self.state_set.change_states(lambda state: without_undefined_waits(state, self._called))

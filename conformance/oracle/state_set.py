@@ -104,8 +104,10 @@ class StateSet:
         return None
 
     def change(self, change: Callable[[Candidate], Candidate]) -> None:
+        before = self.candidates
         self._keep(change)
-        self._closed_until = -inf
+        if before.keys() != self.candidates.keys():
+            self._closed_until = -inf
 
     def change_states(self, change: Callable[[State], State]) -> None:
         self.change(lambda candidate: candidate.with_state(change(candidate.state)))

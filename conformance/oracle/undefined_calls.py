@@ -18,10 +18,14 @@ def is_undefined(state: State, call: Call, called: Collection[str], stage: str |
     return any(word in now or word in called for word in words)
 
 
+def is_ever_undefined(hello: Hello, call: Call) -> bool:
+    return not hello.undefined.keys().isdisjoint((call.op, *STAGES.get(call.op, ())))
+
+
 def may_be_undefined(
     hello: Hello, states: list[State], call: Call, called: Collection[str], after: Call | None
 ) -> bool:
-    if hello.undefined.keys().isdisjoint((call.op, *STAGES.get(call.op, ()))):
+    if not is_ever_undefined(hello, call):
         return False
     if after:
         states = [end.state for state in states for _, end in under_each_choice(state, lambda s: react(s, after))]

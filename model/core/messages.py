@@ -77,6 +77,7 @@ class Hello(Struct, frozen=True):
         has_backlog = self.choices.get("backlog") != "none"
         flags = {
             "reserves": self.reserves,
+            "timed jobs that stay in the store": not self.reserves,
             "max_recoveries": self.max_recoveries is not None,
             "a backlog": has_backlog,
             "an order": has_backlog and self.choices.get("order") != "any",

@@ -115,7 +115,13 @@ CANCELLING = Feature(
         *_of_a_running_job(),
         *_of_an_ended_job(),
         Transition(None, "purge", ANY, ANY, PURGE),
-        *(Transition("job", "purge", source, "deleted", PURGE, effect=move) for source in ("pending", *TIMED)),
+        Transition("job", "purge", "pending", "deleted", PURGE, effect=move),
+        *(
+            Transition(
+                "job", "purge", source, "deleted", PURGE, effect=move, needs=("timed jobs that stay in the store",)
+            )
+            for source in TIMED
+        ),
         Transition(None, "purge", "cancelled", "deleted", PURGE, choices=UNTIL_REACHED, effect=move, needs=("cancel",)),
     ),
     steps=tuple(

@@ -158,7 +158,7 @@ CASES = {
         {"reserves": 1},
         f"{BUSY} add c; stop; settle; purge; finish a; settle; start; b!; finish b; settle",
         f"{BUSY} add c; stop; finish a; settle; purge; start; b!",
-        "dispatch.once",
+        "purge.deletes-waiting-jobs",
     ),
     "a pause that lags": (
         {"lag": {"pause": 1}},
