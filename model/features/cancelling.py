@@ -25,7 +25,12 @@ _CHOICES = (
     Choice("cancelled_job", "What becomes of a cancelled job?", ("deleted", "archived")),
     Choice("cancelled_counted", "Does a cancelled job still count as pending?", ("no", "until_reached")),
     Choice("cancel_when_active", "What does cancel do to a running job?", ("refused", "ignored", "signals", "aborts")),
-    Choice("cancel_when_closed", "What does cancel do to a job that has ended?", ("refused", "ignored")),
+    Choice(
+        "cancel_when_closed",
+        "What does cancel do to a job that has ended?",
+        ("refused", "ignored", "either"),
+        lax="either",
+    ),
     Choice("retry_after_cancel", "Is a job retried if it fails after it was cancelled?", ("yes", "no")),
     Choice("success_after_cancel", "Does a job succeed if it was cancelled while running?", ("kept", "discarded")),
 )
@@ -91,6 +96,7 @@ def _of_an_ended_job() -> Iterator[Transition]:
         yield _cancel(
             source, source, TOO_LATE, {"cancel_when_closed": "ignored"}, may_fail=(error,) * (source == "deleted")
         )
+        yield _cancel(source, source, TOO_LATE, {"cancel_when_closed": "either"}, may_fail=("job_closed", error))
 
 
 def _waiting_jobs(state: State, call: Call) -> Targets:

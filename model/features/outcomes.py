@@ -74,7 +74,8 @@ def _record(state: State, attempt: Attempt, target: str) -> State:
         state = move(state, job, target, timer, retried=job.retried + 1, cancelled=is_doomed)
     else:
         timer = Timer(job.retention, attempt.since) if target == "completed" and job.retention else None
-        state = move(_with_result(state, attempt) if hello.results else state, job, target, timer)
+        serial = job.serial if "run_now" in hello.ops else 0  # Only a job that can run again has a place to go back to.
+        state = move(_with_result(state, attempt) if hello.results else state, job, target, timer, serial=serial)
     return with_slot(state, Slot(None), None) if "finish" in hello.lag and Slot(None) in state.worker.slots else state
 
 

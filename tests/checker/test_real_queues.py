@@ -35,6 +35,12 @@ CASES = {
         f"reset capacity=1; {BUSY} +add c delay=60; settle; advance seconds=50; finish a; b!; -add; finish b; c!",
         "delay.not-early",
     ),
+    "a cancel that succeeds again, but not on a job that has run": (
+        chosen(cancel_when_closed="either"),
+        f"{BUSY} cancel b; cancel b; finish a; settle; cancel a -> error=job_closed",
+        f"{BUSY} cancel b; cancel b -> error=job_active",
+        "cancel.too-late",
+    ),
     "a stop that drains": (
         chosen(backlog_at_stop="drained"),
         f"{BUSY} +stop_and_wait; finish a; b!; settle; finish b; -stop_and_wait; add c; settle",
