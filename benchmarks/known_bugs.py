@@ -1,13 +1,12 @@
 """Does a default check find real bugs that it was told nothing about?
 
-Each bug was reported against a library and fixed in a later release. The buggy release gets a plain `queuespec check`.
-A release may have other faults too, so a failure is credited to the bug only if its witness makes the calls that the
-bug needs, is short enough, and passes `queuespec replay` on the fixed release. The table below is for this scoring
-alone: the checker never sees it.
+The buggy release gets a plain `queuespec check`. A release may have other faults too, so a failure is credited to the
+bug only if its witness makes the calls that the bug needs, is short enough, and passes `queuespec replay` on the fixed
+release, if there is one. The table below is for this scoring alone: the checker never sees it.
 
-    python -m benchmarks.known_bugs [--seed N] [TARGET ...]
+    python -m benchmarks.known_bugs [--seeds N] [TARGET ...]
 
-Exits with 1 if a bug is missed. Seconds are the report's own, so installing a library is not counted.
+Exits with 1 if a bug is missed on some seed. Seconds are the report's own, so installing a library is not counted.
 """
 
 import argparse
@@ -18,7 +17,9 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from .figures import Figure, show
@@ -31,7 +32,7 @@ PASSED, FAILED, BROKEN = 0, 1, 2
 class KnownBug:
     target: str
     buggy: str
-    fixed: str
+    fixed: str | None
     fault: str
     needs: tuple[str, ...]
     """What every witness of this fault has among its ops, fields and outcomes. `a|b` is either."""
@@ -49,34 +50,39 @@ KNOWN_BUGS = (
     KnownBug("rq", "1.5.2", "1.6.0", "a delayed job is not retried", ("delay", "max_retry", "error|panic")),
     KnownBug("dramatiq", "1.17.0", "1.17.1", "a job with no retries is retried", ("error|panic",)),
     KnownBug("huey", "3.6.0", "3.6.1", "a job starts before its eta", ("absolute",)),
+    KnownBug("celery", "5.7.0", None, "a revoked job runs", ("cancel", "ok")),
+    KnownBug("celery", "5.7.0", None, "a warm shutdown reverses the order", ("stop|stop_and_wait", "start")),
+    KnownBug("pond", "2.7.1", None, "a stopped pool accepts a job", ("stop", "add")),
 )
 
 
-def measure(bugs: Sequence[KnownBug] = KNOWN_BUGS, seed: int = 0) -> Iterator[Figure]:
-    found = 0
+def measure(bugs: Sequence[KnownBug] = KNOWN_BUGS, seeds: int = 1) -> Iterator[Figure]:
+    always_found = 0
     for bug in bugs:
-        witness, seconds = find(bug, seed)
+        reports = [_report(f"{bug.target}@{bug.buggy}", seed) for seed in range(seeds)]
+        lengths = [len(witness) for report in reports if (witness := _witness(bug, report))]
         title = f"{bug.target} {bug.buggy}, {bug.fault}"
-        if witness:
-            found += 1
-            yield Figure(f"{title}: shortest witness", len(witness), "calls")
-        yield Figure(f"{title}: {'whole check' if witness else 'MISSED by a check of'}", seconds, "s")
-    yield Figure(f"known bugs found, of {len(bugs)}", found, "bugs")
+        always_found += len(lengths) == seeds
+        yield Figure(f"{title}: found, on {seeds} seeds", len(lengths), "seeds")
+        if lengths:
+            yield Figure(f"{title}: longest witness", max(lengths), "calls")
+        yield Figure(f"{title}: whole check", median(report["seconds"] for report in reports), "s")
+    yield Figure(f"known bugs found on every seed, of {len(bugs)}", always_found, "bugs")
 
 
-def find(bug: KnownBug, seed: int) -> tuple[list[Line] | None, float]:
-    """The calls of the shortest witness that a check gives for this bug, if any, and how long the check took."""
-    # A fresh folder holds no saved witness for the check to replay.
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        _queuespec(folder, "check", f"{bug.target}@{bug.buggy}", "--seed", str(seed), "--json", "report.json")
-        report = json.loads((folder / "report.json").read_bytes())
-        histories: list[list[Line]] = [failure["history"] for failure in report["failures"]]
-        for history in sorted(histories, key=lambda history: len(_calls(history))):
-            calls = _calls(history)
-            if _fits(bug, calls) and _passes(folder, history, f"{bug.target}@{bug.fixed}"):
-                return calls, report["seconds"]
-        return None, report["seconds"]
+@cache
+def _report(target: str, seed: int) -> Line:
+    with tempfile.TemporaryDirectory() as folder:  # A fresh one holds no saved witness for the check to replay.
+        _queuespec(folder, "check", target, "--seed", str(seed), "--json", "report.json")
+        return json.loads(Path(folder, "report.json").read_bytes())
+
+
+def _witness(bug: KnownBug, report: Line) -> list[Line] | None:
+    """The calls of the report's shortest witness of this bug."""
+    for history in sorted((failure["history"] for failure in report["failures"]), key=lambda each: len(_calls(each))):
+        if _fits(bug, _calls(history)) and (not bug.fixed or _passes(history, f"{bug.target}@{bug.fixed}")):
+            return _calls(history)
+    return None
 
 
 def _calls(history: list[Line]) -> list[Line]:
@@ -88,12 +94,13 @@ def _fits(bug: KnownBug, calls: list[Line]) -> bool:
     return len(calls) <= bug.most_calls and all(words.intersection(need.split("|")) for need in bug.needs)
 
 
-def _passes(folder: Path, history: list[Line], target: str) -> bool:
-    (folder / "witness.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in history))
-    return _queuespec(folder, "replay", "witness.jsonl", target) == PASSED
+def _passes(history: list[Line], target: str) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "witness.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in history))
+        return _queuespec(folder, "replay", "witness.jsonl", target) == PASSED
 
 
-def _queuespec(folder: Path, *arguments: str) -> int:
+def _queuespec(folder: str, *arguments: str) -> int:
     ran = subprocess.run([sys.executable, "-m", "queuespec", *arguments], cwd=folder, capture_output=True, text=True)
     if ran.returncode == BROKEN or "Traceback" in ran.stderr:
         raise SystemExit(f"queuespec {' '.join(arguments)} could not run:\n{ran.stderr}")
@@ -102,13 +109,13 @@ def _queuespec(folder: Path, *arguments: str) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Check that a default run finds each known bug.")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("targets", nargs="*", metavar="TARGET", help="score only the bugs of these targets")
     options = parser.parse_args()
     bugs = [bug for bug in KNOWN_BUGS if not options.targets or bug.target in options.targets]
     if not bugs:
         parser.error(f"no known bug in {', '.join(options.targets)}")
-    shown, kept = itertools.tee(measure(bugs, options.seed))
+    shown, kept = itertools.tee(measure(bugs, options.seeds))
     show(shown)
     *_, found = kept
     return PASSED if found.ours == len(bugs) else FAILED

@@ -10,7 +10,7 @@ from .execution import Execution, Lab
 from .outcome import Outcome
 from .trial import Trial
 
-MEMORY = 1600 * 2**20
+MEMORY = 1850 * 2**20
 """For the trials' processes. The rest of 2 GiB is for this process, the store and the commands."""
 _STORE_MEMORY = 6 * 2**20
 _MOST_TRIALS = 80
@@ -82,9 +82,9 @@ class Scheduler:
         replays = [each for each, its_rank in running.items() if its_rank == Rank.REPLAY]
         demand = sum(each.cpu_demand for each in running)
         if rank == Rank.REPLAY:
-            share, has_cpu = 1.1, demand == sum(each.cpu_demand for each in replays) and demand < machine.cores
+            share, has_cpu = 1.0, demand == sum(each.cpu_demand for each in replays) and demand < machine.cores
         else:
-            share = 0.8 if rank == Rank.EXTRA else 0.9
+            share = 0.7 if rank == Rank.EXTRA else 0.9
             has_cpu = demand <= machine.cores and not any(each.at_risk_from_load for each in replays)
             has_cpu = has_cpu and machine.own_load < _MOST_OWN_LOAD and len(running) < _MOST_TRIALS
         return has_cpu and sum(map(self._memory, [trial, *(each.trial for each in running)])) <= share * MEMORY

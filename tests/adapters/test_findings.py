@@ -33,7 +33,7 @@ def case(target, *values):
     return pytest.param(target, *values, marks=needs(target))
 
 
-@pytest.mark.parametrize("target", [case("p-queue"), case("pond")])
+@pytest.mark.parametrize("target", [case("p-queue")])
 def test_a_quick_library_passes_a_default_check(target):
     with open_target(target) as command:
         report = check(command, seed=1)
@@ -54,17 +54,18 @@ def test_a_sound_library_on_a_store_breaks_no_rule(target):
 
 
 @pytest.mark.parametrize(
-    ("target", "rule"),
+    ("target", "rules"),
     [
-        case("celery", "cancel.deletes-waiting-job"),
-        case("huey@3.6.0", "delay.not-early"),
-        case("rq", "dispatch.not-while-halted"),
+        case("celery", {"cancel.deletes-waiting-job", "order.fifo"}),
+        case("huey@3.6.0", {"delay.not-early"}),
+        case("rq", {"dispatch.not-while-halted"}),
+        case("pond", {"add.refused-after-stop"}),
     ],
 )
-def test_the_tours_find_the_documented_bug(target, rule):
+def test_the_tours_find_the_documented_bugs(target, rules):
     with open_target(target) as command:
         report = check(command, seed=1, phases=["tours"])
-    assert rule in {failure.rule for failure in report.failures}
+    assert rules <= {failure.rule for failure in report.failures}
 
 
 @pytest.mark.skipif(not shutil.which("java"), reason="install a JDK, 17 or later")
@@ -84,7 +85,7 @@ def test_each_witness_of_the_bullmq_worker_replays(target, name):
 @pytest.mark.parametrize(
     ("target", "script", "bugs"),
     [
-        case("celery", "celery_revoked_job_runs.py", 1),
+        case("celery", "celery_threads_pool.py", 3),
         case("huey@3.6.0", "huey_eta_early.py", 1),
         case("huey", "huey_eta_early.py", 0),
         case("rq", "rq_suspended_worker_starts_job.py", 1),
@@ -97,6 +98,13 @@ def test_a_bug_shows_with_no_adapter(target, script, bugs):
         argv = [sys.executable if script.endswith(".py") else "node", PAGES / "reproductions" / script]
         ran = subprocess.run([*argv, env["QUEUESPEC_REDIS_URL"]], env=env, capture_output=True, text=True, timeout=200)
     assert (ran.returncode, ran.stderr.count("BUG: ")) == (min(bugs, 1), bugs), ran.stderr
+
+
+@pytest.mark.skipif(not shutil.which("go"), reason="install go")
+def test_the_bug_of_pond_shows_with_no_adapter():
+    argv = ["go", "run", PAGES / "reproductions/pond_submit_after_stop.go"]
+    ran = subprocess.run(argv, cwd=ROOT / "adapters/go/pond", capture_output=True, text=True, timeout=200)
+    assert "BUG: " in ran.stderr, ran.stderr
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="install npm")
