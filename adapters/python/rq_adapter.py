@@ -110,7 +110,7 @@ class RQ(Adapter):
 
     def observe(self) -> dict[str, Any]:
         ids = self.ids.copy()
-        records = rq.job.Job.fetch_many([*ids.values()], connection=client)
+        records = _fetch([*ids.values()])
         lengths = {name: queue.count for name, queue in self.queues.items()}
         return {
             "jobs": {
@@ -147,8 +147,16 @@ class RQ(Adapter):
 
     def _record(self, job: str) -> Any:
         """Not `Queue.fetch_job`, which on a miss drops the ID from the queue, even if it has just been added."""
-        [record] = rq.job.Job.fetch_many([self.ids[job]], connection=client)
+        [record] = _fetch([self.ids[job]])
         return record if _is_of(job, record) else None
+
+
+def _fetch(ids: list[str]) -> list[Any]:
+    """A cancel that races a delete leaves a record with only a status, which RQ reports as no such job."""
+    try:
+        return rq.job.Job.fetch_many(ids, connection=client)
+    except rq.exceptions.NoSuchJobError:
+        return [_fetch([each])[0] for each in ids] if ids[1:] else [None]
 
 
 def _is_of(job: str, record: Any) -> bool:

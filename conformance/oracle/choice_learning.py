@@ -5,12 +5,13 @@ from collections.abc import Collection
 
 from ...model import CHOICES, PROFILES, Choices, Hello, choosing, either_of
 from ..report import Basis, Line
+from .unseen_choices import unshowable_choices
 
 
 class ChoiceLearning:
-    def __init__(self, declared: Choices) -> None:
-        self.declared = declared
-        self.possible = declared
+    def __init__(self, hello: Hello, declared: Choices) -> None:
+        self._unshowable = unshowable_choices(hello, declared)
+        self.possible = self.declared = declared.narrowed(self._unshowable)
         self._consulted: set[str] = set()
         self._ruled_out_by: dict[tuple[str, str], list[Line]] = {}
         self._lock = threading.Lock()
@@ -46,7 +47,7 @@ class ChoiceLearning:
         for name, values in self.possible.domains.items():
             if len(values) == 1 or (values[1:] == (CHOICES[name].lax,) and name in self._consulted):
                 shown[name] = values[0]
-        return shown
+        return {name: value for name, value in shown.items() if name not in self._unshowable}
 
 
 def basis_of_choices(known: Collection[str], hello: Hello, recorded: Collection[str] = ()) -> dict[str, Basis]:

@@ -37,7 +37,7 @@ from .rule_exercise import RuleExercise
 from .state_compaction import StateCompaction
 from .state_set import MOST_STATES, Overflow, Refuted, StateSet
 from .unacknowledged_attempts import UnacknowledgedAttempts
-from .undefined_calls import is_ever_undefined, may_be_undefined, without_undefined_waits
+from .undefined_calls import is_abandoned, is_ever_undefined, may_be_undefined, without_undefined_waits
 from .violation import Fault, Unjudgeable, Unreadable, Violation, id_of
 
 EVENTS = frozenset(transition.event for transition in TRANSITIONS if transition.event)
@@ -88,7 +88,9 @@ class Oracle:
         self._reads: dict[int, list[Read] | None] = {}
         """For each open `observe`, what it will report; None if its answer was too far ahead."""
         self._orderings: Sequence[Rule] = ()
-        self._hello, self._called = hello, frozenset[str]()
+        self._hello = hello
+        self._called: dict[str, Call] = {}
+        """The first call of each op, where some are undefined."""
         self._lagging: tuple[tuple[float, Call, Line], ...] = ()
         """Returns that may have come before their calls took effect, each with the time by which they must have."""
 
@@ -227,8 +229,8 @@ class Oracle:
         else:
             state_set.begin(call, reads)
         if self._hello.undefined:
+            self._called = dict.fromkeys((op, *STAGES.get(op, ())), call) | self._called
             self._drop_undefined_waits()
-            self._called |= {op, *STAGES.get(op, ())}
         return None
 
     def _drop_undefined_waits(self) -> None:
@@ -313,6 +315,8 @@ class Oracle:
         if call is None:
             raise ProtocolError(f"a return for id {line['id']}, but no such call is open")
         self._time.note_return(call)
+        if line.get("error") == "adapter" and any(is_abandoned(state, call) for state in self.state_set.states):
+            return self._returned(call, Answer("adapter"))  # The library may throw where it promises nothing.
         answer = _NO_ANSWER if call.op == "observe" else as_answer(call.op, line)
         if call.op == "settle":
             if (since := self._since_settle.pop(call.id)) is not None:
@@ -322,6 +326,7 @@ class Oracle:
             self._lagging += ((min(self._time.now + self._hello.lag[call.op], 1e15), call, line),)
         elif call.op != "reset":
             self._returned(call, answer)
+        return None
 
     def _returned(self, call: Call, answer: Answer) -> None:
         reads = self._reads.pop(call.id, ())

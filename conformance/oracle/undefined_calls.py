@@ -1,6 +1,6 @@
 """Calls that a library does not define, as its adapter declares. They are not made, and are not judged."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
@@ -33,10 +33,15 @@ def may_be_undefined(
     return any(is_undefined(state, call, called) for state in states)
 
 
-def without_undefined_waits(state: State, called: Collection[str]) -> State:
+def is_abandoned(state: State, call: Call) -> bool:
+    return any(each.call is call and each.abandoned for each in nodes(state)[call.worker].calls)
+
+
+def without_undefined_waits(state: State, first_calls: Mapping[str, Call]) -> State:
     """A wait that has become undefined may return or not. After an undefined call that acts, nothing can be judged."""
 
     def judged(opened: OpenCall) -> OpenCall:
+        called = [op for op, first in first_calls.items() if first is not opened.call]
         if not opened.stages or opened.abandoned or not is_undefined(state, opened.call, called, opened.stages[0]):
             return opened
         if not ACTING_OPS.isdisjoint(opened.stages):

@@ -84,7 +84,7 @@ def check(
     known_failures = KnownFailures(known, accept, accept_rules)
     with seldom_collecting(), closing(AdapterPool(target)) as pool:
         saved = Witnesses(Path(witnesses), pool.first.hello.name) if witnesses is not None else None
-        learning = ChoiceLearning(pool.first.choices)
+        learning = ChoiceLearning(pool.first.hello, pool.first.choices)
         replay_arguments = " ".join([*map(shlex.quote, replay_options), spelling(target)])
         findings = Findings(learning, saved, replay_arguments, known_failures.mark, on_failure)
         budget_ends, is_thorough = began + budget if budget else inf, bool(budget or accept)

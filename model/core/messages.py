@@ -13,6 +13,8 @@ LONGEST_REAL_WAIT = 3.0
 """A real timer that is longer than this is never waited out."""
 SHORTEST_REST = 0.1
 """A job that backs off for less than this is in `retry` only in passing."""
+SHORTEST_UNSEEN_REST = 15.0
+"""The same, where only a long silence can show that its failure has been recorded."""
 _DAY = 24 * 3600
 
 
@@ -74,6 +76,7 @@ class Hello(Struct, frozen=True):
         def can_outlast(seconds: float | None) -> bool:
             return seconds is not None and (own_clock or seconds <= LONGEST_REAL_WAIT)
 
+        shortest_rest = SHORTEST_REST if {"advance", "settle", "observe"} & {*self.ops} else SHORTEST_UNSEEN_REST
         has_backlog = self.choices.get("backlog") != "none"
         flags = {
             "reserves": self.reserves,
@@ -91,7 +94,7 @@ class Hello(Struct, frozen=True):
             "a way to see a completed job": bool({"observe", "run_now", "archive", "delete"} & {*self.ops}),
             "a finish with no lag": "finish" not in self.lag,
             "timers": bool({"delay", "retention"} & {*self.add_fields}),
-            "a lasting back-off": self.back_off(0)[0] - self.timer_resolution >= SHORTEST_REST,
+            "a lasting back-off": self.back_off(0)[0] - self.timer_resolution >= shortest_rest,
             "a back-off that ends": can_outlast(self.back_off(0)[1]),
             "a lease that ends": can_outlast(self.recovery_time),
         }

@@ -7,7 +7,7 @@ from typing import Any
 from ..core.choices import Choice
 from ..core.messages import Call
 from ..core.operations import Enabled, Feature, Now, Operation, Targets, on_a_job
-from ..core.state import RESERVED, STOPPED, TIMED, Job, State, is_handling, move, move_by_call, updated
+from ..core.state import CLOSED, RESERVED, STOPPED, TIMED, Job, State, is_handling, move, move_by_call, updated
 from ..core.transitions import ANY, PRACTICE, VARMQ, Rule, Transition, Usual
 from .outcomes import STOPS_JOB, Attempt, failure_transitions
 
@@ -91,12 +91,11 @@ def _of_a_running_job() -> Iterator[Transition]:
 
 
 def _of_an_ended_job() -> Iterator[Transition]:
-    for source, error in (("completed", "wrong_state"), ("archived", "wrong_state"), ("deleted", "not_found")):
-        yield _cancel(source, source, TOO_LATE, {"cancel_when_closed": "refused"}, errors=("job_closed", error))
-        yield _cancel(
-            source, source, TOO_LATE, {"cancel_when_closed": "ignored"}, may_fail=(error,) * (source == "deleted")
-        )
-        yield _cancel(source, source, TOO_LATE, {"cancel_when_closed": "either"}, may_fail=("job_closed", error))
+    errors = ("job_closed", "wrong_state", "not_found")
+    for source in CLOSED:
+        yield _cancel(source, source, TOO_LATE, {"cancel_when_closed": "refused"}, errors=errors)
+        yield _cancel(source, source, TOO_LATE, {"cancel_when_closed": "ignored"}, may_fail=("not_found",))
+        yield _cancel(source, source, TOO_LATE, {"cancel_when_closed": "either"}, may_fail=errors)
 
 
 def _waiting_jobs(state: State, call: Call) -> Targets:

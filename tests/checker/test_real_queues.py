@@ -1,9 +1,15 @@
 """Histories of what real queues do by design. Each is sound under its declarations, and its wrong twin is not."""
 
+from contextlib import closing
+
 import pytest
 from histories import history
 
-from queuespec.conformance import verify
+from queuespec.adapters.reference import Reference
+from queuespec.conformance import InputError, verify
+from queuespec.conformance.runner.driver import RunOptions, run
+from queuespec.conformance.runner.link import Link
+from queuespec.model import Call
 
 BUSY = "add a; a!; add b;"
 RETRYING = "add a max_retry=3; a!;"
@@ -333,3 +339,25 @@ def test_a_call_that_the_library_does_not_define_is_inconclusive():
     report = judged("stop; settle; +pause; settle", {"undefined": {"pause": ["stopped"]}})
     assert report.verdict == "inconclusive"
     assert "pause is undefined" in report.notes[0]
+
+
+@pytest.mark.parametrize("ending", ["purge", "crash"])
+def test_the_library_may_throw_only_from_a_wait_of_which_nothing_is_promised(ending):
+    hello = {"undefined": {"wait_job": ["purge"]}}
+    assert judged(f"{BUSY} +wait_job b; {ending}; -wait_job -> error=adapter", hello).verdict == "pass"
+    with pytest.raises(InputError, match="the adapter failed in wait_job"):
+        judged(f"{BUSY} +wait_job b; pause; -wait_job -> error=adapter", hello)
+
+
+def test_no_race_makes_a_call_that_another_of_its_calls_leaves_undefined():
+    class StartsOnce(Reference):
+        undefined = {"start": ["idle", "running"]}  # noqa: RUF012
+
+        def start(self):
+            self.workers[0].start()  # The second of two would raise.
+
+    with closing(Link(StartsOnce)) as link:
+        reset = Call("reset", concurrency=1, auto_run=False)
+        driver = run(link, [(reset,), (Call("start"), Call("start"), Call("add", job="a"))], RunOptions(link.choices))
+    assert driver.is_complete
+    assert [call.op for call in driver.program[1]] == ["start", "add"]

@@ -133,6 +133,20 @@ def test_settle_returns_only_after_every_line_that_was_due(adapter):
         assert {"event": "started", "job": f"j{n + 1}"} in lines
 
 
+def test_settle_sees_a_pool_that_a_later_op_makes_and_that_op_may_settle_too():
+    class Restarting(Threaded):
+        def restart(self):
+            self.pool.shutdown()
+            self.pool = ThreadPoolExecutor(1)
+            self.pool.submit(int)
+            self.settle()
+
+    with conversation_in_process(Restarting) as adapter:
+        adapter.call("reset", concurrency=1)
+        adapter.call("restart")
+        assert adapter.starts("add", job="a") == ["a"]
+
+
 def test_settle_waits_for_a_thread_that_sleeps_and_for_one_that_joins_it():
     class Slow(Threaded):
         def add(self, job):
