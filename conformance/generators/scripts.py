@@ -37,7 +37,7 @@ def _settings_through_halts(alphabet: Alphabet) -> Iterator[list[Call]]:
     settings = [[_reset(1, **each)] for each in resets]
     for call in alphabet.setting_calls:
         reset = _reset(2, workers=2 if "workers" in alphabet.settings and not call.concurrency else 1)
-        settings += [[reset, *alphabet.variants(call, reset)]] * (call.concurrency != 2)
+        settings.append([reset, *alphabet.variants(call, reset)])
         if call.op == "subscribe" and reset.workers > 1:  # Either subscriber may be the slow one.
             for slow in range(2):
                 both = [replace(reset, capacity=1), *alphabet.variants(call, reset)]

@@ -24,7 +24,7 @@ def _could_show(state: State) -> bool:
     """Nothing tells when a job was reserved, so it is reserved only just before a call that could show it."""
     ops = (stage for each in state.calls for stage in each.stages)
     is_plain = not state.store.prioritised and len(state.setup.queues) == 1
-    return any(op in ("pause", "purge", "stop") or (op == "add" and not is_plain) for op in ops)
+    return any(op in ("pause", "purge") or (op == "add" and not is_plain) for op in ops)
 
 
 def _enabled(state: State, now: Now) -> Enabled:
@@ -35,7 +35,7 @@ def _reservations(state: State) -> Enabled:
     pending, stored = state.store.pending, state.store.stored
     if state.worker.status in STOPPED and reserved((*pending, *stored)):
         yield "give back", "reserved", None
-    if state.worker.status in WORKING and _could_show(state):
+    if state.worker.status in (*WORKING, "stopping") and _could_show(state):
         others = tuple(job for job in pending if not job.holder)
         if others and len(pending) - len(others) < most_reserved(state):
             yield from (("reserve", "waiting", job) for job in order.next_in_order(state, others))

@@ -168,7 +168,7 @@ CASES = {
     ),
     "reserved jobs that go back only when the stop ends": (
         {"reserves": 1},
-        f"{BUSY} add c; stop; settle; purge; finish a; settle; start; b!; finish b; settle",
+        "add a; a!; stop; add b; add c; settle; purge; finish a; settle; start; b!; finish b; settle",
         f"{BUSY} add c; stop; finish a; settle; purge; start; b!",
         "purge.deletes-waiting-jobs",
     ),
