@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from ..core.choices import Choices
 from ..core.messages import Call, Hello, Outcome, QueueSpec, Strategy
 from ..profiles import profile
-from ..tables import CHOICES, OPS, STAGES
+from ..tables import CHOICES, OPERATIONS, OPS, STAGES
 
 TICK = 60.0
 """The length of every timer, and of every `advance`."""
 
-_HELLO = Hello("explorer", (), retry_delay=TICK, lease=TICK)
+_HELLO = Hello("explorer", tuple(OPERATIONS), retry_delay=TICK, lease=TICK)
 
 _STOPS = ("backlog_at_stop", "add_after_stop", "start_while_stopping", "stop_before_start", "needless_stop")
 _CONTEXT = ("backlog_at_context_end", "add_after_context", "wait_job_after_cancel")
