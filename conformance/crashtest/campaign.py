@@ -156,8 +156,9 @@ class Campaign:
             doubt = outcome.doubt
             clean = made = 0
             needed = self._confirmations_for(outcome)
-            while len(shown) < needed and made < _MOST_REPLAYS and (shown or clean < _TRIES or replays):
-                all_at_once = made > len(shown) and self._lab.timing.is_slow  # One by one, each would wait for a lease.
+            is_slow = self._lab.timing.is_slow
+            while len(shown) < needed and made < _MOST_REPLAYS and (shown or clean < _TRIES or is_slow):
+                all_at_once = is_slow and made > len(shown)  # One by one, each would wait for a lease.
                 wanted = _MOST_REPLAYS - made if all_at_once else needed - len(shown)
                 replays += [self._replay(outcome.as_run) for _ in range(wanted - len(replays))]
                 replay = await replays.pop(0)
