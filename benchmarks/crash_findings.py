@@ -11,7 +11,6 @@ all its processes, sampled every two seconds.
 
 import json
 import shlex
-import signal
 import statistics
 import subprocess
 import sys
@@ -46,7 +45,7 @@ def seconds_to_first_loss() -> float:
         with subprocess.Popen(argv, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as run:
             next(line for line in run.stdout if line.startswith("FAIL delivery.not-lost"))
             seconds = time.perf_counter() - began
-            run.send_signal(signal.SIGINT)
+            run.terminate()
             run.communicate()
     return seconds
 
