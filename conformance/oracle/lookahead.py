@@ -17,9 +17,6 @@ class Lookahead:
         self._queued: deque[Queued] = deque()
         self._answers: dict[int, Queued | None] = {}
 
-    def __len__(self) -> int:
-        return len(self._queued)
-
     def copy(self) -> "Lookahead":
         twin = Lookahead()
         twin._queued, twin._answers = deque(self._queued), dict(self._answers)

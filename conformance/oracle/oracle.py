@@ -74,7 +74,8 @@ class Oracle:
         self.fields_read: set[str] = set()
         self.returns = 0
         """How many returns of the queue's calls have been judged."""
-        self._last_number = 0
+        self.last_number = 0
+        """Of the last line that it began to judge. Those after an `observe` wait for its answer."""
         self._reset, self._faults, self._exercise, self._optimised = reset, excused, exercise, optimised
         self._last_op = self._last_act = reset.op
         self._excused = self._excused_at(reset.op)
@@ -108,7 +109,7 @@ class Oracle:
         for each in self._lookahead.released(more_will_come=False):
             self._judge(*each)
         self.state_set.expect_anything()
-        self._end_lag(inf, self._last_number)
+        self._end_lag(inf, self.last_number)
 
     def is_undefined(self, call: Call, after: Call | None = None) -> bool:
         """Whether the library does not define this call, wherever the queue may be now, or `after` another call."""
@@ -119,11 +120,6 @@ class Oracle:
         self.state_set.expect_anything()
         self._compaction = self._compaction or StateCompaction(self.state_set)
         self._compaction.compact(self.open.values())
-
-    @property
-    def is_behind(self) -> bool:
-        """Whether it has been fed lines that it has not judged yet."""
-        return len(self._lookahead) > 0
 
     @property
     def gave_up(self) -> bool:
@@ -164,7 +160,7 @@ class Oracle:
         return all(candidate.agrees(0, read) for candidate in self.state_set.candidates for read in reads)
 
     def _judge(self, line: Line, number: int) -> None:
-        self._last_number = number
+        self.last_number = number
         try:
             if (t := line.get("t")) is not None:
                 self._time.reach(t)

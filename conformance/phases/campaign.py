@@ -95,7 +95,7 @@ class Campaign:
         """Learn from a run. If another adapter has meanwhile learnt the opposite, give a second run instead."""
         with self._lock:
             self.steps += sum(map(len, driver.program))
-            ended_at_a_call = driver.instance.overflowed_at_a_call
+            ended_at_a_call = driver.overflowed and not driver.instance.has_unjudged_answer
             self.overflowed += driver.overflowed and not ended_at_a_call
             self.cut_short += driver.cut_short or ended_at_a_call
             self._on_progress(Progress(self._phase, self.steps, len(self.findings.failures)))

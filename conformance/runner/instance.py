@@ -7,7 +7,6 @@ from ...model import ADAPTER_OPS, BLOCKING_OPS, Call, Choices
 from ...model.features.topics import payload_of
 from ..oracle.oracle import EVENTS, Oracle
 from ..oracle.rule_exercise import RuleExercise
-from ..oracle.state_set import Overflow
 from ..oracle.violation import Fault
 from ..protocol.wire import ProtocolError, as_call
 from ..report import Line
@@ -32,12 +31,15 @@ class Instance:
         self.lines = [line]
         self.oracle = Oracle(link.hello, as_call(line), [choices], excused, exercise=exercise)
         self._unanswered: dict[int, Line] = {line["id"]: line}
-        self.overflowed_at_a_call = False
-        """Whether the oracle reached its limit at a call of ours, having judged all that the queue said before."""
         self._first_id: int = line["id"]
         self._sent_ahead: int | None = None
         """The id of a call that is not logged yet, and never will be if a violation comes first."""
         self._await_return(line)
+
+    @property
+    def has_unjudged_answer(self) -> bool:
+        """After an overflow: whether the oracle has not judged all that the queue said."""
+        return any("op" not in line or "event" in line for line in self.lines[self.oracle.last_number :])
 
     def ask(self, op: str) -> Line:
         return {"id": next(self.link.ids), "op": op}
@@ -72,12 +74,8 @@ class Instance:
 
     def log(self, line: Line) -> None:
         self.lines.append(line)
-        only_a_call_is_unjudged = "op" in line and "event" not in line and not self.oracle.is_behind
         try:
             self.oracle.feed(line, len(self.lines) - 1)
-        except Overflow:
-            self.overflowed_at_a_call = only_a_call_is_unjudged
-            raise
         except ProtocolError as error:
             raise self.link.broken(f"the adapter broke the protocol: {error}") from None
 

@@ -72,14 +72,14 @@ def test_a_check_that_did_not_finish_the_pairs_is_inconclusive_although_it_has_e
 def test_an_overflow_makes_the_check_inconclusive_if_it_leaves_an_answer_unjudged(
     monkeypatch, at_a_call, verdict, said
 ):
-    feed = Oracle.feed
+    judge = Oracle._judge
 
-    def overflowing(oracle, line, number=0):
-        if number > 1000 and ("op" in line) == at_a_call and not oracle.is_behind:
+    def overflowing(oracle, line, number):
+        judge(oracle, line, number)
+        if number > 1000 and (line.get("op") == "add" if at_a_call else "op" not in line):
             raise Overflow
-        feed(oracle, line, number)
 
-    monkeypatch.setattr(Oracle, "feed", overflowing)
+    monkeypatch.setattr(Oracle, "_judge", overflowing)
     report = check(Tiny, seed=1, phases=["tours"])
     assert (report.verdict, report.coverage.missed) == (verdict, [])
     assert any(said in note for note in report.notes)
