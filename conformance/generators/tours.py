@@ -29,6 +29,7 @@ from .program_builder import ENDINGS, Ending, ProgramBuilder
 from .random_walks import has_effect, random_walks
 from .scripts import scripted_programs
 from .situations import Situation, situations
+from .triples import Triples
 
 T = TypeVar("T")
 
@@ -74,13 +75,14 @@ class Planner:
         return self._pair_tours(covered, packed=False)
 
     def further_tours(self) -> Iterator[Tour]:
-        """The walks for triples, and the scripts."""
+        """The walks, the scripts, and the triples that are planned in full."""
 
         def planned() -> Iterator[Tour]:
-            scripts = iter(sorted(scripted_programs(self._alphabet, self.choices), key=len))
+            scripted = sorted(scripted_programs(self._alphabet, self.choices), key=len)
+            scripts = chain(scripted, Triples(self._alphabet, self.choices).programs())
             calls_left = CALLS_OF_WALKS_FOR_AN_ACTION * len(self._alphabet.actions)
             for walk in self.walks(0):
-                yield from (walk, *map(Tour, islice(scripts, 2)))
+                yield from (walk, *map(Tour, islice(scripts, 3)))
                 if (calls_left := calls_left - sum(map(len, walk.program))) < 0:
                     break
             yield from map(Tour, scripts)

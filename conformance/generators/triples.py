@@ -1,0 +1,95 @@
+"""The triples that walks meet too seldom, in full: two attempts of one job, two timers, and a timer with a setting."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from msgspec.structs import replace
+
+from ...model import OPS_ON_A_JOB, PASSIVE_OPS, Call, Choices, ops_that
+from ...model.core.state import find
+from ..protocol.programs import Step
+from .alphabet import Alphabet
+from .program_builder import ENDINGS, NEWEST, OLDEST, ProgramBuilder
+from .random_walks import has_effect
+
+_ADD, _ADVANCE = Call("add"), Call("advance")
+
+
+class Triples:
+    def __init__(self, alphabet: Alphabet, choices: Choices) -> None:
+        self._alphabet, self._choices = alphabet, choices
+        self._finishes = [replace(call, job=NEWEST) for call in alphabet.calls if call.op == "finish"]
+        on_a_job = [replace(call, job=OLDEST) for call in alphabet.calls if call.op in OPS_ON_A_JOB]
+        self._waits = [call for call in on_a_job if call.op in PASSIVE_OPS]
+        self._moves = [call for call in on_a_job if call.op not in PASSIVE_OPS]
+        self._ways_on = [_ADVANCE, *(call for call in self._moves if call.op in ops_that("makes_work"))]
+        times = alphabet.times
+        self._timers = [field for field, values in alphabet.job_options.items() if values[0] == times.delay]
+
+    def programs(self) -> Iterator[list[Step]]:
+        """None on a real clock, where each would be slept through."""
+        if self._alphabet.times.margin is not None:
+            yield from self._two_attempts()
+            yield from (each.end(careful=True) for each in (*self._two_timers(), *self._timers_and_settings()))
+
+    def _built(self, *calls: Call, concurrency: int = 1, capacity: int | None = None) -> ProgramBuilder:
+        reset = Call("reset", concurrency=concurrency, capacity=capacity)
+        builder = ProgramBuilder(self._alphabet, self._choices, reset)
+        for call in calls:
+            builder.append(call)
+        return builder
+
+    def _two_attempts(self) -> Iterator[list[Step]]:
+        """Each way to end an attempt, each way to start the job again, and each ending of that. Time passes between."""
+        delay = self._alphabet.times.delay
+        moment = replace(_ADVANCE, seconds=delay // 8)
+        killers = [call for call in self._alphabet.calls if call.op in ops_that("kills_handlers")]
+        plain = Call("add", key="k", max_retry=2)
+        timed = replace(plain, **{field: delay for field in self._timers if field != "delay"})
+        jobs = {plain: ENDINGS[:1], timed: ENDINGS}
+        for (job, endings), first in product(jobs.items(), (*self._finishes, _ADVANCE, *killers)):
+            ended = self._built(job, moment)
+            if not ended.append(first):
+                continue
+            again = [self._built(job, moment, first, moment, _ADD, self._finishes[0], way) for way in self._ways_on]
+            again = [each for each in again if each.started_at == each.length]
+            yield from [] if again else [ended.end()]
+            for builder, ending in product(again, endings):
+                onward = builder.fork()
+                for call in self._waits:
+                    onward.append(call)
+                yield onward.end(ending, careful=True)
+
+    def _ways_to_a_timer(self, backoffs: int) -> Iterator[tuple[Call, ...]]:
+        """The shortest way to each kind of timer. Where a job can say how long, it lasts so many back-offs."""
+        times = self._alphabet.times
+        seconds = backoffs * (times.back_off if times.back_off > 4 * (times.margin or 0) else times.delay)
+        for add in (*(replace(_ADD, **{field: seconds}) for field in self._timers), replace(_ADD, max_retry=1)):
+            for calls in ((add,), *((add, finish) for finish in self._finishes)):
+                builder = self._built(*calls)
+                if any(find(builder.state, name).timer for name in builder.added):
+                    yield calls
+                    break
+
+    def _two_timers(self) -> Iterator[ProgramBuilder]:
+        """They fall due together, or the later one first, or one is taken away."""
+        short, long = list(self._ways_to_a_timer(1)), list(self._ways_to_a_timer(2))
+        for first, second in product(dict.fromkeys((*short, *long)), short):
+            yield self._built(*first, *second, concurrency=2)
+        for way, move in product(short, self._moves):
+            both = self._built(*way, *way, concurrency=2)
+            if (reaction := both.append(move)) and has_effect(reaction):
+                yield both
+
+    def _timers_and_settings(self) -> Iterator[ProgramBuilder]:
+        """A timer ends, or is cut short, while the worker is halted, a setting has changed or the queue is full."""
+        alphabet = self._alphabet
+        changes = [call for call in alphabet.calls if call.op in ops_that("changes_settings") or call.op == "pause"]
+        for way, way_on in product(self._ways_to_a_timer(1), self._ways_on):
+            for change in changes if way_on == _ADVANCE else ():
+                if not change.concurrency and change.op not in PASSIVE_OPS:
+                    yield self._built(*way, change, way_on)
+            if "capacity" in alphabet.settings:
+                yield self._built(*way, _ADD, _ADD, replace(_ADD, key="k"), way_on, _ADD, capacity=1)
+        for change in (call for call in changes if call.concurrency):
+            yield self._built(*[_ADD] * 4, change, concurrency=2)
