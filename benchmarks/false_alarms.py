@@ -20,7 +20,7 @@ from statistics import median
 
 from queuespec.adapters import open_target
 from queuespec.adapters.reference import Reference
-from queuespec.conformance import check
+from queuespec.conformance import Report, check
 from tests.degraded import Unsettled
 
 from .figures import Figure, show
@@ -50,13 +50,21 @@ def measure(runs: int = RUNS) -> Iterator[Figure]:
 
 
 def on_a_target(name: str, runs: int) -> Iterator[Figure]:
-    """A bundled target may have real bugs, so each broken rule is counted for a reader to judge."""
-    with busy_machine(), open_target(name) as target:
-        reports = [check(target, seed=seed) for seed in range(runs)]
+    """Two runs at once. A target may have real bugs, so each failure is printed for a reader to judge."""
+    with busy_machine(), ProcessPoolExecutor(2) as pool:
+        reports = list(pool.map(partial(_report_on, name), range(runs)))
     for rule, count in Counter(rule for report in reports for rule in {each.rule for each in report.failures}).items():
         yield Figure(f"{name} broke {rule}, in {runs} runs", count, "runs")
     yield Figure("inconclusive, in the same runs", sum(each.verdict == "inconclusive" for each in reports), "runs")
     yield Figure("time for a check, in the same runs", median(each.seconds for each in reports), "s")
+
+
+def _report_on(name: str, seed: int) -> Report:
+    with open_target(name) as target:
+        report = check(target, seed=seed)
+    witnesses = (f"{each.rule}: {'; '.join(step.call for step in each.steps)}" for each in report.failures)
+    print(f"seed {seed}: {report.verdict}", *witnesses, *report.notes, sep="\n  ", file=sys.stderr, flush=True)
+    return report
 
 
 def _timed(verdict_of: Callable[[int], str], seed: int) -> tuple[str, float]:
