@@ -1,6 +1,7 @@
 """Calls that a library does not define, as its adapter declares. They are not made, and are not judged."""
 
 from collections.abc import Collection, Mapping
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -28,7 +29,7 @@ def may_be_undefined(
     if not is_ever_undefined(hello, call):
         return False
     if after:
-        states = [end.state for state in states for _, end in under_each_choice(state, lambda s: react(s, after))]
+        states = [end.state for state in states for _, end in under_each_choice(state, partial(react, call=after))]
         called = {*called, after.op, *STAGES.get(after.op, ())}
     return any(is_undefined(state, call, called) for state in states)
 
