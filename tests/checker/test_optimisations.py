@@ -115,5 +115,5 @@ def test_the_result_of_a_job_that_ended_long_ago_is_still_judged():
 def test_a_choice_that_no_line_could_show_is_not_followed_and_not_reported():
     text = "reset; add a; a!; finish a; settle"
     assert "succeeded" not in verify(history(text, profile="common")).choices
-    for sign, value in (('observe -> jobs={"a":"completed"}', "kept"), ("cancel a -> error=not_found", "dropped")):
+    for sign, value in (('observe -> jobs={"a":"completed"}', "kept"), ("delete a -> error=not_found", "dropped")):
         assert verify(history(f"{text}; {sign}", profile="common")).choices["succeeded"] == value
