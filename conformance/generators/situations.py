@@ -54,7 +54,7 @@ def situations(alphabet: Alphabet, choices: Choices) -> Iterator[Situation]:
     small = replace(_PLAIN, capacity=1 if "capacity" in alphabet.settings else None)
     yield from (Situation(small, (_ADD, _ADD, call, *makers)) for call in alphabet.setting_calls)
     for reset, add in _option_sets(alphabet):
-        found = _of_a_job(alphabet, choices, reset, add)
+        found = of_a_job(alphabet, choices, reset, add)
         if add == _ADD:
             yield from found
         else:  # Options show in how a job and others get along: one with the same options, and a backlog.
@@ -99,7 +99,7 @@ def _of_the_worker(alphabet: Alphabet, choices: Choices) -> list[Situation]:
     return _shortest_ways([Situation(reset, ()) for reset in resets], calls, node, alphabet, choices)
 
 
-def _of_a_job(alphabet: Alphabet, choices: Choices, reset: Call, add: Call) -> list[Situation]:
+def of_a_job(alphabet: Alphabet, choices: Choices, reset: Call, add: Call) -> list[Situation]:
     """The job is added to an idle worker, or behind another."""
 
     def node(builder: ProgramBuilder) -> tuple[Hashable, ...]:

@@ -1,16 +1,17 @@
-"""The triples that walks meet too seldom, in full: two attempts of one job, two timers, and a timer with a setting."""
+"""The triples that walks meet too seldom, in full: two attempts, two timers, and a move under a setting."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import chain, product
 
 from msgspec.structs import replace
 
 from ...model import OPS_ON_A_JOB, PASSIVE_OPS, Call, Choices, ops_that
-from ...model.core.state import find
+from ...model.core.state import find, jobs
 from ..protocol.programs import Step
 from .alphabet import Alphabet
 from .program_builder import ENDINGS, NEWEST, OLDEST, ProgramBuilder
 from .random_walks import has_effect
+from .situations import of_a_job
 
 _ADD, _ADVANCE = Call("add"), Call("advance")
 
@@ -30,7 +31,8 @@ class Triples:
         """None on a real clock, where each would be slept through."""
         if self._alphabet.times.margin is not None:
             yield from self._two_attempts()
-            yield from (each.end(careful=True) for each in (*self._two_timers(), *self._timers_and_settings()))
+            for builder in chain(self._two_timers(), self._moves_under_settings(), self._limits()):
+                yield builder.end(careful=True)
 
     def _built(self, *calls: Call, concurrency: int = 1, capacity: int | None = None) -> ProgramBuilder:
         reset = Call("reset", concurrency=concurrency, capacity=capacity)
@@ -81,15 +83,32 @@ class Triples:
             if (reaction := both.append(move)) and has_effect(reaction):
                 yield both
 
-    def _timers_and_settings(self) -> Iterator[ProgramBuilder]:
-        """A timer ends, or is cut short, while the worker is halted, a setting has changed or the queue is full."""
-        alphabet = self._alphabet
-        changes = [call for call in alphabet.calls if call.op in ops_that("changes_settings") or call.op == "pause"]
+    def _moves_under_settings(self) -> Iterator[ProgramBuilder]:
+        """Each call that moves a job, from each of its states, once the worker is halted or a setting has changed."""
+        alphabet, delay = self._alphabet, self._alphabet.times.delay
+        job = Call("add", key="k", max_retry=1, **dict.fromkeys(self._timers, delay))  # pyright: ignore[reportArgumentType]
+        names = ("pause", *sorted(ops_that("changes_settings")))
+        changes = [call for call in alphabet.calls if call.op in names and not call.concurrency]
+        for situation, change in product(of_a_job(alphabet, self._choices, self._built().reset, job), changes):
+            builder = situation.build(alphabet, self._choices)
+            if not builder.append(change):
+                continue
+            for call in builder.waits_to_block():
+                builder.append(call)
+            for call in builder.candidates(alphabet.calls):
+                if (onward := builder.fork()).append(call) and _state_of_job(onward) != _state_of_job(builder):
+                    yield onward
+
+    def _limits(self) -> Iterator[ProgramBuilder]:
+        """A timer ends, or is cut short, while the queue is full; and the limit changes while every slot is."""
         for way, way_on in product(self._ways_to_a_timer(1), self._ways_on):
-            for change in changes if way_on == _ADVANCE else ():
-                if not change.concurrency and change.op not in PASSIVE_OPS:
-                    yield self._built(*way, change, way_on)
-            if "capacity" in alphabet.settings:
+            if "capacity" in self._alphabet.settings:
                 yield self._built(*way, _ADD, _ADD, replace(_ADD, key="k"), way_on, _ADD, capacity=1)
-        for change in (call for call in changes if call.concurrency):
-            yield self._built(*[_ADD] * 4, change, concurrency=2)
+        for call in self._alphabet.calls:
+            if call.concurrency:
+                yield self._built(*[_ADD] * 4, call, concurrency=2)
+
+
+def _state_of_job(builder: ProgramBuilder) -> list[str]:
+    """Of the one job that has options."""
+    return [job.state for job in jobs(builder.state) if job.key or job.max_retry or job.retention or job.timeout]
