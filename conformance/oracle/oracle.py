@@ -230,7 +230,10 @@ class Oracle:
         return None
 
     def _drop_undefined_waits(self) -> None:
-        if self._hello.undefined and any(is_ever_undefined(self._hello, call) for call in self.open.values()):
+        if not self._hello.undefined:
+            return
+        calls = (*self.open.values(), *(call for _, call, _ in self._lagging))
+        if any(is_ever_undefined(self._hello, call) for call in calls):
             self.state_set.expect_anything()
             self.state_set.close(self._time.now)
             self.state_set.change_states(lambda state: without_undefined_waits(state, self._called))

@@ -162,7 +162,7 @@ class _Checker:
             doubts += _note(len(missing) - behind, "transition", "could not be covered")
             doubts += _note(pairs.untried if pairs else 0, "pair", "did not fit in the time. Raise --budget")
             doubts += _note(
-                unjudged if campaign.cut_short and not failures else 0,
+                tours.pairs_ended_early() if unjudged and not failures else 0,
                 "pair",
                 "could not be judged: too many states explain the answers",
             )

@@ -40,6 +40,7 @@ class TourPhase:
         self._latest = Planner(campaign.hello, campaign.learning.possible.likeliest)
         self._tried: set[Pair] = set()
         self._covered: set[Pair] = set()
+        self._ended_early: dict[Pair, bool] = {}
         self._triples = 0
         self._routes: dict[Transition, list[Route]] = {}
 
@@ -86,6 +87,10 @@ class TourPhase:
             triples=self._triples,
         )
 
+    def pairs_ended_early(self) -> int:
+        """How many are not covered because too many states explained the answers to their last test."""
+        return sum(self._ended_early.get(pair, False) for pair in self._planner.pairs() if pair not in self._covered)
+
     @property
     def _planner(self) -> Planner:
         """A choice that turns out otherwise than guessed means new plans."""
@@ -122,7 +127,9 @@ class TourPhase:
         self.walks_fitted = True
 
     def _run(self, link: Link, tour: Tour) -> None:
-        if self._campaign.attempt(link, tour.program).is_complete:
+        driver = self._campaign.attempt(link, tour.program)
+        self._ended_early |= dict.fromkeys(tour.pairs, driver.cut_short or driver.overflowed)
+        if driver.is_complete:
             self._covered.update(tour.pairs)
             self._triples += tour.triples
 

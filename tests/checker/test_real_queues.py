@@ -361,3 +361,9 @@ def test_no_race_makes_a_call_that_another_of_its_calls_leaves_undefined():
         driver = run(link, [(reset,), (Call("start"), Call("start"), Call("add", job="a"))], RunOptions(link.choices))
     assert driver.is_complete
     assert [call.op for call in driver.program[1]] == ["start", "add"]
+
+
+def test_a_call_that_lags_is_not_judged_if_the_next_may_have_left_it_undefined():
+    hello = {**chosen(cancel_when_active="signals"), "lag": {"cancel": 1}, "undefined": {"cancel": ["stopping"]}}
+    assert judged("add a; a!; cancel a; stop; settle", hello).verdict == "inconclusive"
+    assert judged("add a; a!; cancel a; settle; stop; settle", hello).verdict == "fail"
