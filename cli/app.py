@@ -62,7 +62,7 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def queuespec(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the release and exit.")
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, description="Show the release and exit.")
     ] = False,
 ) -> None:
     """Hold a job queue to an executable specification.

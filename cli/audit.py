@@ -21,25 +21,37 @@ _SHOWN = 20
 
 
 def audit(
-    log: Annotated[Path, Argument(metavar="LOG", help="CSV or JSON Lines, plain or gzipped; - is stdin.")] = Path("-"),
+    log: Annotated[
+        Path, Argument(metavar="LOG", description="CSV or JSON Lines, plain or gzipped; - is stdin.")
+    ] = Path("-"),
     queue: Annotated[
-        str | None, Option(metavar="NAME", help="The queue that wrote the log, or generic. By default it is detected.")
+        str | None,
+        Option(metavar="NAME", description="The queue that wrote the log, or generic. By default it is detected."),
     ] = None,
-    time_column: Annotated[list[str] | None, Option(metavar="NAME", help="Repeat it to join date and time.")] = None,
-    job_column: Annotated[list[str] | None, Option(metavar="NAME", help="Repeat it to join queue and id.")] = None,
-    state_column: Annotated[list[str] | None, Option(metavar="NAME", help="The column with the state.")] = None,
+    time_column: Annotated[
+        list[str] | None, Option(metavar="NAME", description="Repeat it to join date and time.")
+    ] = None,
+    job_column: Annotated[
+        list[str] | None, Option(metavar="NAME", description="Repeat it to join queue and id.")
+    ] = None,
+    state_column: Annotated[list[str] | None, Option(metavar="NAME", description="The column with the state.")] = None,
     mapped: Annotated[
         list[str] | None,
-        Option("--map", metavar="WORD=STATE", help="What a word means: a state, several joined by |, or ignore."),
+        Option(
+            "--map", metavar="WORD=STATE", description="What a word means: a state, several joined by |, or ignore."
+        ),
     ] = None,
-    day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None,
+    day_first: Annotated[
+        bool | None, Option("--day-first/--month-first", description="How to read 01/02/2024.")
+    ] = None,
     time_format: Annotated[
-        str | None, Option(metavar="FORM", help="A strftime format, serial, or a unit from seconds to nanoseconds.")
+        str | None,
+        Option(metavar="FORM", description="A strftime format, serial, or a unit from seconds to nanoseconds."),
     ] = None,
-    timezone: Annotated[str | None, Option(metavar="ZONE", help="The zone of times that name none.")] = None,
-    skew: Annotated[float, Option(metavar="SECONDS", help="Rows of a job this close may be in any order.")] = 0,
-    unlogged: Annotated[list[str] | None, Option(metavar="STATE", help="A state that leaves no row.")] = None,
-    heartbeats: Annotated[bool, Option("--heartbeats", help="A second active row is no second start.")] = False,
+    timezone: Annotated[str | None, Option(metavar="ZONE", description="The zone of times that name none.")] = None,
+    skew: Annotated[float, Option(metavar="SECONDS", description="Rows of a job this close may be in any order.")] = 0,
+    unlogged: Annotated[list[str] | None, Option(metavar="STATE", description="A state that leaves no row.")] = None,
+    heartbeats: Annotated[bool, Option("--heartbeats", description="A second active row is no second start.")] = False,
     json: JsonOption = None,
     html: HtmlOption = None,
 ) -> None:

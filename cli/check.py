@@ -10,11 +10,11 @@ from ..conformance.files import cache_folder, refuse_unwritable
 from .outputs import HtmlOption, JsonOption, JunitOption, Outputs
 from .targets import RedisOption, StoreOption, TargetWords, opened, settings_for
 
-SeedOption = Annotated[int | None, Option(metavar="N", help="Repeat the random tests of an earlier run.")]
-BudgetOption = Annotated[float | None, Option(metavar="SECONDS", gt=0, help="Keep testing for this long.")]
-KnownOption = Annotated[Path | None, Option(metavar="FILE", help="Accept the failures that this file lists.")]
+SeedOption = Annotated[int | None, Option(metavar="N", description="Repeat the random tests of an earlier run.")]
+BudgetOption = Annotated[float | None, Option(metavar="SECONDS", gt=0, description="Keep testing for this long.")]
+KnownOption = Annotated[Path | None, Option(metavar="FILE", description="Accept the failures that this file lists.")]
 AcceptOption = Annotated[
-    str | None, Option(metavar="REASON", help="Add every new failure to the file of --known, for this reason.")
+    str | None, Option(metavar="REASON", description="Add every new failure to the file of --known, for this reason.")
 ]
 
 
@@ -28,13 +28,14 @@ def check(
     known: KnownOption = None,
     accept: AcceptOption = None,
     accept_rule: Annotated[
-        list[str] | None, Option(metavar="RULE", help="Accept only this rule's failures. Repeat it, or use *.")
+        list[str] | None, Option(metavar="RULE", description="Accept only this rule's failures. Repeat it, or use *.")
     ] = None,
     witnesses: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Keep failures here, and try them first next time: .queuespec.")
+        Path | None,
+        Option(metavar="FOLDER", description="Keep failures here, and try them first next time: .queuespec."),
     ] = None,
     machine: Annotated[
-        str | None, Option(metavar="module:Class", help="A QueueMachine with rules of your own.")
+        str | None, Option(metavar="module:Class", description="A QueueMachine with rules of your own.")
     ] = None,
     redis: RedisOption = None,
     stores: StoreOption = None,

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 def compare(
     targets: Annotated[
         list[str],
-        Argument(metavar="TARGET...", help="Each a NAME, module:Class, 'a command in quotes', or a saved REPORT.json."),
+        Argument(
+            metavar="TARGET...", description="Each a NAME, module:Class, 'a command in quotes', or a saved REPORT.json."
+        ),
     ],
     markdown: MarkdownOption = False,
     json: JsonOption = None,

@@ -20,31 +20,34 @@ _DEFAULT = "deployment.toml"
 _SHOWN_IN_FULL = 3
 
 AppOption = Annotated[
-    str | None, Option(metavar="module:attr", help="With celery: test the settings of this Celery app.")
+    str | None, Option(metavar="module:attr", description="With celery: test the settings of this Celery app.")
 ]
 
 
 def crashtest(
     deployment: Annotated[
-        str, Argument(metavar="[DEPLOYMENT]", help="A deployment file, or NAME[@VERSION].", show_default=False)
+        str, Argument(metavar="[DEPLOYMENT]", description="A deployment file, or NAME[@VERSION].", show_default=False)
     ] = _DEFAULT,
     app: AppOption = None,
     fault: Annotated[
         list[str] | None,
         Option(
-            metavar="KIND", help="Only this fault: kill, disconnect, terminate, freeze, outage or hold. Repeatable."
+            metavar="KIND",
+            description="Only this fault: kill, disconnect, terminate, freeze, outage or hold. Repeatable.",
         ),
     ] = None,
     scenario: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Only this scenario; a wrong name lists them. Repeatable.")
+        list[str] | None, Option(metavar="NAME", description="Only this scenario; a wrong name lists them. Repeatable.")
     ] = None,
-    budget: Annotated[float | None, Option(metavar="SECONDS", gt=0, help="Run trials for at most this long.")] = None,
+    budget: Annotated[
+        float | None, Option(metavar="SECONDS", gt=0, description="Run trials for at most this long.")
+    ] = None,
     json: JsonOption = None,
     junit: JunitOption = None,
     html: HtmlOption = None,
     known: KnownOption = None,
     accept: AcceptOption = None,
-    witnesses: Annotated[Path, Option(metavar="FOLDER", help="Keep failures here.")] = Path(".queuespec"),
+    witnesses: Annotated[Path, Option(metavar="FOLDER", description="Keep failures here.")] = Path(".queuespec"),
 ) -> None:
     """Find the moment at which a deployment loses a job.
 

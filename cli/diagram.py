@@ -16,13 +16,17 @@ class Which(StrEnum):
 
 
 def diagram(
-    which: Annotated[Which, Argument(metavar="worker|job|attempt", help="Whose lifecycle to draw.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .svg, .png, .pdf, .dot or .mmd file.")],
-    admin: Annotated[bool, Option("--admin", help="Add cancel, purge, run_now, archive and delete.")] = False,
-    everything: Annotated[bool, Option("--all", help="Draw every move, such as panics, timeouts and crashes.")] = False,
-    profile: Annotated[str | None, Option(metavar="NAME", help="common, reference, varmq or asynq.")] = None,
+    which: Annotated[Which, Argument(metavar="worker|job|attempt", description="Whose lifecycle to draw.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", description="A .svg, .png, .pdf, .dot or .mmd file.")
+    ],
+    admin: Annotated[bool, Option("--admin", description="Add cancel, purge, run_now, archive and delete.")] = False,
+    everything: Annotated[
+        bool, Option("--all", description="Draw every move, such as panics, timeouts and crashes.")
+    ] = False,
+    profile: Annotated[str | None, Option(metavar="NAME", description="common, reference, varmq or asynq.")] = None,
     report: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw what a check, a verify or an audit wrote with --json.")
+        Path | None, Option(metavar="FILE", description="Draw what a check, a verify or an audit wrote with --json.")
     ] = None,
 ) -> None:
     """Draw the lifecycle of a worker, a job or an attempt, from the model's tables."""

@@ -20,14 +20,18 @@ _SHOWN = 10
 
 
 def explore(
-    profile: Annotated[list[str] | None, Option(metavar="NAME", help="Only this profile. Can be repeated.")] = None,
-    scene: Annotated[list[str] | None, Option(metavar="NAME", help="Only this scene. Can be repeated.")] = None,
-    jobs: Annotated[int, Option(ge=1, le=100, help="Jobs that exist at once.")] = 4,
-    side_jobs: Annotated[int, Option(ge=1, le=100, help="The same, in the side scenes.")] = 2,
-    slots: Annotated[int, Option(ge=1, le=100, help="The highest limit.")] = 2,
-    blocked: Annotated[int, Option(ge=0, le=100, help="Blocking calls open at once.")] = 1,
-    retries: Annotated[int, Option(ge=0, help="Retries of each job.")] = 1,
-    max_states: Annotated[int, Option(ge=1, help="Give up on an exploration past this many states.")] = 1_000_000,
+    profile: Annotated[
+        list[str] | None, Option(metavar="NAME", description="Only this profile. Can be repeated.")
+    ] = None,
+    scene: Annotated[list[str] | None, Option(metavar="NAME", description="Only this scene. Can be repeated.")] = None,
+    jobs: Annotated[int, Option(ge=1, le=100, description="Jobs that exist at once.")] = 4,
+    side_jobs: Annotated[int, Option(ge=1, le=100, description="The same, in the side scenes.")] = 2,
+    slots: Annotated[int, Option(ge=1, le=100, description="The highest limit.")] = 2,
+    blocked: Annotated[int, Option(ge=0, le=100, description="Blocking calls open at once.")] = 1,
+    retries: Annotated[int, Option(ge=0, description="Retries of each job.")] = 1,
+    max_states: Annotated[
+        int, Option(ge=1, description="Give up on an exploration past this many states.")
+    ] = 1_000_000,
     json: JsonOption = None,
 ) -> None:
     """Prove the model's own properties.

@@ -13,7 +13,7 @@ from .targets import RedisOption, StoreOption, TargetWords, opened, settings_for
 if TYPE_CHECKING:
     from ..conformance import Report
 
-HistoryArgument = Annotated[Path, Argument(metavar="HISTORY", help="A file of protocol lines.")]
+HistoryArgument = Annotated[Path, Argument(metavar="HISTORY", description="A file of protocol lines.")]
 
 
 def verify(

@@ -11,9 +11,14 @@ from ..conformance.wording import plain
 
 def init(
     template: Annotated[
-        str, Argument(metavar="python|node|go|deployment", help="The language of an adapter, or a file for crashtest.")
+        str,
+        Argument(
+            metavar="python|node|go|deployment", description="The language of an adapter, or a file for crashtest."
+        ),
     ],
-    folder: Annotated[Path | None, Argument(metavar="[FOLDER]", help="Where to write it.", show_default=False)] = None,
+    folder: Annotated[
+        Path | None, Argument(metavar="[FOLDER]", description="Where to write it.", show_default=False)
+    ] = None,
 ) -> None:
     """Write a working adapter or deployment for you to edit.
 

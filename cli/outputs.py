@@ -18,10 +18,14 @@ if TYPE_CHECKING:
 
 STDOUT = Path("-")
 
-JsonOption = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the report as JSON. - is stdout.")]
-JunitOption = Annotated[Path | None, Option("--junit", metavar="FILE", help="Write a JUnit test for each rule.")]
-HtmlOption = Annotated[Path | None, Option("--html", metavar="FILE", help="Write the report as one offline page.")]
-MarkdownOption = Annotated[bool, Option("--markdown", help="Print Markdown.")]
+JsonOption = Annotated[
+    Path | None, Option("--json", metavar="FILE", description="Write the report as JSON. - is stdout.")
+]
+JunitOption = Annotated[Path | None, Option("--junit", metavar="FILE", description="Write a JUnit test for each rule.")]
+HtmlOption = Annotated[
+    Path | None, Option("--html", metavar="FILE", description="Write the report as one offline page.")
+]
+MarkdownOption = Annotated[bool, Option("--markdown", description="Print Markdown.")]
 
 
 @dataclass(frozen=True)

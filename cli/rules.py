@@ -8,7 +8,9 @@ from .outputs import JsonOption, MarkdownOption, Outputs, write_json
 
 
 def rules(
-    about: Annotated[str, Argument(metavar="[WORD]", help="Only those that mention it.", show_default=False)] = "",
+    about: Annotated[
+        str, Argument(metavar="[WORD]", description="Only those that mention it.", show_default=False)
+    ] = "",
     markdown: MarkdownOption = False,
     json: JsonOption = None,
 ) -> None:

@@ -27,17 +27,17 @@ TargetWords = Annotated[
     list[str] | None,
     Argument(
         metavar="TARGET",
-        help="NAME, NAME@VERSION, NAME@PATH, module:Class, file.py:Class, or -- and a command.",
+        description="NAME, NAME@VERSION, NAME@PATH, module:Class, file.py:Class, or -- and a command.",
         show_default=False,
     ),
 ]
 RedisOption = Annotated[
     str | None,
-    Option("--redis", metavar="URL", help="Use this Redis, and only new keys in it, instead of a private one."),
+    Option("--redis", metavar="URL", description="Use this Redis, and only new keys in it, instead of a private one."),
 ]
 StoreOption = Annotated[
     list[StoreName] | None,
-    Option("--store", help="Start a private server for an adapter of your own. Give it once for each."),
+    Option("--store", description="Start a private server for an adapter of your own. Give it once for each."),
 ]
 
 

@@ -10,8 +10,10 @@ from ..conformance.errors import InputError
 
 
 def timeline(
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="An .html file, or for a history .svg.")],
-    history: Annotated[Path | None, Argument(metavar="[HISTORY]", help="A history, as JSON Lines.")] = None,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", description="An .html file, or for a history .svg.")
+    ],
+    history: Annotated[Path | None, Argument(metavar="[HISTORY]", description="A history, as JSON Lines.")] = None,
 ) -> None:
     """Draw a history, or else a page that plays every kind of wait."""
     from ..conformance.files import write_whole
