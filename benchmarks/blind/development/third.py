@@ -1,9 +1,9 @@
-"""Sixty more blind faults that may be studied. Each name says what goes wrong."""
+"""Sixty blind faults that may be studied. Each name says what goes wrong."""
 
 from queuespec.conformance.kit import Refused
 
-from .job_queue import HOUR, WAITING, JobQueue
-from .witnesses import fault, faults_in
+from ..job_queue import HOUR, WAITING, JobQueue
+from ..witnesses import fault, faults_in
 
 
 @fault("add a; wait; wait_until_idle; ok a")

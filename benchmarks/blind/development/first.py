@@ -1,9 +1,9 @@
-"""Sixty blind faults that may be studied, and used to improve the checker. Each name says what goes wrong."""
+"""Sixty blind faults that may be studied. Each name says what goes wrong."""
 
 from queuespec.conformance.kit import Refused
 
-from .job_queue import HOUR, JobQueue
-from .witnesses import fault, faults_in
+from ..job_queue import HOUR, JobQueue
+from ..witnesses import fault, faults_in
 
 
 @fault("add a; add b; add c key=k; crash; add d key=k")

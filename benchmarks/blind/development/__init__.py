@@ -1,0 +1,5 @@
+"""The blind faults that may be studied, and used to improve the checker."""
+
+from . import first, second, third
+
+FAULTS = [*first.FAULTS, *second.FAULTS, *third.FAULTS]
