@@ -21,7 +21,7 @@ from ..runner.driver import MOST_STATES_AT_REST, Driver, RunOptions, run
 from ..runner.instance import SETTLE_ADVICE
 from ..runner.link import Link
 from .causes import Cause
-from .reproducer import Reproducer
+from .reproducer import REPLAYS_IF_RARE, Reproducer
 from .witnesses import Witnesses, both_ways, standalone, without_observations
 
 TIME_TO_SHRINK = 12.0
@@ -79,8 +79,15 @@ class Findings:
         assert found.violation
         rule, trigger = fault = found.violation.fault
         if rule.id not in self.broken:
-            self._blame_the_adapter_if_settle_was_early(found)
             reproducer = self._reproducer(found.link, rule, TIME_TO_SHRINK)
+            if found.is_pipelined and found.violation.is_omission:  # It is too late to ask whether settle was early.
+                if again := reproducer.any_failure(found.program):
+                    return self.consider(again)
+                return self.doubts.append(
+                    f"{rule.id} seemed broken once, and the same calls passed {REPLAYS_IF_RARE} times. "
+                    "Either the queue has a rare race, or settle sometimes returns early"
+                )
+            self._blame_the_adapter_if_settle_was_early(found)
             shrunk = reproducer.shrink(found)
             if shrunk.violation and shrunk.violation.rule is not rule:
                 return self.consider(shrunk)

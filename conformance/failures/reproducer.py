@@ -65,6 +65,10 @@ class Reproducer:
         again = run(self._link, [*steps, DRAIN], self._options)
         return again if again.violation and again.violation.rule is not self._rule else None
 
+    def any_failure(self, program: Program) -> Driver | None:
+        runs = (run(self._link, program, self._options) for _ in range(REPLAYS_IF_RARE))
+        return next((again for again in runs if again.violation), None)
+
     def can_lose_a_call(self, program: Program) -> bool:
         return any(self.replay(smaller) for smaller in without_each_call(program))
 

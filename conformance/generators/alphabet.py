@@ -53,6 +53,9 @@ class Alphabet:
         self.waits = [call for call in self.calls if call.op in PASSIVE_OPS]
         self.setting_calls = [call for call in self.calls if _only_sets_something(call)]
         self.job_options = self._served(Call("add", delay=1), {f: self.values(f) for f in OPERATIONS["add"].options})
+        self.timer_options = [field for field, values in self.job_options.items() if values[0] == self.times.delay]
+        self.full_job = replace(Call("add", key="k", max_retry=1), **dict.fromkeys(self.timer_options, self.times.even))
+        """One with a key, a retry and every timer."""
         settings = {field: self.values(field) for field in RESET_FIELDS} | {"auto_run": (False,), "priority": (True,)}
         self.settings = self._served(Call("reset"), settings)
         """The options of `reset`."""

@@ -26,7 +26,7 @@ from ...model.core.state import WORKING, find, jobs, nodes, running
 from ...model.features.recovery import orphans
 from ...model.features.topics import worker_of
 from ..oracle.undefined_calls import is_undefined
-from ..protocol.programs import EVERY, Step, calls_in, fit, nth
+from ..protocol.programs import DRAIN, EVERY, Step, calls_in, fit, is_drain, nth
 from ..runner.call_resolver import MOST_BLOCKED_ALIKE, MOST_BLOCKED_CALLS, may_crash
 from .alphabet import Alphabet, options_of
 
@@ -126,7 +126,7 @@ class ProgramBuilder:
         resolved = self.resolve(call)
         if not resolved:
             return None
-        joins = self.last.chained or (call.op in PASSIVE_OPS and self.last.op in PASSIVE_OPS)
+        joins = self.last.chained or all(each.op in PASSIVE_OPS for each in (call, *self.program[-1]))
         self.program.append((*self.program.pop(), resolved) if joins else (resolved,))
         return self._run(resolved)
 
@@ -156,12 +156,28 @@ class ProgramBuilder:
             return None
         return Call("advance", seconds=int(left / 2 if distance == "halfway" else left - times.margin))
 
+    def cross_next_timer(self) -> None:
+        """Stop just short of it, and then go past."""
+        for distance in ("almost", "past"):
+            if call := self.advance(distance):
+                self.append(call)
+
+    def tick(self) -> None:
+        self.append(Call("advance", seconds=self.alphabet.times.tick))
+
+    def probe_key(self, job: Job) -> None:
+        """Add a job with the same key, if that must be refused."""
+        twin = self.resolve(Call("add", key=job.key))
+        if twin and twin.key and any(error for _, error in self.simulate(twin).returned):
+            self.append(twin)
+
     def finish_all(self, outcome: Outcome = "ok") -> None:
         """One job after another, until no handler is held. The driver goes by the jobs that really run."""
         if self.held:
             self.program.append((Call("finish", job=EVERY, outcome=outcome),))
         while self.held:
-            self._run(Call("finish", job=next(iter(self.held)), outcome=outcome))
+            self.program[-1] += (finish := Call("finish", job=next(iter(self.held)), outcome=outcome),)
+            self._run(finish)
 
     def drain(self, ending: Ending = "ok", careful: bool = False) -> None:
         """Run every job to its end. A `careful` drain also stops the clock just short of each timer."""
@@ -169,13 +185,14 @@ class ProgramBuilder:
             times_out = ending == "timeout" and number < 3 and any(job.timer for job in running(self.state))
             if not (times_out and self.advance()):
                 self.finish_all("ok" if ending == "ok" else "error")
-                self._restart()
+                self.restart()
                 self.finish_all("ok" if ending == "ok" else "error")
             if not self.advance():
                 return
-            if careful and (almost := self.advance("almost")):
-                self.append(almost)
-            self.append(Call("advance"))
+            if careful:
+                self.cross_next_timer()
+            else:
+                self.append(Call("advance"))
 
     @property
     def has_room_for_timers(self) -> bool:
@@ -194,6 +211,8 @@ class ProgramBuilder:
         for call in keyed[-3:]:
             if any(job.key == call.key for job in jobs(self.state)):
                 self.append(call)
+        if self.state.worker.status not in WORKING and not self.state.store.pending:  # It must outlast the halt.
+            self.append(Call("add"))
         self.drain(ending, careful)
         if self._longest_timer and self.alphabet.times.margin is not None:  # For timers that should be gone.
             self.append(self.alphabet.times.past(self._longest_timer))
@@ -201,9 +220,11 @@ class ProgramBuilder:
         free = [call for call in keyed[-3:] if all(job.key != call.key for job in jobs(self.state))]
         for call in [*free, *[Call("add")] * (places + 1 - len(free))]:
             self.append(call)
-        return [*self.program, (Call("finish", job=EVERY, outcome="ok"),)]
+        self.finish_all()
+        return self.program if is_drain(self.program[-1]) else [*self.program, DRAIN]
 
-    def _restart(self) -> None:
+    def restart(self) -> None:
+        """Get each halted worker going again, if a call can."""
         for worker in range(self.reset.workers):
             for call in (*_RESTARTS, _RESTARTS[0]):
                 status = nodes(self.state)[worker].worker.status

@@ -72,7 +72,7 @@ def _option_sets(alphabet: Alphabet) -> list[tuple[Call, Call]]:
 
     An option that the target cannot take beside the others comes last, alone.
     """
-    timers = [field for field, values in alphabet.job_options.items() if values[0] == alphabet.times.delay]
+    timers = alphabet.timer_options
     every = {field: values[:2][-1] for field, values in alphabet.job_options.items()}
     every |= {field: place * alphabet.times.delay for place, field in enumerate(timers, 1)}
     quick = {field: value for field, value in every.items() if not alphabet.sets_real_timer(field)}

@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from random import Random
 from typing import TypeVar
@@ -24,12 +24,15 @@ from ..protocol import programs
 from ..protocol.programs import Program, Step, calls_in
 from .alphabet import Alphabet, options_of
 from .back_to_back import BackToBack
+from .bystanders import among_bystanders
 from .combinations import CombinationTracker, Pair
+from .job_paths import JobPaths
 from .program_builder import ENDINGS, Ending, ProgramBuilder
 from .random_walks import has_effect, random_walks
 from .scripts import scripted_programs
 from .situations import Situation, situations
 from .triples import Triples
+from .worker_paths import worker_paths
 
 T = TypeVar("T")
 
@@ -75,15 +78,15 @@ class Planner:
         return self._pair_tours(covered, packed=False)
 
     def further_tours(self) -> Iterator[Tour]:
-        """The walks, the scripts, and the triples that are planned in full."""
+        """The walks, the scripts, and the longer combinations that are planned in full."""
 
         def planned() -> Iterator[Tour]:
             scripted = sorted(scripted_programs(self._alphabet, self.choices), key=len)
-            scripts = chain(scripted, Triples(self._alphabet, self.choices).programs())
+            scripts = chain(scripted, self._on_its_own_clock())
             calls_left = CALLS_OF_WALKS_FOR_AN_ACTION * len(self._alphabet.actions)
             for walk in self.walks(0):
                 yield from (walk, *map(Tour, islice(scripts, 3)))
-                if (calls_left := calls_left - sum(map(len, walk.program))) < 0:
+                if (calls_left := calls_left - len([*calls_in(walk.program)])) < 0:
                     break
             yield from map(Tour, scripts)
 
@@ -126,6 +129,18 @@ class Planner:
             for call in builder.candidates(self._alphabet.calls):
                 tracker.note(call)
         return [pair for pair in tracker.take_new()[0] if not pair[2].startswith("right after")]
+
+    def _on_its_own_clock(self) -> Iterator[list[Step]]:
+        """None on a real clock, where each would be slept through. They come once most choices have been learnt."""
+        alphabet, choices = self._alphabet, self.choices
+        if alphabet.times.margin is not None:
+            kinds = (
+                among_bystanders(alphabet, choices),
+                JobPaths(alphabet, choices).programs(),
+                worker_paths(alphabet, choices),
+            )
+            yield from filter(None, chain.from_iterable(zip_longest(*kinds)))
+            yield from Triples(alphabet, choices).programs()
 
     def _pair_tours(self, covered: Collection[Pair], packed: bool) -> Iterator[Tour]:
         tracker = CombinationTracker(covered)

@@ -24,15 +24,12 @@ class Triples:
         self._waits = [call for call in on_a_job if call.op in PASSIVE_OPS]
         self._moves = [call for call in on_a_job if call.op not in PASSIVE_OPS]
         self._ways_on = [_ADVANCE, *(call for call in self._moves if call.op in ops_that("makes_work"))]
-        times = alphabet.times
-        self._timers = [field for field, values in alphabet.job_options.items() if values[0] == times.delay]
+        self._timers = alphabet.timer_options
 
     def programs(self) -> Iterator[list[Step]]:
-        """None on a real clock, where each would be slept through."""
-        if self._alphabet.times.margin is not None:
-            yield from self._two_attempts()
-            for builder in chain(self._two_timers(), self._moves_under_settings(), self._limits()):
-                yield builder.end(careful=True)
+        yield from self._two_attempts()
+        for builder in chain(self._two_timers(), self._moves_under_settings(), self._limits()):
+            yield builder.end(careful=True)
 
     def _built(self, *calls: Call, concurrency: int = 1, capacity: int | None = None) -> ProgramBuilder:
         reset = Call("reset", concurrency=concurrency, capacity=capacity)
@@ -85,8 +82,7 @@ class Triples:
 
     def _moves_under_settings(self) -> Iterator[ProgramBuilder]:
         """Each call that moves a job, from each of its states, once the worker is halted or a setting has changed."""
-        alphabet, delay = self._alphabet, self._alphabet.times.delay
-        job = Call("add", key="k", max_retry=1, **dict.fromkeys(self._timers, delay))  # pyright: ignore[reportArgumentType]
+        alphabet, job = self._alphabet, self._alphabet.full_job
         names = ("pause", *sorted(ops_that("changes_settings")))
         changes = [call for call in alphabet.calls if call.op in names and not call.concurrency]
         for situation, change in product(of_a_job(alphabet, self._choices, self._built().reset, job), changes):

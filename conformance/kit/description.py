@@ -33,6 +33,7 @@ class Description:
             "name": name,
             "ops": [*self._fields, *self._misspelt(OPS, methods=True)],
             "chains": True,
+            "pipelining": not self.is_async and self.blocking.isdisjoint(("settle", "observe")),
             "add_fields": [field for field in self._fields["add"] if field != "job"],
             "reset_fields": [field for field in self._fields["reset"] if field not in ("concurrency", "auto_run")],
             **{key: value for key in DECLARATIONS if (value := getattr(self._class, key)) is not None},

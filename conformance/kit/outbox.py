@@ -31,12 +31,13 @@ class Outbox:
 
     def send(self, line: Line) -> None:
         self._lines.append(line)
-        if self._awaited in (None, line.get("id")):
+        if self._awaited == line.get("id", -1):
+            self._awaited = None
+        if self._awaited is None:
             self.flush()
 
     def flush(self) -> None:
         with self._lock:
-            self._awaited = None
             while self._lines:
                 self._write(self._lines.popleft())
             self._written()

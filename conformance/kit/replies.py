@@ -19,7 +19,7 @@ def raised(call: Line, error: BaseException) -> Line:
 
 
 def described(error: BaseException) -> str:
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    file = Path(place.filename)
-    where = "" if file.parent == Path(__file__).parent else f" ({file.name}, line {place.lineno})"
+    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+    file = Path(frame.f_code.co_filename)
+    where = "" if file.parent == Path(__file__).parent else f" ({file.name}, line {line})"
     return f"{type(error).__name__}: {error}{where}"

@@ -33,6 +33,14 @@ class Lookahead:
         self._queued.append((line, number))
         return True
 
+    def lone_observe(self) -> Line | None:
+        """An `observe` that no line has followed yet."""
+        return self._queued[0][0] if len(self._queued) == 1 else None
+
+    def clear(self) -> None:
+        self._queued.clear()
+        self._answers.clear()
+
     def released(self, more_will_come: bool) -> Iterator[Queued]:
         patient = more_will_come and len(self._queued) < LONGEST_OBSERVE
         while self._queued:

@@ -21,6 +21,7 @@ from ...model import (
     Choices,
     Hello,
     Rule,
+    Undecided,
     initial,
     ops_that,
 )
@@ -46,6 +47,7 @@ EVENTS = frozenset(transition.event for transition in TRANSITIONS if transition.
 _KILLING_OPS = ops_that("kills_handlers")
 _PLAIN_OPS = ACTING_OPS - ops_that("immediate")
 _NO_ANSWER = Answer()
+_PLAIN_FIELDS = {"id", "op", "t"}
 
 
 class Oracle:
@@ -86,6 +88,8 @@ class Oracle:
         self._since_settle: dict[int, set[int] | None] = {}
         """For each open `settle`, the calls made since; None if one of them may have given the queue more to do."""
         self._lookahead = Lookahead()
+        self._is_at_rest = False
+        """Whether the last line that was judged showed it to be, so that nothing is set aside or has to happen."""
         self._reads: dict[int, list[Read] | None] = {}
         """For each open `observe`, what it will report; None if its answer was too far ahead."""
         self._orderings: Sequence[Rule] = ()
@@ -98,7 +102,9 @@ class Oracle:
     def feed(self, line: Line, number: int = 0) -> None:
         if "event" in line and str(line["event"]) not in EVENTS:
             return
-        if self._lookahead.holds_up(line, number):
+        if self._is_at_rest and (observe := self._lookahead.lone_observe()) and self._foretold(observe, line, number):
+            self._lookahead.clear()
+        elif self._lookahead.holds_up(line, number):
             for each in self._lookahead.released(more_will_come=True):
                 self._judge(*each)
         else:
@@ -118,7 +124,7 @@ class Oracle:
     def compact(self) -> None:
         """Call this now and then through a long history, to keep each line cheap."""
         self.state_set.expect_anything()
-        self._compaction = self._compaction or StateCompaction(self.state_set)
+        self._compaction, self._is_at_rest = self._compaction or StateCompaction(self.state_set), False
         self._compaction.compact(self.open.values())
 
     @property
@@ -151,16 +157,33 @@ class Oracle:
         except Refuted as refuted:
             raise self._violation(refuted, line, number) from None
         self._unacknowledged.forget()
+        self._is_at_rest = self._optimised and not (spared or self._compaction)
         if self._exercise:
             self._exercise.on_rest(self.state_set)
 
-    def foresaw(self, answer: Line) -> bool:
-        """A shortcut: whether the answer to an `observe` is true of every candidate, and so would tell nothing."""
+    def foresaw(self, answer: Line) -> list[Read]:
+        """A shortcut: the reads of an answer to `observe`, if they are true of every candidate, and so tell nothing."""
         reads = observations.reads(as_answer("observe", answer))
-        return all(candidate.agrees(0, read) for candidate in self.state_set.candidates for read in reads)
+        return reads if all(observations.all_agree(state, reads) for state in self.state_set.states) else []
+
+    def _foretold(self, observe: Line, answer: Line, number: int) -> bool:
+        """Accept a plain `observe` at rest with its answer, if that was foreseen. Any other is judged in full."""
+        if observe["id"] != answer.get("id") or "op" in answer or "event" in answer or observe["id"] in self.open:
+            return False
+        try:
+            if not observe.keys() <= _PLAIN_FIELDS or not (reads := self.foresaw(answer)):
+                return False
+            self._time.reach(max(observe.get("t", 0), answer.get("t", 0)))
+        except (ProtocolError, TypeError, Undecided):
+            return False
+        self.last_number, self.returns = number, self.returns + 1
+        self.fields_read.update([read.field for read in reads])
+        if self._exercise:
+            self._exercise.on_observation(self.state_set, reads)
+        return True
 
     def _judge(self, line: Line, number: int) -> None:
-        self.last_number = number
+        self.last_number, self._is_at_rest = number, False
         try:
             if (t := line.get("t")) is not None:
                 self._time.reach(t)

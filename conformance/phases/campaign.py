@@ -15,11 +15,13 @@ from ..protocol.programs import Program
 from ..runner.adapter_pool import AdapterPool
 from ..runner.driver import MOST_STATES_AT_REST, Driver, RunOptions, run
 from ..runner.link import Link
+from ..runner.pipeline import Pipeline, can_pipeline
 
 T = TypeVar("T")
 
 STEPS_AFTER_A_FAILURE = 2_000
 """Unless it is thorough, a check ends so many steps after its last new failure, at the latest."""
+PLANS_ON_TRUST = 20
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Campaign:
         """Rules that are judged for now, even if they are excused."""
         self._budget_ends, self._on_progress = budget_ends, on_progress
         self._is_thorough, self._last_step_of_all = is_thorough, inf
+        self._plans_left = self._plans_kept = 0
         self.begin("witnesses", inf)
         self._lock = threading.Lock()
 
@@ -90,6 +93,16 @@ class Campaign:
 
     def attempt(self, link: Link, program: Program, slowness: float = 1) -> Driver:
         return self.take_in(run(link, program, self.options(slowness)))
+
+    def attempt_planned(self, link: Link, program: Program) -> Driver:
+        """For a program that was written on the model. It is pipelined, unless the queue has often left such plans."""
+        if can_pipeline(program, self.hello) and 2 * self._plans_left < self._plans_kept + PLANS_ON_TRUST:
+            pipeline = Pipeline(link, program, self.options())
+            if not pipeline.off_plan:
+                self._plans_kept += 1
+                return self.take_in(pipeline)
+            self._plans_left += 1
+        return self.attempt(link, program)
 
     def take_in(self, driver: Driver) -> Driver:
         """Learn from a run. If another adapter has meanwhile learnt the opposite, give a second run instead."""

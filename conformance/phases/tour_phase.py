@@ -16,6 +16,8 @@ from .campaign import Campaign
 
 MISSED_PAIRS_NAMED = 20
 SECONDS_OF_TAKING_TURNS = 2
+STEPS_A_SECOND_IF_FAST, SECONDS_IF_FAST = 1_000, 30.0
+"""A fast target has time for every tour, so that its verdict does not turn on how busy the machine is."""
 SLOW = 8
 """How much the quiet periods are stretched for a transition that a first tour left uncertain."""
 SLOW_DELAY = 1.5
@@ -46,11 +48,13 @@ class TourPhase:
 
     def run(self, seconds_for_pairs: float, seconds: float) -> None:
         """The further tours get what the pairs leave of `seconds`, and a quarter of it at least."""
-        campaign = self._campaign
+        campaign, steps = self._campaign, self._campaign.steps
         campaign.begin("tours", seconds_for_pairs)
         further = self._further_tours()
         campaign.run_each(self._pair_tours(further), self._run)
         if not campaign.is_decided:
+            if campaign.steps - steps > STEPS_A_SECOND_IF_FAST * campaign.seconds_in_phase:
+                seconds = max(seconds, SECONDS_IF_FAST)
             campaign.begin("tours", max(seconds - campaign.seconds_in_phase, seconds / 4))
             campaign.run_each(takewhile(lambda _: not campaign.is_decided, further), self._run)
         if self._tried - self._covered and not campaign.is_decided:  # A tour that ends early hides its last cases.
@@ -127,7 +131,7 @@ class TourPhase:
         self.walks_fitted = True
 
     def _run(self, link: Link, tour: Tour) -> None:
-        driver = self._campaign.attempt(link, tour.program)
+        driver = self._campaign.attempt_planned(link, tour.program)
         self._ended_early |= dict.fromkeys(tour.pairs, driver.cut_short or driver.overflowed)
         if driver.is_complete:
             self._covered.update(tour.pairs)

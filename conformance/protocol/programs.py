@@ -29,7 +29,7 @@ Program = Sequence[Step]
 
 LARGEST_BURST = 6
 EVERY = "*"
-"""In `finish`: one job after another, until no handler is held."""
+"""In `finish`: one job after another, until no handler is held. The rest of its step says which the model expects."""
 DRAIN: Step = (Call("finish", job=EVERY, outcome="ok"),)
 QUIET: Step = (Call("quiet"),)
 """Wait out the long deadline, which stands in for a `settle`."""
@@ -52,6 +52,10 @@ def validated_call(line: Line, *other_ops: str) -> Call:
     return call
 
 
+def is_drain(step: Step) -> bool:
+    return bool(step) and step[0].job == EVERY
+
+
 def is_race(step: Step) -> bool:
     return len(step) > 1 and any(call.op not in PASSIVE_OPS for call in step)
 
@@ -63,7 +67,7 @@ def is_chain(step: Step) -> bool:
 
 
 def calls_in(program: Program) -> Iterator[Call]:
-    return (call for step in program for call in step)
+    return (call for step in program for call in (step[:1] if is_drain(step) else step))
 
 
 def sets_real_timer(program: Program, hello: Hello) -> bool:
@@ -115,6 +119,16 @@ class Times:
         delay = ceil(resolution) + 1 if resolution >= 1 else resolution + 0.15
         back_offs = (high for _, high in hello.backoffs or [hello.back_off(0)] if high <= LONGEST_REAL_WAIT)
         return Times(delay, max(back_offs, default=0), resolution, None)
+
+    @property
+    def tick(self) -> float:
+        """A moment, just long enough to tell two timers apart."""
+        return 2 * (self.margin or 0)
+
+    @property
+    def even(self) -> float:
+        """For timers that are to last equally long: the back-off, unless that is over in a few ticks."""
+        return self.back_off if self.back_off > 32 * self.tick else self.delay
 
     def past(self, seconds: float) -> Call:
         return Call("advance", seconds=(seconds if self.margin is None else ceil(seconds)) + self.slack)

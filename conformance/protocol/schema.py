@@ -14,6 +14,7 @@ from ...model import BLOCKING_OPS, JOB_STATES, OPERATIONS, PROFILES, STATUSES, T
 Schema = dict[str, Any]
 
 _SECONDS: Schema = {"type": "number", "minimum": 0}
+_SAID_BY_THE_KIT = ("ops", "chains", "pipelining")
 _KIT_HEADER = '"""The protocol\'s ops. `python -m queuespec.conformance.protocol.schema` writes this from the model."""'
 
 
@@ -95,7 +96,7 @@ def _kit_module() -> str:
     lists = {
         "OPS": [name for name in OPERATIONS if name not in ("hello", "finish")],
         "BLOCKING_OPS": [name for name in OPERATIONS if name in BLOCKING_OPS],
-        "DECLARATIONS": [field for field in Hello.__struct_fields__ if field not in ("ops", "chains")],
+        "DECLARATIONS": [field for field in Hello.__struct_fields__ if field not in _SAID_BY_THE_KIT],
     }
     tuples = (f"{name} = (\n" + "".join(f'    "{each}",\n' for each in items) + ")\n" for name, items in lists.items())
     return f"{_KIT_HEADER}\n\n{''.join(tuples)}"

@@ -1,6 +1,6 @@
 """From a program's calls to lines: which calls can be made now, and what their jobs are called on the wire."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from itertools import starmap
 
 import msgspec
@@ -9,16 +9,20 @@ from msgspec.structs import replace
 from ...model import (
     ADAPTER_OPS,
     BLOCKING_OPS,
+    MODEL,
     OPS_MAKING_A_JOB,
     OPS_ON_A_JOB,
     PASSIVE_OPS,
     STAGES,
     Call,
     Hello,
+    State,
     blocking_ops,
     ops_that,
+    under_each_choice,
 )
 from ...model.features.topics import payload_of, renamed
+from ...model.tables import ACTING_OPS
 from ..oracle.oracle import Oracle
 from ..protocol.programs import Step, fit, is_chain, is_race, without
 from ..report import Line
@@ -39,9 +43,10 @@ class CallResolver:
     def __init__(self, link: Link, reset: Call) -> None:
         self.names: dict[str, str] = {}
         """For each label, its job's name."""
+        self.accepted: dict[str, None] = {}
+        """The labels of those whose `add` has succeeded."""
         self._link, self._reset = link, reset
         self._labels: dict[str, str] = {}
-        self._accepted: dict[str, None] = {}
         self._subscribed: set[int] = set()
         self._called: set[str] = set()
         self._blocking = blocking_ops(link.choices)
@@ -51,19 +56,30 @@ class CallResolver:
         """The calls of a step that can be made now, each with a plain label."""
         calls: list[Call] = []
         for call in step:
-            if (fitted := fit(call, self._link.hello)) and (made := self._resolved(fitted, calls, oracle)):
+            if (fitted := fit(call, self._link.hello)) and (made := self._resolved(fitted, calls, oracle, step)):
                 calls += [made] * (not self._link.hello.undefined or self._is_defined(made, calls, oracle))
+        return self.joined(tuple(calls))
+
+    def joined(self, calls: Step) -> Step:
+        """As a chain if they ask to be one and can be, and otherwise with no call `chained`."""
         if not any(call.chained for call in calls):
-            return tuple(calls)
+            return calls
         plain = [without(call, "chained") for call in calls]
-        return (calls[0], plain[1]) if is_chain(tuple(calls)) and calls[0].op not in self._blocking else tuple(plain)
+        return (calls[0], plain[1]) if is_chain(calls) and calls[0].op not in self._blocking else tuple(plain)
+
+    def could_make(self, step: Step, oracle: Oracle) -> bool:
+        """For a step whose lines were written before its turn, which named its jobs and subscribed its workers."""
+        return all(
+            call.op in OPS_MAKING_A_JOB or "subscribe" in call.op or self._resolved(call, step[:at], oracle, step)
+            for at, call in enumerate(step)
+        )
 
     def lines_for(self, step: Step) -> list[Line]:
         lines = [self._line(call) for call in step]
         return [{**line, "burst": len(step)} for line in lines] if is_race(step) and not step[0].chained else lines
 
     def note_accepted(self, name: str) -> None:
-        self._accepted[self._labels[name]] = None
+        self.accepted[self._labels[name]] = None
 
     def knows(self, name: str) -> bool:
         return payload_of(name) in self._labels
@@ -75,6 +91,11 @@ class CallResolver:
         return not any(
             starmap(oracle.is_undefined, [(this,), *(each for each in orders if each[1].op not in PASSIVE_OPS)])
         )
+
+    def _is_surely_accepted(self, call: Call, oracle: Oracle) -> bool:
+        """Whether the call that is chained to this one can name its job. No timer or open call may change that."""
+        is_plain = call.op == "add" and call.op not in self._blocking and not (call.key or self._reset.capacity)
+        return is_plain and self._link.hello.chains and all(_accepts(each, call) for each in oracle.state_set.states)
 
     def _line(self, call: Call) -> Line:
         line: Line = msgspec.to_builtins(replace(call, id=next(self._link.ids), t=0))
@@ -95,7 +116,7 @@ class CallResolver:
             line["auto_run"] = call.auto_run
         return {"id": line.pop("id"), **line}
 
-    def _resolved(self, call: Call, alongside: list[Call], oracle: Oracle) -> Call | None:
+    def _resolved(self, call: Call, alongside: Sequence[Call], oracle: Oracle, step: Step) -> Call | None:
         op = call.op
         if call.worker >= self._reset.workers:
             return None
@@ -124,13 +145,21 @@ class CallResolver:
             held = (renamed(name, self._labels) for name in oracle.held)
             return _naming(call, [label for label in held if label not in busy])
         if op in OPS_ON_A_JOB:
-            return _naming(call, self._accepted)
+            just_added = [each.job for each in alongside if is_chain(step) and self._is_surely_accepted(each, oracle)]
+            return _naming(call, [*self.accepted, *just_added])
         if op == "crash":
             return call if may_crash(self._link.hello, self._called, oracle.open.values()) else None
         if op in ("subscribe", "unsubscribe"):
             needless = (call.worker in self._subscribed) == (op == "subscribe")
             return None if needless or any("subscribe" in other.op for other in alongside) else call
         return call
+
+
+def _accepts(state: State, add: Call) -> bool:
+    if any(not ACTING_OPS.isdisjoint(each.stages) for each in state.calls):
+        return False
+    answers = (move.taken[0][0] for _, move in under_each_choice(state, lambda each: MODEL.perform(each, add)))
+    return not any(answer.errors or answer.may_fail or answer.blocks for answer in answers)
 
 
 def _count(op: str, calls: Collection[Call]) -> int:

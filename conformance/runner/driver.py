@@ -13,14 +13,14 @@ from ..oracle.coverage import CoverageTracker
 from ..oracle.explain import tell
 from ..oracle.state_set import Overflow
 from ..oracle.violation import Fault, Unjudgeable, Violation
-from ..protocol.programs import EVERY, Program, Step, fit, nth, sets_real_timer
+from ..protocol.programs import Program, Step, fit, is_drain, nth, sets_real_timer
 from ..protocol.wire import ProtocolError, as_answer
 from ..report import Line
 from .instance import Instance
 from .link import Link
 from .quiescence import Quiescence, waited
 
-MANY_JOBS = 24
+MANY_JOBS = 32
 """With more jobs than this, `observe` is dear, and follows only every so many steps."""
 STEPS_BETWEEN_OBSERVATIONS = 15
 MOST_STATES_AT_REST = 500
@@ -47,6 +47,9 @@ class RunOptions:
 
 class Driver:
     """Drives one instance. After a violation or an overflow, further steps do nothing."""
+
+    is_pipelined = False
+    """Whether the queue has gone on past the last step that was judged."""
 
     def __init__(self, link: Link, reset: Call, options: RunOptions) -> None:
         self.link, self.options = link, options
@@ -84,12 +87,12 @@ class Driver:
         return not (self.over or self.cut_short or self.is_unreliable)
 
     def do(self, step: Step, seldom_observed: bool = False) -> None:
-        if step[0].job == EVERY:
+        if is_drain(step):
             self._drain(replace(step[0], job=nth(0)))
         elif not (self.over or self.cut_short) and (
             made := self.instance.resolver.makeable(step, self.instance.oracle)
         ):
-            self._judged(lambda: self._make(made, seldom_observed or len(self.instance.resolver.names) > MANY_JOBS))
+            self._judged(lambda: self._make(made, seldom_observed))
 
     def call_unjudged(self, op: str, fields: Line) -> Line | None:
         """Ask an op that the model does not judge. None if a line that came meanwhile ended the run."""
@@ -144,8 +147,7 @@ class Driver:
         self._listen(before=step)
         if self._steps_to_observe_in <= 0:
             self._observe()
-        if self._observes and any(call.op not in PASSIVE_OPS for call in step):
-            self._steps_to_observe_in = min(self._steps_to_observe_in - 1, STEPS_BETWEEN_OBSERVATIONS * seldom_observed)
+        self._count(step, seldom_observed)
         quiescence, lines = self._quiescence, list[Line]()
         self.program.append(step)
         if quiescence and op == "quiet":
@@ -168,6 +170,12 @@ class Driver:
             quiescence.await_rest(began)
             if not self._settles:
                 quiescence.wait_out_lag(step)
+
+    def _count(self, step: Step, seldom_observed: bool) -> None:
+        """Bring the next observation nearer."""
+        if self._observes and any(call.op not in PASSIVE_OPS for call in step):
+            is_seldom = seldom_observed or len(self.instance.resolver.accepted) > MANY_JOBS
+            self._steps_to_observe_in = min(self._steps_to_observe_in - 1, STEPS_BETWEEN_OBSERVATIONS * is_seldom)
 
     def _listen(self, before: Step = ()) -> None:
         """What is forbidden, and stays so through the next step, can as well be listened for after it."""

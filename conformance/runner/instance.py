@@ -34,6 +34,7 @@ class Instance:
         self._first_id: int = line["id"]
         self._sent_ahead: int | None = None
         """The id of a call that is not logged yet, and never will be if a violation comes first."""
+        self._last_return = 0
         self._await_return(line)
 
     @property
@@ -55,7 +56,23 @@ class Instance:
         self._sent_ahead = observe["id"]
         self._follow([*calls, last])
         self._sent_ahead = None
-        self._follow([{**observe, "t": self.lines[-1]["t"]}])
+        self.follow([observe])
+
+    def follow(self, calls: list[Line]) -> None:
+        """`exchange`, for calls that were sent before their turn."""
+        for call in calls:
+            call["t"] = self.lines[-1]["t"]
+        self._follow(calls)
+
+    def follow_until_return(self, call: Line) -> bool:
+        """The same for the first call of a chain. False if it blocks, so that a later call returns first."""
+        self.follow([call])
+        while call["id"] in self._unanswered:
+            line = self.receive_unjudged(SILENCE_LIMIT)
+            if not line or line.get("id", 0) > call["id"]:
+                return False
+            self._take(line)
+        return True
 
     def chain(self, first: Line, second: Line) -> None:
         """Have one call made the moment that another returns: by the adapter if it can, and otherwise from here.
@@ -122,6 +139,11 @@ class Instance:
             settles.discard(line.get("id"))
         self._unanswered.clear()
 
+    def skip_past(self, id: int) -> None:
+        """Pass over what is on its way, up to the return of a call that was sent before its turn."""
+        while self._last_return < id and self.receive_unjudged(SILENCE_LIMIT):
+            pass
+
     def _sent(self, lines: list[Line]) -> list[Line]:
         t = self.link.now()
         self.link.connection.send(lines)
@@ -180,4 +202,5 @@ class Instance:
             return self.resolver.knows(name)
         if "op" in line or type(line.get("id")) is not int:
             raise self.link.broken(f"the adapter wrote a line that is no return and no event: {str(line)[:120]}")
+        self._last_return = max(self._last_return, line["id"])
         return line["id"] >= self._first_id and line["id"] != self._sent_ahead

@@ -42,6 +42,7 @@ class Hello(Struct, frozen=True):
     undefined: dict[str, tuple[str, ...]] = {}
     parallel: bool = False
     chains: bool = False
+    pipelining: bool = False
 
     @property
     def is_exact(self) -> bool:

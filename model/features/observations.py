@@ -106,9 +106,12 @@ def reads(answer: Answer) -> list[Read]:
     return found
 
 
-def agrees(state: State, read: Read) -> bool:
-    values = READINGS[read.field].values(state, read.key)
-    return values is None or read.value in values
+def all_agree(state: State, reads: Sequence[Read]) -> bool:
+    for read in reads:
+        values = READINGS[read.field].values(state, read.key)
+        if values is not None and read.value not in values:
+            return False
+    return True
 
 
 OBSERVING = Feature(

@@ -81,6 +81,7 @@ def test_hello_follows_from_methods_signatures_and_attributes():
             "name": "Mine",
             "ops": ["reset", "settle", "start", "add", "finish"],
             "chains": True,
+            "pipelining": True,
             "add_fields": ["delay"],
             "reset_fields": ["capacity"],
             "profile": "varmq",

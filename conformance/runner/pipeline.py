@@ -1,0 +1,93 @@
+"""Sending the calls of a planned program before their turn, since waking an adapter costs more than most calls do.
+
+The history is logged and judged as if each step had been sent once the queue had come to rest after the last.
+"""
+
+from collections.abc import Iterator
+from math import inf
+from typing import NamedTuple
+
+from ...model import Hello
+from ..protocol.programs import Program, Step, calls_in, is_drain, sets_real_timer
+from ..report import Line
+from .driver import Driver, RunOptions
+from .link import Link
+
+LINES_IN_A_BATCH = 128
+"""Few enough for any pipe to hold, and for a slow queue to serve in a moment."""
+
+
+class _Sent(NamedTuple):
+    step: Step
+    lines: list[Line]
+    """The step's calls, and a `settle`."""
+    observe: Line | None
+    ends_a_drain: bool
+
+
+def can_pipeline(program: Program, hello: Hello) -> bool:
+    """A call whose time matters, or that may be undefined when its turn comes, must wait for that turn."""
+    has_no_caveat = hello.pipelining and "settle" in hello.ops and not hello.undefined and not hello.lag
+    needs_sleep = sets_real_timer(program, hello) or any(call.op not in hello.ops for call in calls_in(program))
+    return has_no_caveat and not needs_sleep
+
+
+class Pipeline(Driver):
+    """If the queue leaves the plan, as a sound one may, the run is `off_plan`, and proves nothing."""
+
+    is_pipelined = True
+
+    def __init__(self, link: Link, program: Program, options: RunOptions) -> None:
+        super().__init__(link, program[0][0], options)
+        self.off_plan = False
+        self._last_id = 0
+        self._judged(lambda: self._run(program))
+        if self.over or self.cut_short or self.off_plan:
+            self.instance.skip_past(self._last_id)
+        else:
+            self.end()
+
+    def _run(self, program: Program) -> None:
+        if self._observes:
+            self._observe()
+        for batch in self._batches(program):
+            lines = [line for each in batch for line in (*each.lines, each.observe) if line]
+            self.link.connection.send(lines)
+            self._last_id = lines[-1]["id"]
+            for each in batch:
+                if self.cut_short or self.off_plan:
+                    return
+                self.off_plan = not self._follow(each)
+
+    def _batches(self, program: Program) -> Iterator[list[_Sent]]:
+        batch, size = list[_Sent](), 0
+        for step in program[1:]:
+            steps = [(call,) for call in step[1:]] if is_drain(step) else [step]
+            for at, each in enumerate(steps, 1):
+                batch.append(self._written(each, at > 1, ends_a_drain=is_drain(step) and at == len(steps)))
+                if (size := size + len(each) + 2) > LINES_IN_A_BATCH:
+                    yield batch
+                    batch, size = [], 0
+        yield from [batch] * bool(batch)
+
+    def _written(self, step: Step, seldom_observed: bool, ends_a_drain: bool) -> _Sent:
+        instance = self.instance
+        step = instance.resolver.joined(step)
+        self._count(step, seldom_observed)
+        lines, observe = [*instance.resolver.lines_for(step), instance.ask("settle")], None
+        if self._steps_to_observe_in <= 0:
+            self._steps_to_observe_in, observe = inf, instance.ask("observe")
+        return _Sent(step, lines, observe, ends_a_drain)
+
+    def _follow(self, sent: _Sent) -> bool:
+        """Whether the queue has kept to the plan."""
+        instance, lines = self.instance, sent.lines
+        if not instance.resolver.could_make(sent.step, instance.oracle):
+            return False
+        self.program.append(sent.step)
+        if sent.step[0].chained and not instance.follow_until_return(lines.pop(0)):
+            return False
+        instance.follow(lines)
+        if sent.observe:
+            instance.follow([sent.observe])
+        return not (sent.ends_a_drain and instance.oracle.held)

@@ -1,0 +1,109 @@
+import threading
+
+import pytest
+from faults.trials import first_failure
+
+from queuespec.adapters.reference import Reference
+from queuespec.conformance import check
+from queuespec.conformance.generators.alphabet import Alphabet
+from queuespec.conformance.generators.program_builder import ProgramBuilder
+from queuespec.conformance.kit import Refused
+from queuespec.conformance.runner.driver import RunOptions, run
+from queuespec.conformance.runner.link import Link
+from queuespec.conformance.runner.pipeline import Pipeline, can_pipeline
+from queuespec.model import Call
+
+ADD = Call("add")
+
+
+@pytest.fixture
+def link_to():
+    links = []
+    yield lambda adapter: links.append(Link(adapter)) or links[-1]
+    for link in links:
+        link.close()
+
+
+def planned(link, *calls):
+    builder = ProgramBuilder(Alphabet(link.hello), link.choices.likeliest, Call("reset", concurrency=1))
+    for call in calls:
+        builder.append(call)
+    return builder.end()
+
+
+def test_the_same_steps_are_made_and_observed_in_a_few_writes(link_to, monkeypatch):
+    link, writes = link_to(Reference), []
+    program = planned(link, ADD, Call("add", max_retry=1), Call("wait"), Call("pause"), *[ADD] * 20)
+    send = link.connection.send
+    monkeypatch.setattr(link.connection, "send", lambda lines: (writes.append(lines), send(lines)))
+    ahead = Pipeline(link, program, RunOptions(link.choices))
+    assert len(writes) <= 5
+    in_turn = run(link, program, RunOptions(link.choices))
+    assert len(writes) > 50
+    assert ahead.is_complete and not ahead.off_plan
+    assert ahead.program == in_turn.program
+    first, second = ([line["op"] for line in each.instance.lines if "op" in line] for each in (ahead, in_turn))
+    assert first == second
+
+
+def test_a_queue_that_leaves_the_plan_is_not_blamed_and_its_adapter_can_go_on(link_to):
+    link = link_to(Reference)
+    program = [step for step in planned(link, ADD, ADD, ADD) if step[0].job != "002"]
+    assert Pipeline(link, program, RunOptions(link.choices)).off_plan
+    assert run(link, program, RunOptions(link.choices)).is_complete
+
+
+def test_a_chain_whose_first_call_blocks_is_left_to_be_run_in_turn(link_to):
+    class AddBlocks(Reference):
+        blocking = ("add",)
+
+        def add(self, job):
+            threading.Event().wait(60)
+
+    link = link_to(AddBlocks)
+    program = planned(link, Call("add", chained=True), Call("pause"))
+    assert Pipeline(link, program[:2], RunOptions(link.choices)).off_plan
+
+
+@pytest.mark.parametrize("caveat", [{"lag": {"pause": 0.1}}, {"undefined": {"pause": ["stopped"]}}, {"advance": None}])
+def test_no_call_is_sent_ahead_whose_moment_matters(link_to, caveat):
+    program = planned(link := link_to(Reference), Call("add", delay=1))
+    assert can_pipeline(program, link.hello)
+    assert not can_pipeline(program, link_to(type("Careful", (Reference,), caveat)).hello)
+
+
+def test_an_omission_that_shows_only_once_is_neither_a_failure_nor_a_pass():
+    class OnceOneShort(Reference):
+        cancel = run_now = archive = delete = publish = crash = advance = None
+        add_fields = reset_fields = ()
+        observations = 0
+
+        def observe(self, worker=0):
+            OnceOneShort.observations += 1
+            seen = super().observe(worker)
+            return seen | {"pending": seen["pending"] + (self.observations == 20)}
+
+    report = check(OnceOneShort, seed=0, phases=["tours"])
+    assert (report.verdict, report.failures) == ("inconclusive", [])
+    assert "count.pending seemed broken once" in report.notes[0]
+
+
+def test_a_chained_call_can_name_the_job_that_was_just_added():
+    class CancelNeedsARest(Reference):
+        """As a queue would whose jobs are unknown until a background write has gone through."""
+
+        def add(self, job):
+            super().add(job)
+            self.unwritten = job
+
+        def settle(self):
+            super().settle()
+            self.unwritten = None
+
+        def cancel(self, job):
+            if job == self.unwritten:
+                raise Refused("not_found")
+            super().cancel(job)
+
+    failure = first_failure(CancelNeedsARest, seed=0, phases=["tours"], budget=120)
+    assert [step.call for step in failure.steps[1:]] == ["add a, and at once", "cancel a"]
