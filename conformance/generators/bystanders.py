@@ -55,7 +55,7 @@ class _Crowd:
         for move in self._moves:
             self._bring_to("deleted", is_subject=True, ways=[(move,)])
         for place, priority in enumerate(PRIORITIES):
-            self._add(is_subject=place == 1, priority=priority, **{} if place else {"key": _REUSED_KEY})
+            self._add(is_subject=place == 1, priority=priority, **{} if place else {"key": _REUSED_KEY, "timeout": 0})
         for call in self.builder.waits_to_block():
             self.builder.append(call)
 
@@ -65,6 +65,7 @@ class _Crowd:
         for job in jobs(builder.state):
             builder.probe_key(job)
         self._fill()
+        builder.append(self._job(delay=self._alphabet.times.even))  # Even if it is refused, it may leave something.
         timers = sum(bool(job.timer) for job in jobs(builder.state))
         for _ in range(0 if orphans(builder.state) else timers):  # A lease may end amid them, in too many ways.
             builder.cross_next_timer()
@@ -84,7 +85,7 @@ class _Crowd:
         for _ in range(builder.reset.capacity or 0):
             accepted = len(builder.added)
             if not builder.append(Call("add", priority=max(PRIORITIES))) or len(builder.added) == accepted:
-                return
+                break
 
     def _job(self, **options: object) -> Call:
         label = f"{self.builder.length:03}"

@@ -167,7 +167,7 @@ class ProgramBuilder:
 
     def probe_key(self, job: Job) -> None:
         """Add a job with the same key, if that must be refused."""
-        twin = self.resolve(Call("add", key=job.key))
+        twin = self.resolve(replace(self.alphabet.full_job, key=job.key))
         if twin and twin.key and any(error for _, error in self.simulate(twin).returned):
             self.append(twin)
 
@@ -211,8 +211,10 @@ class ProgramBuilder:
         for call in keyed[-3:]:
             if any(job.key == call.key for job in jobs(self.state)):
                 self.append(call)
-        if self.state.worker.status not in WORKING and not self.state.store.pending:  # It must outlast the halt.
-            self.append(Call("add"))
+        if self.state.worker.status not in WORKING:  # A job must be taken in a halt too, and outlast it.
+            free = [call for call in keyed[-1:] if all(job.key != call.key for job in jobs(self.state))]
+            for call in free or [Call("add")] * (not self.state.store.pending):
+                self.append(call)
         self.drain(ending, careful)
         if self._longest_timer and self.alphabet.times.margin is not None:  # For timers that should be gone.
             self.append(self.alphabet.times.past(self._longest_timer))

@@ -49,7 +49,7 @@ class Situation:
 
 def situations(alphabet: Alphabet, choices: Choices) -> Iterator[Situation]:
     """Those with no options first, and the shortest first among those of one kind."""
-    yield from _of_the_worker(alphabet, choices)
+    yield from of_the_worker(alphabet, choices)
     makers = [call for call in alphabet.calls if call.op in OPS_MAKING_A_JOB and call != _ADD]
     small = replace(_PLAIN, capacity=1 if "capacity" in alphabet.settings else None)
     yield from (Situation(small, (_ADD, _ADD, call, *makers)) for call in alphabet.setting_calls)
@@ -87,7 +87,7 @@ def _option_sets(alphabet: Alphabet) -> list[tuple[Call, Call]]:
     return list(dict.fromkeys([*sets, (_PLAIN, replace(_ADD, **lost))]))
 
 
-def _of_the_worker(alphabet: Alphabet, choices: Choices) -> list[Situation]:
+def of_the_worker(alphabet: Alphabet, choices: Choices) -> list[Situation]:
     """A call of several stages, or a setting, may be the only way to a status."""
 
     def node(builder: ProgramBuilder) -> Hashable:

@@ -11,7 +11,7 @@ from ..protocol.programs import Step
 from .alphabet import Alphabet
 from .program_builder import ENDINGS, NEWEST, OLDEST, ProgramBuilder
 from .random_walks import has_effect
-from .situations import of_a_job
+from .situations import of_a_job, of_the_worker
 
 _ADD, _ADVANCE = Call("add"), Call("advance")
 
@@ -28,6 +28,7 @@ class Triples:
 
     def programs(self) -> Iterator[list[Step]]:
         yield from self._two_attempts()
+        yield from self._timers_through_halts()
         for builder in chain(self._two_timers(), self._moves_under_settings(), self._limits()):
             yield builder.end(careful=True)
 
@@ -58,6 +59,18 @@ class Triples:
                 for call in self._waits:
                     onward.append(call)
                 yield onward.end(ending, careful=True)
+
+    def _timers_through_halts(self) -> Iterator[list[Step]]:
+        """A job is added in each halt, and time passes before and after. It is then left to each of its timers."""
+        alphabet, job = self._alphabet, self._alphabet.full_job
+        halts = (each for each in of_the_worker(alphabet, self._choices) if _ADD not in each.calls)
+        for halt, add in product(halts, dict.fromkeys((job, replace(job, delay=0)))):
+            builder = halt.build(alphabet, self._choices)
+            builder.tick()
+            builder.append(add)
+            builder.tick()
+            builder.restart()
+            yield builder.end("timeout", careful=True)
 
     def _ways_to_a_timer(self, backoffs: int) -> Iterator[tuple[Call, ...]]:
         """The shortest way to each kind of timer. Where a job can say how long, it lasts so many back-offs."""

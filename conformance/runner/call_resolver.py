@@ -68,10 +68,11 @@ class CallResolver:
         return (calls[0], plain[1]) if is_chain(calls) and calls[0].op not in self._blocking else tuple(plain)
 
     def could_make(self, step: Step, oracle: Oracle) -> bool:
-        """For a step whose lines were written before its turn, which named its jobs and subscribed its workers."""
+        """For a step that was sent before its turn: whether it names no missing job, and makes no call out of place."""
         return all(
-            call.op in OPS_MAKING_A_JOB or "subscribe" in call.op or self._resolved(call, step[:at], oracle, step)
+            self._resolved(call, step[:at], oracle, step)
             for at, call in enumerate(step)
+            if call.op in OPS_ON_A_JOB or call.op in ADAPTER_OPS
         )
 
     def lines_for(self, step: Step) -> list[Line]:
