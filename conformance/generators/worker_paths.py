@@ -1,4 +1,4 @@
-"""Every three changes in a row to a worker that has a backlog, with each kind of work after every two, and waits blocked."""
+"""Every three changes in a row to a busy worker, and each kind of work after every two, with the waits blocked."""
 
 from collections.abc import Iterator
 
