@@ -51,6 +51,8 @@ def _call(op: str, *words: str) -> dict[str, Any]:
         name, _, value = word.rpartition("=")
         name = name or FIRST_FIELD.get(op, "job")
         call[name] = float(value) * HOUR if name in TIMES else int(value) if value.isdigit() else value
+    if "auto_run" in call:
+        call["auto_run"] = bool(call["auto_run"])
     if op in OUTCOMES:
         call |= {"op": "finish", "outcome": op}
     return call

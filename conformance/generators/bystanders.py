@@ -4,16 +4,16 @@ Every job has a key, a retry, a priority, and timers that fall due at times of t
 the action, so that it shows if one was lost, kept or set anew.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 from msgspec.structs import replace
 
 from ...model import CLOSED, OPS_MAKING_A_JOB, OPS_ON_A_JOB, PASSIVE_OPS, STAGES, Call, Choices
-from ...model.core.state import find, jobs, running
-from ...model.features.recovery import orphans
+from ...model.core.state import find
 from ..protocol.programs import Step
 from .alphabet import Alphabet
+from .probes import probed
 from .program_builder import ProgramBuilder
 
 SLOTS = 2
@@ -31,12 +31,12 @@ def among_bystanders(alphabet: Alphabet, choices: Choices) -> Iterator[list[Step
         crowd = _Crowd(alphabet, choices, copies=2 if call.op in OPS_ON_A_JOB else 1)
         calls = [replace(call, job=name) for name in crowd.subjects] if call.op in OPS_ON_A_JOB else [call]
         if [each for each in calls if crowd.builder.append(each)]:
-            yield crowd.probed()
+            yield probed(crowd.builder)
     crowd = _Crowd(alphabet, choices, copies=1)
     for call in alphabet.calls:
         if call.op == "finish" and (newest := next(reversed(crowd.builder.held), None)):
             crowd.builder.append(replace(call, job=newest))
-    yield crowd.probed()
+    yield probed(crowd.builder)
 
 
 class _Crowd:
@@ -46,6 +46,7 @@ class _Crowd:
         self.subjects: list[str] = []
         self._alphabet = alphabet
         self._moves = [call for call in alphabet.calls if call.op == "finish" or call.op in OPS_ON_A_JOB - PASSIVE_OPS]
+        self._bring_to("archived", is_subject=True, ways=[(Call("advance"),)], max_retry=0)  # Its handler runs on.
         for state, copy in product((*CLOSED, "retry"), range(copies)):
             self._bring_to(state, is_subject=not copy)
         for copy in range(copies * ("delay" in alphabet.job_options)):
@@ -59,34 +60,6 @@ class _Crowd:
         for call in self.builder.waits_to_block():
             self.builder.append(call)
 
-    def probed(self) -> list[Step]:
-        """The keys, the room in the queue, each timer from both sides, and then the order and the retries."""
-        builder = self.builder
-        for job in jobs(builder.state):
-            builder.probe_key(job)
-        self._fill()
-        builder.append(self._job(delay=self._alphabet.times.even))  # Even if it is refused, it may leave something.
-        timers = sum(bool(job.timer) for job in jobs(builder.state))
-        for _ in range(0 if orphans(builder.state) else timers):  # A lease may end amid them, in too many ways.
-            builder.cross_next_timer()
-        builder.restart()
-        for number in range(len(jobs(builder.state))):
-            for job in running(builder.state)[:1]:
-                builder.append(Call("finish", job=job.name, outcome="error"))
-                builder.tick()
-            if number < SLOTS:
-                self._fill()
-        builder.append(Call("purge"))  # What is left has shown all that it can.
-        return builder.end()
-
-    def _fill(self) -> None:
-        """Until an add is refused, or blocks."""
-        builder = self.builder
-        for _ in range(builder.reset.capacity or 0):
-            accepted = len(builder.added)
-            if not builder.append(Call("add", priority=max(PRIORITIES))) or len(builder.added) == accepted:
-                break
-
     def _job(self, **options: object) -> Call:
         label = f"{self.builder.length:03}"
         return replace(self._alphabet.full_job, **{"job": label, "key": f"k{label}", "delay": 0, **options})
@@ -95,12 +68,12 @@ class _Crowd:
         self.builder.append(job := self._job(**options))
         self._note(job, is_subject)
 
-    def _bring_to(self, state: str, is_subject: bool, ways: list[tuple[Call, ...]] | None = None) -> None:
+    def _bring_to(self, state: str, is_subject: bool, ways: Sequence[Step] = (), **options: object) -> None:
         """Add a job and move it there, if some way does."""
-        job = self._job(**{"key": _REUSED_KEY} if state == "deleted" else {})
+        job = self._job(**{"key": _REUSED_KEY} if state == "deleted" else options)
         for way in ways or (*product(self._moves), *product(self._moves, repeat=2)):
             onward = self.builder.fork()
-            made = all(onward.append(replace(call, job=job.job)) for call in (job, *way))
+            made = all(onward.append(replace(call, job=job.job * (call.op != "advance"))) for call in (job, *way))
             if made and job.job in onward.added and find(onward.state, job.job).state == state:
                 self.builder = onward
                 return self._note(job, is_subject)

@@ -40,7 +40,7 @@ CALLS_IN_A_PROGRAM = 60
 """Cases share an instance up to this length. More would save resets, but a fault would hide more of what follows."""
 ACTIONS_FOR_EACH_DISTURBANCE = 10
 """A case is drained after one call that changes something. With many actions, it goes on to one more for so many."""
-CALLS_OF_WALKS_FOR_AN_ACTION = 110
+CALLS_OF_WALKS_FOR_AN_ACTION = 220
 WALKS_TO_FIND_A_ROUTE = 300
 ROUTES_TO_A_TRANSITION = 3
 

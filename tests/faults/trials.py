@@ -8,6 +8,7 @@ from queuespec.conformance.generators.tours import Planner
 from queuespec.conformance.protocol.programs import programs_in
 from queuespec.conformance.runner.driver import RunOptions, run
 from queuespec.conformance.runner.link import Link
+from queuespec.conformance.runner.pipeline import Pipeline, can_pipeline
 
 
 def rules_broken_on_tour(adapter):
@@ -16,8 +17,12 @@ def rules_broken_on_tour(adapter):
         planner = Planner(link.hello, link.choices.likeliest)
         further, pairs = list(planner.further_tours()), list(planner.pair_tours())
         for tour in filter(None, chain(*zip_longest(further[::2], further[1::2], pairs))):
-            if violation := run(link, tour.program, RunOptions(link.choices, most_states=500)).violation:
-                yield violation.rule.id
+            options = RunOptions(link.choices, most_states=500)
+            driver = Pipeline(link, tour.program, options) if can_pipeline(tour.program, link.hello) else None
+            if not driver or driver.off_plan:
+                driver = run(link, tour.program, options)
+            if driver.violation:
+                yield driver.violation.rule.id
 
 
 def first_failure(adapter, **options) -> Failure | None:
