@@ -1,4 +1,4 @@
-"""A default check as a whole process: through each interface, and on each bundled target. The best of three runs.
+"""A default check as a whole process: through each interface, and on each bundled target. The best of two runs.
 
 "First" is a run with no tours in the cache. Installing a target is not timed, and one that cannot be installed is left
 out. "Ten times" gives the check ten times the seconds, to show that steps a second and memory stay level.
@@ -25,7 +25,7 @@ TEST = IMPORTS + "from queuespec.conformance.plugin import rule_tests\ntest = ru
 VERDICT_CODES = (0, 1)
 
 
-def _seconds(*arguments: str, runs: int = 3, **variables: str) -> float | None:
+def _seconds(*arguments: str, runs: int = 2, **variables: str) -> float | None:
     """None if the command gives no verdict."""
     times = []
     for _ in range(runs):
