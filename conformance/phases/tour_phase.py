@@ -53,7 +53,7 @@ class TourPhase:
         further = self._further_tours()
         campaign.run_each(self._pair_tours(further), self._run)
         if not campaign.is_decided:
-            if campaign.steps - steps > STEPS_A_SECOND_IF_FAST * campaign.seconds_in_phase:
+            if campaign.hello.is_exact and campaign.steps - steps > STEPS_A_SECOND_IF_FAST * campaign.seconds_in_phase:
                 seconds = max(seconds, SECONDS_IF_FAST)
             campaign.begin("tours", max(seconds - campaign.seconds_in_phase, seconds / 4))
             campaign.run_each(takewhile(lambda _: not campaign.is_decided, further), self._run)

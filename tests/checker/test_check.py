@@ -38,7 +38,7 @@ def test_the_machine_alone_reaches_every_edge():
     assert unexercised_edges(report) == []
 
 
-def test_a_reference_that_lacks_an_operation_leaves_edges_unexercised():
+def test_a_reference_that_lacks_an_operation_leaves_edges_unexercised(pairs_only):
     class WithoutArchive(Reference):
         archive = None
 

@@ -22,7 +22,7 @@ def test_the_generated_files_are_those_of_the_model():
         assert path.read_text() == text, "run python -m queuespec.conformance.protocol.schema"
 
 
-def test_the_schema_takes_every_kind_of_line_in_a_real_check(monkeypatch):
+def test_the_schema_takes_every_kind_of_line_in_a_real_check(monkeypatch, pairs_only):
     kinds = {}
 
     def note(line):

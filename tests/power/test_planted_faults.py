@@ -3,7 +3,7 @@ from faults import FAULTS, RACES, moves, outcomes, statuses, waits
 from faults.races import DropsOneWakeUpInTen
 from faults.trials import first_failure, removable_calls, rules_broken_on_tour
 
-from queuespec.adapters.reference import Batched, Pool, Reference
+from queuespec.adapters.reference import Pool
 from queuespec.conformance import verify
 from queuespec.model import RULES
 
@@ -24,9 +24,9 @@ def test_the_tours_alone_catch_the_fault_and_name_its_rule(fault):
     assert fault.breaks in rules_broken_on_tour(fault)
 
 
-@pytest.mark.parametrize("sound", [Reference, Batched, Pool], ids=named)
-def test_the_queue_that_the_faults_are_planted_in_breaks_no_rule(sound):
-    assert list(rules_broken_on_tour(sound)) == []
+def test_the_queue_that_the_faults_are_planted_in_breaks_no_rule():
+    """Its plain and batched adapters get whole checks elsewhere."""
+    assert list(rules_broken_on_tour(Pool)) == []
 
 
 @pytest.mark.parametrize(
