@@ -55,7 +55,9 @@ def test_a_check_that_covers_less_than_its_total_is_inconclusive():
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_whatever_a_sound_queue_serves_and_chooses_is_covered_and_learnt(seed):
+def test_whatever_a_sound_queue_serves_and_chooses_is_covered_and_learnt(seed, request):
+    if seed > 1:
+        request.getfixturevalue("pairs_only")
     hello, chosen = any_queue(seed)
     report = check(simulated(hello, chosen), seed=seed, phases=["tours"])
     assert (report.verdict, report.coverage.missed) == ("pass", [])

@@ -15,12 +15,8 @@ def rules_broken_on_tour(adapter):
     """The rule at which each failing tour ends. Nothing is shrunk, and no tour is left out for lack of time."""
     with closing(Link(adapter)) as link:
         planner = Planner(link.hello, link.choices.likeliest)
-        further, pairs = list(planner.further_tours()), list(planner.pair_tours())
-        walks, planned = ([each for each in further if bool(each.triples) == is_walk] for is_walk in (True, False))
-        planned.sort(key=lambda tour: len(tour.program))
-        for tour in filter(
-            None, chain(*zip_longest(walks, pairs[::2], pairs[1::2], *(planned[at::4] for at in range(4))))
-        ):
+        further, pairs = planner.further_tours(), planner.pair_tours()  # Planned only as far as they are needed.
+        for tour in filter(None, chain.from_iterable(zip_longest(further, further, pairs))):
             options = RunOptions(link.choices, most_states=500)
             driver = Pipeline(link, tour.program, options) if can_pipeline(tour.program, link.hello) else None
             if not driver or driver.off_plan:
