@@ -27,9 +27,9 @@ class _Sent(NamedTuple):
 
 def can_pipeline(program: Program, hello: Hello) -> bool:
     """A call whose time matters, or that may be undefined when its turn comes, must wait for that turn."""
-    has_no_caveat = hello.pipelining and "settle" in hello.ops and not hello.undefined and not hello.lag
-    needs_sleep = sets_real_timer(program, hello) or any(call.op not in hello.ops for call in calls_in(program))
-    return has_no_caveat and not needs_sleep
+    if not hello.pipelining or "settle" not in hello.ops or hello.undefined or hello.lag:
+        return False
+    return not sets_real_timer(program, hello) and all(call.op in hello.ops for call in calls_in(program))
 
 
 class Pipeline(Driver):
