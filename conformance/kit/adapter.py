@@ -10,6 +10,10 @@ from .gates import Gates
 PATIENCE = 20.0
 """How many seconds `Adapter.until` polls before it gives up."""
 
+Threads = Collection[threading.Thread]
+Wait = Callable[[Threads], bool]
+"""Given the queue's threads, says whether one particular wait of one of them is still going on."""
+
 
 class Refused(Exception):
     """Raise this in an op to return one of the protocol's errors, such as `Refused("stopped")`."""
@@ -112,3 +116,5 @@ class Bookkeeping:
         """The kit's threads that are serving a call of this instance."""
         self.strangers = set(threading.enumerate())
         """Threads older than the instance, and so not its queue's."""
+        self.waits: dict[threading.Thread, Wait] = {}
+        """The last wait in which `settle_threads` saw each thread."""

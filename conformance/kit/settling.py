@@ -6,10 +6,11 @@ import sys
 import threading
 from collections.abc import Generator
 from contextlib import contextmanager
+from functools import partial
 from types import FrameType
 from typing import Any
 
-from .adapter import Adapter
+from .adapter import Adapter, Bookkeeping, Threads, Wait
 
 _CONDITION_WAIT = threading.Condition.wait.__code__
 _THREAD_JOIN = threading.Thread.join.__code__
@@ -36,14 +37,8 @@ def settle_threads(adapter: Adapter) -> None:
     `threading.Condition`, as `Event`, `Semaphore`, `Future` and the `queue` module do. A wait with a timeout counts
     too, so a queue that finds its work by polling must not use this.
     """
-
-    def at_rest() -> bool:
-        # One look is not atomic. If a second finds every thread in the very same wait, all were at rest in between.
-        with _collector_held():
-            waits = _waits(adapter)
-            return waits is not None and waits == _waits(adapter)
-
-    adapter.until(at_rest, "every thread of the queue to wait on a Condition, as settle_threads needs")
+    what = "every thread of the queue to wait on a Condition, as settle_threads needs"
+    adapter.until(partial(_is_at_rest, adapter.kit), what)
 
 
 @contextmanager
@@ -76,32 +71,48 @@ def _collector_held() -> Generator[None]:
                 gc.enable()
 
 
-def _waits(adapter: Adapter) -> dict[threading.Thread, object] | None:
-    """What each thread of the queue is waiting for, or None if any can still move."""
-    younger = {*threading.enumerate()} - adapter.kit.strangers
-    threads = {thread for thread in younger if not thread.name.startswith("queuespec-")} | adapter.kit.callers
-    threads.discard(threading.current_thread())  # An op may settle before it returns.
-    frames = sys._current_frames()  # pyright: ignore[reportPrivateUsage]
-    waits: dict[threading.Thread, object] = {}
-    for thread in threads:
-        frame = frames.get(thread.ident or 0)
-        wait = frame and (_unsent_notification(frame) or _joined_thread(frame, threads))
-        if not wait:
-            return None
-        waits[thread] = wait
-    return waits
+def _is_at_rest(kit: Bookkeeping) -> bool:
+    """One look is not atomic. But if each thread is still in a wait that was seen earlier, all were at rest between."""
+    waits = kit.waits
+    while True:
+        callers = {*kit.callers}  # First, since one may start a thread and then return.
+        threads = {*threading.enumerate()} - kit.strangers | callers
+        threads.discard(threading.current_thread())  # An op may settle before it returns.
+        moved = [thread for thread in threads if not (thread in waits and waits[thread](threads))]
+        if not moved:
+            return True
+        with _collector_held():
+            frames = sys._current_frames()  # pyright: ignore[reportPrivateUsage]
+            for thread in moved:
+                if thread not in callers and thread.name.startswith("queuespec-"):
+                    kit.strangers.add(thread)
+                elif (frame := frames.get(thread.ident or 0)) and (
+                    wait := _notification(frame) or _join(thread, frame, threads)
+                ):
+                    waits[thread] = wait
+                else:
+                    return False
 
 
-def _unsent_notification(frame: FrameType) -> object:
-    """The lock that `Condition.wait` made for this one wait, unless `notify` has taken it off the condition's list."""
+def _notification(frame: FrameType) -> Wait | None:
+    """`Condition.wait` makes a lock for this one wait, which stays on the condition's list until `notify`."""
     if frame.f_code is not _CONDITION_WAIT:
         return None
     names = frame.f_locals
-    waiter = names.get("waiter")
-    return waiter if waiter and waiter in names["self"]._waiters else None
+    waiter, waiters = names.get("waiter"), names["self"]._waiters
+    return (lambda _: waiter in waiters) if waiter in waiters else None
 
 
-def _joined_thread(frame: FrameType, threads: set[threading.Thread]) -> object:
+def _join(thread: threading.Thread, frame: FrameType, threads: Threads) -> Wait | None:
+    def lasts(threads: Threads) -> bool:
+        with _collector_held():
+            now = sys._current_frames().get(thread.ident or 0)  # pyright: ignore[reportPrivateUsage]
+            return now is not None and _joining(now, threads) is join
+
+    return lasts if (join := _joining(frame, threads)) else None
+
+
+def _joining(frame: FrameType, threads: Threads) -> FrameType | None:
     for join in (frame, frame.f_back):  # Before Python 3.13, `join` waits one call further down.
         if join and join.f_code is _THREAD_JOIN and join.f_locals.get("self") in threads:
             return join
