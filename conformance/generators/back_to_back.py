@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...model import PASSIVE_OPS, Call, Choices, blocking_ops
+from ...model import Call, Choices, blocking_ops
 from ..protocol.programs import Step, is_chain, sets_real_timer
 from .alphabet import Alphabet, action, options_of
 from .combinations import CombinationTracker, Pair, after
@@ -58,7 +58,7 @@ class BackToBack:
                 drained.drain()
                 if not between_drains or builder.length > CALLS_IN_A_PROGRAM or not drained.takes_jobs:
                     break
-                goes_on = number % between_drains and not _may_have_diverged(builder)
+                goes_on = number % between_drains and not builder.is_in_doubt
                 if not (made := (goes_on and self._next(builder, todo)) or self._after_a_drain(drained, todo)):
                     break
                 pair, builder = made
@@ -125,12 +125,3 @@ class BackToBack:
 
     def _pair(self, first: str, second: str) -> Pair:
         return second, "", f"chained to {first}" if self._can_chain(first, second) else after(first)
-
-
-def _may_have_diverged(builder: ProgramBuilder) -> bool:
-    """The second call of a chain may overtake the start of a job, which the program then wrongly expects."""
-    return (
-        builder.program[-1][0].chained
-        and builder.last.op not in PASSIVE_OPS
-        and builder.started_at >= builder.length - 1
-    )

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ...model import (
     MODEL,
+    OPS,
     OPS_MAKING_A_JOB,
     OPS_ON_A_JOB,
     PASSIVE_OPS,
@@ -61,6 +62,8 @@ class ProgramBuilder:
         """The jobs whose last attempt has had no finish, timed out or not."""
         self.taken: dict[Transition, int] = {}
         """Each transition so far, with the length in steps of the program that first took it."""
+        self.is_in_doubt = False
+        """Whether a sound queue may have started other jobs than the model has, since it last worked off all."""
         self._called: set[str] = set()
         self._longest_timer = 0.0
 
@@ -173,11 +176,15 @@ class ProgramBuilder:
 
     def finish_all(self, outcome: Outcome = "ok") -> None:
         """One job after another, until no handler is held. The driver goes by the jobs that really run."""
-        if self.held:
-            self.program.append((Call("finish", job=EVERY, outcome=outcome),))
+        drain, finishes = Call("finish", job=EVERY, outcome=outcome), list[Call]()
+        if self.held or self.is_in_doubt:
+            self.program.append((drain,))
         while self.held:
-            self.program[-1] += (finish := Call("finish", job=next(iter(self.held)), outcome=outcome),)
-            self._run(finish)
+            finishes.append(replace(drain, job=next(iter(self.held))))
+            self._run(finishes[-1])
+        if not self.is_in_doubt:
+            self.program[-1] += tuple(finishes)
+        self.is_in_doubt &= bool(self.state.store.pending) or self.state.worker.status not in WORKING
 
     def drain(self, ending: Ending = "ok", careful: bool = False) -> None:
         """Run every job to its end. A `careful` drain also stops the clock just short of each timer."""
@@ -221,7 +228,10 @@ class ProgramBuilder:
         places = min(self.state.worker.limit, 4) + (self.reset.capacity or 0)
         free = [call for call in keyed[-3:] if all(job.key != call.key for job in jobs(self.state))]
         for call in [*free, *[Call("add")] * (places + 1 - len(free))]:
+            accepted = len(self.added)
             self.append(call)
+            if len(self.added) == accepted and not call.key:
+                break
         self.finish_all()
         return self.program if is_drain(self.program[-1]) else [*self.program, DRAIN]
 
@@ -258,8 +268,16 @@ class ProgramBuilder:
                 return False
         return not (self.alphabet.hello.undefined and is_undefined(state, call, self._called))
 
+    def _could_go_otherwise(self, call: Call, reaction: Reaction) -> bool:
+        """The second call of a chain may overtake the start of a job, and timers that end together have no order."""
+        if self.last.chained:
+            return call.op not in PASSIVE_OPS and (bool(reaction.started) or self.started_at == self.length)
+        unprompted = (each for each, _ in reaction.taken if each.target == "pending" and each.trigger not in OPS)
+        return call.op == "advance" and len([*unprompted]) > 1
+
     def _run(self, call: Call) -> Reaction:
         reaction = self.simulate(call)
+        self.is_in_doubt |= self._could_go_otherwise(call, reaction)
         self.state, self.last = reaction.state, call
         self.length += 1
         self.started_at = self.length if reaction.started else self.started_at

@@ -41,6 +41,8 @@ CALLS_IN_A_PROGRAM = 60
 ACTIONS_FOR_EACH_DISTURBANCE = 10
 """A case is drained after one call that changes something. With many actions, it goes on to one more for so many."""
 CALLS_OF_WALKS_FOR_AN_ACTION = 220
+UNOBSERVED_STEPS = 3
+"""Beyond the pairs, so many steps in a row need no `observe`. It costs as much as a call, and most damage lasts."""
 WALKS_TO_FIND_A_ROUTE = 300
 ROUTES_TO_A_TRANSITION = 3
 
@@ -50,6 +52,10 @@ class Tour(Struct):
     pairs: list[Pair] = []
     """Those that no earlier tour of its plan has."""
     triples: int = 0
+
+    @property
+    def unobserved_steps(self) -> int:
+        return 0 if self.pairs else UNOBSERVED_STEPS
 
 
 class Route(Struct):

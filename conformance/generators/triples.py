@@ -1,4 +1,4 @@
-"""The triples that walks meet too seldom, in full: two attempts, two timers, and a move under a setting."""
+"""The triples that walks meet too seldom, in full: two attempts, two timers, and a timer under a halt or a limit."""
 
 from collections.abc import Iterator
 from itertools import chain, product
@@ -6,12 +6,12 @@ from itertools import chain, product
 from msgspec.structs import replace
 
 from ...model import OPS_ON_A_JOB, PASSIVE_OPS, Call, Choices, ops_that
-from ...model.core.state import find, jobs
+from ...model.core.state import find
 from ..protocol.programs import Step
 from .alphabet import Alphabet
 from .program_builder import ENDINGS, NEWEST, OLDEST, ProgramBuilder
 from .random_walks import has_effect
-from .situations import of_a_job, of_the_worker
+from .situations import of_the_worker
 
 _ADD, _ADVANCE = Call("add"), Call("advance")
 
@@ -29,7 +29,7 @@ class Triples:
     def programs(self) -> Iterator[list[Step]]:
         yield from self._two_attempts()
         yield from self._timers_through_halts()
-        for builder in chain(self._two_timers(), self._moves_under_settings(), self._limits()):
+        for builder in chain(self._two_timers(), self._limits()):
             yield builder.end(careful=True)
 
     def _built(self, *calls: Call, concurrency: int = 1, capacity: int | None = None) -> ProgramBuilder:
@@ -93,21 +93,6 @@ class Triples:
             if (reaction := both.append(move)) and has_effect(reaction):
                 yield both
 
-    def _moves_under_settings(self) -> Iterator[ProgramBuilder]:
-        """Each call that moves a job, from each of its states, once the worker is halted or a setting has changed."""
-        alphabet, job = self._alphabet, self._alphabet.full_job
-        names = ("pause", *sorted(ops_that("changes_settings")))
-        changes = [call for call in alphabet.calls if call.op in names and not call.concurrency]
-        for situation, change in product(of_a_job(alphabet, self._choices, self._built().reset, job), changes):
-            builder = situation.build(alphabet, self._choices)
-            if not builder.append(change):
-                continue
-            for call in builder.waits_to_block():
-                builder.append(call)
-            for call in builder.candidates(alphabet.calls):
-                if (onward := builder.fork()).append(call) and _state_of_job(onward) != _state_of_job(builder):
-                    yield onward
-
     def _limits(self) -> Iterator[ProgramBuilder]:
         """A timer ends, or is cut short, while the queue is full; and the limit changes while every slot is."""
         for way, way_on in product(self._ways_to_a_timer(1), self._ways_on):
@@ -116,8 +101,3 @@ class Triples:
         for call in self._alphabet.calls:
             if call.concurrency:
                 yield self._built(*[_ADD] * 4, call, concurrency=2)
-
-
-def _state_of_job(builder: ProgramBuilder) -> list[str]:
-    """Of the one job that has options."""
-    return [job.state for job in jobs(builder.state) if job.key or job.max_retry or job.retention or job.timeout]

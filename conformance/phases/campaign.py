@@ -15,7 +15,7 @@ from ..protocol.programs import Program
 from ..runner.adapter_pool import AdapterPool
 from ..runner.driver import MOST_STATES_AT_REST, Driver, RunOptions, run
 from ..runner.link import Link
-from ..runner.pipeline import Pipeline, can_pipeline
+from ..runner.pipeline import can_pipeline, run_planned
 
 T = TypeVar("T")
 
@@ -94,15 +94,17 @@ class Campaign:
     def attempt(self, link: Link, program: Program, slowness: float = 1) -> Driver:
         return self.take_in(run(link, program, self.options(slowness)))
 
-    def attempt_planned(self, link: Link, program: Program) -> Driver:
-        """For a program that was written on the model. It is pipelined, unless the queue has often left such plans."""
-        if can_pipeline(program, self.hello) and 2 * self._plans_left < self._plans_kept + PLANS_ON_TRUST:
-            pipeline = Pipeline(link, program, self.options())
-            if not pipeline.off_plan:
-                self._plans_kept += 1
-                return self.take_in(pipeline)
-            self._plans_left += 1
-        return self.attempt(link, program)
+    def attempt_planned(self, link: Link, program: Program, unobserved_steps: int) -> Driver:
+        """For a program that was written on the model. It is pipelined, unless the queue has often left such plans.
+
+        Once there is a failure every step is observed, since a fault is known by the call at which it shows.
+        """
+        if not can_pipeline(program, self.hello) or 2 * self._plans_left >= self._plans_kept + PLANS_ON_TRUST:
+            return self.attempt(link, program)
+        driver = run_planned(link, program, self.options(), 0 if self.findings.failures else unobserved_steps)
+        self._plans_kept += driver.is_pipelined
+        self._plans_left += not driver.is_pipelined
+        return self.take_in(driver)
 
     def take_in(self, driver: Driver) -> Driver:
         """Learn from a run. If another adapter has meanwhile learnt the opposite, give a second run instead."""

@@ -131,7 +131,7 @@ class TourPhase:
         self.walks_fitted = True
 
     def _run(self, link: Link, tour: Tour) -> None:
-        driver = self._campaign.attempt_planned(link, tour.program)
+        driver = self._campaign.attempt_planned(link, tour.program, tour.unobserved_steps)
         self._ended_early |= dict.fromkeys(tour.pairs, driver.cut_short or driver.overflowed)
         if driver.is_complete:
             self._covered.update(tour.pairs)

@@ -43,6 +43,8 @@ class RunOptions:
     tracker: CoverageTracker | None = None
     most_states: float = inf
     """No further step is made once more states than this could explain the run."""
+    unobserved_steps: int = 0
+    """How many steps in a row may change the queue with no `observe` after them."""
 
 
 class Driver:
@@ -175,7 +177,8 @@ class Driver:
         """Bring the next observation nearer."""
         if self._observes and any(call.op not in PASSIVE_OPS for call in step):
             is_seldom = seldom_observed or len(self.instance.resolver.accepted) > MANY_JOBS
-            self._steps_to_observe_in = min(self._steps_to_observe_in - 1, STEPS_BETWEEN_OBSERVATIONS * is_seldom)
+            most = STEPS_BETWEEN_OBSERVATIONS if is_seldom else self.options.unobserved_steps
+            self._steps_to_observe_in = min(self._steps_to_observe_in - 1, most)
 
     def _listen(self, before: Step = ()) -> None:
         """What is forbidden, and stays so through the next step, can as well be listened for after it."""

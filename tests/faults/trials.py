@@ -8,7 +8,7 @@ from queuespec.conformance.generators.tours import Planner
 from queuespec.conformance.protocol.programs import programs_in
 from queuespec.conformance.runner.driver import RunOptions, run
 from queuespec.conformance.runner.link import Link
-from queuespec.conformance.runner.pipeline import Pipeline, can_pipeline
+from queuespec.conformance.runner.pipeline import run_planned
 
 
 def rules_broken_on_tour(adapter):
@@ -18,9 +18,7 @@ def rules_broken_on_tour(adapter):
         further, pairs = planner.further_tours(), planner.pair_tours()  # Planned only as far as they are needed.
         for tour in filter(None, chain.from_iterable(zip_longest(further, further, pairs))):
             options = RunOptions(link.choices, most_states=500)
-            driver = Pipeline(link, tour.program, options) if can_pipeline(tour.program, link.hello) else None
-            if not driver or driver.off_plan:
-                driver = run(link, tour.program, options)
+            driver = run_planned(link, tour.program, options, tour.unobserved_steps)
             if driver.violation:
                 yield driver.violation.rule.id
 
