@@ -76,7 +76,8 @@ class Model:
         node = state.peers[call.worker - 1] if call.worker else state
         opened, taken = OpenCall(call, FIRST_STAGES[call.op]), ()
         if call.op in BLOCKING_OPS:
-            opened, taken = self._noticed(node, opened), ((self.wait_transition(node, call.op, call), ""),)
+            opened = replace(opened, held=bool(self.holds(node, opened)))
+            taken = ((self.wait_transition(node, call.op, call), ""),)
         calls = list(node.calls)
         insort(calls, opened, key=_BY_ID)
         node = replace(node, calls=tuple(calls))
@@ -103,14 +104,13 @@ class Model:
 
     def holds(self, node: State, opened: OpenCall) -> Transition | None:
         """The transition whose condition is true now, if the call is in a wait that could end."""
-        if not opened.stages or opened.stages[0] in ACTING_OPS or opened.abandoned:
+        if not opened.stages or (op := opened.stages[0]) in ACTING_OPS or opened.abandoned:
             return None
-        transition = self.wait_transition(node, opened.stages[0], opened.call)
+        transition = self._waits[op, TARGETS[op](node, opened.call)[0][0]]
         return transition if transition.when and transition.when(node, opened.call) else None
 
     def wait_transition(self, node: State, op: str, call: Call) -> Transition:
-        [(source, _)] = TARGETS[op](node, call)
-        return self._waits[op, source]
+        return self._waits[op, TARGETS[op](node, call)[0][0]]
 
     def _own_moves(self, node: State, now: Now) -> list[Move]:
         moves: list[Move] = []
@@ -195,14 +195,11 @@ class Model:
         if not (calls or node.peers):
             return node
         for at, opened in enumerate(node.calls):
-            if opened.stages and (seen := self._noticed(node, opened)) is not opened:
-                calls = (*calls[:at], seen, *calls[at + 1 :])
+            if opened.stages and not opened.held and self.holds(node, opened):
+                calls = (*calls[:at], replace(opened, held=True), *calls[at + 1 :])
         if node.peers:
             node = replace(node, peers=tuple(map(self._noticing, node.peers)))
         return node if calls is node.calls else replace(node, calls=calls)
-
-    def _noticed(self, node: State, opened: OpenCall) -> OpenCall:
-        return replace(opened, held=True) if not opened.held and self.holds(node, opened) else opened
 
 
 MODEL = Model()

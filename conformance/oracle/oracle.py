@@ -187,7 +187,8 @@ class Oracle:
         try:
             if (t := line.get("t")) is not None:
                 self._time.reach(t)
-                self._end_lag(t, number)
+                if self._lagging:
+                    self._end_lag(t, number)
             if "event" in line:
                 self._event(line["event"], line.get("job"), timed=t is not None)
             elif "op" in line:
@@ -217,8 +218,11 @@ class Oracle:
         return {rule for rule, trigger in self._faults if trigger == op} if self._faults else ()
 
     def _call(self, call: Call, timed: bool) -> None:
-        self._validate(call)
-        self._time.note_call(call, timed)
+        if call.id in self.open:
+            raise ProtocolError(f"call id {call.id} is already in use")
+        if call.op != "settle":
+            self._validate(call)
+            self._time.note_call(call, timed)
         state_set, now, op = self.state_set, self._time.now, call.op
         state_set.expect_anything()
         if call.queue and not self._reset.queues:
@@ -283,9 +287,7 @@ class Oracle:
         self._unacknowledged.restore_for(call, maybe_active, self._time.now, self.state_set, decompact)
 
     def _validate(self, call: Call) -> None:
-        if call.id in self.open:
-            raise ProtocolError(f"call id {call.id} is already in use")
-        if call.op not in OPS and call.op != "settle":
+        if call.op not in OPS:
             raise Unjudgeable(f"the model does not know the op {call.op[:80]!r}")
         if call.op == "finish" and call.job not in self.held and call.job not in self._killed:
             raise ProtocolError(f"finish names {call.job[:80]!r}, whose handler is not running")

@@ -25,7 +25,8 @@ class RealTime:
         """For each running job, a time by which its timeout had been set."""
 
     def reach(self, t: object) -> None:
-        self.now = max(self.now, _seconds(t, "t"))
+        if (time := _seconds(t, "t")) > self.now:
+            self.now = time
 
     def note_call(self, call: Call, timed: bool) -> None:
         if self._hello.sets_real_timer(call):
@@ -75,6 +76,6 @@ def _with_timers_due(state: State, time: float, started: dict[str, float]) -> St
 
 
 def _seconds(value: object, field: str) -> float:
-    if not isinstance(value, int | float) or not 0 <= value < 1e15:
+    if not isinstance(value, (int, float)) or not 0 <= value < 1e15:
         raise ProtocolError(f"{field} must be a number of seconds")
     return value

@@ -1,7 +1,6 @@
 """The set of candidates that could explain a history so far, each with the transitions that every path to it took."""
 
 from collections.abc import Callable, Container, Iterable, Sequence
-from contextlib import suppress
 from functools import reduce
 from math import inf
 from typing import TypeVar
@@ -129,10 +128,11 @@ class StateSet:
         """Keep the candidates that explain a line. What is left is still closed, since a line enables no move."""
         self.close(now)
         if self._in_full:
-            with suppress(Refuted):
+            try:
                 self._keep(line)
                 return self._in_full[1].append(line)
-            self.expect_anything()
+            except Refuted:
+                self.expect_anything()
         return self._keep(line)
 
     def expect_rest(self, now: float) -> None:
@@ -142,7 +142,7 @@ class StateSet:
         """
         self.close(now)
         self._in_full = self.candidates, []
-        self.candidates = {each: mask for each, mask in self.candidates.items() if not mask & _BUSY}
+        self.candidates = _at_rest(self.candidates)
 
     def expect_anything(self) -> None:
         """Leave the shortcut, as one must before anything but `see` and `rest`."""
@@ -155,7 +155,7 @@ class StateSet:
         """Keep the candidates that have nothing left to do or to say."""
         self.close(now)
         everything, self._in_full = self.candidates, None
-        self.candidates = {each: mask for each, mask in everything.items() if not mask & _BUSY}
+        self.candidates = _at_rest(everything)
         try:
             self._keep(lambda candidate: matching.at_rest(candidate, excused, spared))
         except Refuted:
@@ -239,6 +239,10 @@ class StateSet:
         if not kept:
             raise Refuted(max(mismatches, key=lambda each: (nearness(each[0]), -each[1]))[0])
         self.candidates = kept
+
+
+def _at_rest(candidates: Masks) -> Masks:
+    return {each: mask for each, mask in candidates.items() if not mask & _BUSY}
 
 
 def _forks(candidate: Candidate, question: Callable[[Candidate], T]) -> list[tuple[Candidate, T]]:

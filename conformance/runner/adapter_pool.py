@@ -18,6 +18,8 @@ MOST_ADAPTERS = 12
 SECONDS_BETWEEN_STARTS = 0.4
 IDLE_SHARE = 0.25
 """More adapters are started while the machine's cores are idle for more than this share of the time."""
+JUDGING_SHARE = 0.5
+"""But not if the checker works for more than this share of it, since it could hardly judge more."""
 
 
 class AdapterPool:
@@ -28,6 +30,7 @@ class AdapterPool:
         self._others = [self._pool.submit(Link, target) for _ in range((FIRST_ADAPTERS - 1) * self._is_parallel)]
         self._stopping = threading.Event()
         self._measured_at = time.monotonic()
+        self._own_time = time.process_time()
         self._cpu_times: tuple[float, float] | None = None
 
     def each(self, items: Iterable[T], work: Callable[[Link, T], object]) -> None:
@@ -66,11 +69,15 @@ class AdapterPool:
 
     def _was_idle(self) -> bool:
         """Since this was last asked."""
+        now, own_time, before = time.monotonic(), time.process_time(), self._cpu_times
+        was_judging = own_time - self._own_time > JUDGING_SHARE * (now - self._measured_at)
+        self._measured_at, self._own_time, self._cpu_times = now, own_time, None
+        if was_judging:
+            return False
         import psutil
 
-        times, before = psutil.cpu_times(), self._cpu_times
-        idle, total = times.idle + getattr(times, "iowait", 0), sum(times)
-        self._cpu_times, self._measured_at = (idle, total), time.monotonic()
+        times = psutil.cpu_times()
+        self._cpu_times = idle, total = times.idle + getattr(times, "iowait", 0), sum(times)
         return before is not None and idle - before[0] > IDLE_SHARE * (total - before[1])
 
     def close(self) -> None:
