@@ -3,7 +3,6 @@
 Any method may raise `Undecided`, when the answer depends on a choice that is open. `under_each_choice` deals with that.
 """
 
-from bisect import insort
 from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import TypeVar
@@ -78,9 +77,9 @@ class Model:
         if call.op in BLOCKING_OPS:
             opened = replace(opened, held=bool(self.holds(node, opened)))
             taken = ((self.wait_transition(node, call.op, call), ""),)
-        calls = list(node.calls)
-        insort(calls, opened, key=_BY_ID)
-        node = replace(node, calls=tuple(calls))
+        calls = (*node.calls, opened)
+        is_sorted = len(calls) == 1 or calls[-2].call.id <= call.id
+        node = replace(node, calls=calls if is_sorted else tuple(sorted(calls, key=_BY_ID)))
         if call.op in _IMMEDIATE_OPS:
             move = self._act(node, opened.call, opened.stages)
             node, taken = move.state, move.taken
@@ -181,12 +180,11 @@ class Model:
         answer = taken[0][0]
         goes_on = answer.effect and not answer.ends_call
         left = stages if answer.blocks else stages[1:] if goes_on else ()
-        calls = tuple(
-            [
-                OpenCall(call, left, False, answer, False, each.waited * answer.blocks) if each.call is call else each
-                for each in node.calls
-            ]
-        )
+        calls = node.calls
+        for at, each in enumerate(calls):
+            if each.call is call:
+                opened = OpenCall(call, left, False, answer, False, each.waited * answer.blocks)
+                calls = (*calls[:at], opened, *calls[at + 1 :])
         return Move(self._noticing(replace(node, calls=calls)), tuple(taken))
 
     def _noticing(self, node: State) -> State:

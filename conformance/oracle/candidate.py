@@ -44,7 +44,8 @@ class Candidate(Struct, frozen=True, cache_hash=True):
         return values is None or read.value in values
 
     def successors(self, time: float) -> "list[tuple[Candidate, Move]]":
-        return [(self.after(move), move) for move in MODEL.moves(self.state, Now(time, -self.advanced))]
+        moves = MODEL.moves(self.state, Now(time, -self.advanced))
+        return [(self.after(move), move) for move in moves] if moves else []
 
     def begun(self, call: Call, reads: Sequence[Read] = ()) -> "tuple[Candidate, Move]":
         """With a call opened. An `observe` is opened with the reads that it will report."""

@@ -278,11 +278,12 @@ class Oracle:
 
     def _restore_for(self, call: Call, reads: Sequence[Read]) -> None:
         """Bring back what the optimisations have set aside, as far as it matters to a call."""
-        maybe_active = [call.job] if call.op in OPS_ON_A_JOB else [read.key for read in reads if read.value == "active"]
+        keys = [read.key for read in reads] if reads else ()
+        maybe_active = [call.job] if call.op in OPS_ON_A_JOB else keys and [r.key for r in reads if r.value == "active"]
 
         def decompact(attempts: Iterable[str]) -> None:
             if self._compaction:
-                self._compaction.restore_for(call, (*maybe_active, *attempts, *(read.key for read in reads)))
+                self._compaction.restore_for(call, (*maybe_active, *attempts, *keys))
 
         self._unacknowledged.restore_for(call, maybe_active, self._time.now, self.state_set, decompact)
 
@@ -360,7 +361,8 @@ class Oracle:
         self.returns += call.op not in ADAPTER_OPS or bool(reads)
         if call.op == "finish" and self._optimised and not self._since_settle:
             self._unacknowledged.set_aside(self.state_set, call.job, self.open.values())
-        self._unacknowledged.note_recorded(read.key for read in reads if read.value in CLOSED)
+        if reads:
+            self._unacknowledged.note_recorded(read.key for read in reads if read.value in CLOSED)
         if self._exercise and call.op == "observe":
             self._exercise.on_observation(self.state_set, reads)
         elif self._exercise:

@@ -1,6 +1,6 @@
 """The one definition of an operation, and the feature that holds some operations with their rules and transitions."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,7 +11,7 @@ from .messages import Call
 from .state import State, find
 from .transitions import ANY, Rule, Subject, Transition
 
-Targets = Iterable[tuple[str, Subject]]
+Targets = Sequence[tuple[str, Subject]]
 """Subjects, each with the source under which its transition is looked up."""
 Enabled = Iterable[tuple[str, str, Subject]]
 """Unprompted steps that could be taken: a trigger, a source and a subject for each."""

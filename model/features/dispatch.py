@@ -110,7 +110,7 @@ def _enabled(state: State, now: Now) -> Enabled:
                 yield "take", job.state, Start(job.name, job, now.earliest, slot=slot)
     if state.worker.old_limits and highest_limit(state) > state.worker.limit:
         yield "old limit falls", ANY, None
-    for job in startable(state, state.store.pending):
+    for job in state.store.pending and startable(state, state.store.pending):
         followers = batches.could_follow(state, job)
         for size in range(len(followers) + 1):
             yield "take", job.state, Start(job.name, job, now.earliest, followers[:size])

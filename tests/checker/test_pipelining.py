@@ -10,7 +10,7 @@ from queuespec.conformance.generators.program_builder import ProgramBuilder
 from queuespec.conformance.kit import Refused
 from queuespec.conformance.runner.driver import RunOptions, run
 from queuespec.conformance.runner.link import Link
-from queuespec.conformance.runner.pipeline import Pipeline, can_pipeline
+from queuespec.conformance.runner.pipeline import Pipeline, can_pipeline, run_planned
 from queuespec.model import Call
 
 ADD = Call("add")
@@ -51,6 +51,49 @@ def test_a_queue_that_leaves_the_plan_is_not_blamed_and_its_adapter_can_go_on(li
     program = [step for step in planned(link, ADD, ADD, ADD) if step[0].job != "002"]
     assert Pipeline(link, program, RunOptions(link.choices)).off_plan
     assert run(link, program, RunOptions(link.choices)).is_complete
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [Call("add", chained=True), Call("pause")],
+        [Call("pause"), ADD, ADD, Call("resume", chained=True), Call("stop")],
+        [Call("add", job="b", delay=20), Call("add", job="a", delay=10), Call("advance", seconds=30)],
+    ],
+    ids=["a pause that overtakes a start", "a stop that does", "timers that end together"],
+)
+def test_a_turn_that_the_model_leaves_to_the_queue_does_not_end_the_plan(link_to, calls):
+    link = link_to(Reference)
+    ahead = Pipeline(link, planned(link, *calls), RunOptions(link.choices))
+    assert ahead.is_complete and not ahead.off_plan
+    assert set(ahead.instance.lines[-1]["jobs"].values()) == {"deleted"}
+
+
+def test_steps_can_go_unobserved_but_the_last_never_does(link_to):
+    link = link_to(Reference)
+    driver = run_planned(link, planned(link, *[ADD] * 12), RunOptions(link.choices), unobserved_steps=3)
+    ops = [line["op"] for line in driver.instance.lines if line.get("op") not in (None, "settle")]
+    assert ops[2:17] == ["add", "add", "add", "add", "observe"] * 3
+    assert ops[-1] == "observe"
+
+
+def test_damage_that_is_seen_some_steps_later_is_blamed_on_the_call_that_did_it(link_to):
+    class PauseLosesTheCount(Reference):
+        lost = 0
+
+        def pause(self):
+            super().pause()
+            self.lost = 1
+
+        def observe(self):
+            seen = super().observe()
+            return seen | {"submitted": seen["submitted"] - self.lost}
+
+    link = link_to(PauseLosesTheCount)
+    driver = run_planned(
+        link, planned(link, ADD, Call("pause"), ADD, ADD), RunOptions(link.choices), unobserved_steps=3
+    )
+    assert (driver.violation.rule.id, driver.violation.trigger) == ("count.lifetime", "pause")
 
 
 def test_a_chain_whose_first_call_blocks_is_left_to_be_run_in_turn(link_to):

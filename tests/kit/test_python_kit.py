@@ -161,6 +161,20 @@ def test_settle_waits_for_a_thread_that_sleeps_and_for_one_that_joins_it():
     assert queue.SimpleQueue.__module__ == "_queue"
 
 
+def test_settle_waits_for_a_thread_that_it_has_seen_waiting_and_that_has_since_been_woken():
+    class Slow(Threaded):
+        def add(self, job):
+            self.pool.submit(lambda: time.sleep(0.02) or self.handle(job))
+
+    with conversation_in_process(Slow) as adapter:
+        adapter.call("reset", concurrency=1)
+        for job in "abc":
+            adapter.send("add", job=job)
+            assert {"event": "started", "job": job} in adapter.settle()
+            adapter.send("finish", job=job, outcome="ok")
+            adapter.settle()
+
+
 def test_a_reset_releases_old_handlers_and_silences_their_instance(adapter):
     adapter.send("add", job="held")
     adapter.send("add", job="queued")
