@@ -58,7 +58,7 @@ def test_a_queue_that_leaves_the_plan_is_not_blamed_and_its_adapter_can_go_on(li
     [
         [Call("add", chained=True), Call("pause")],
         [Call("pause"), ADD, ADD, Call("resume", chained=True), Call("stop")],
-        [Call("add", job="b", delay=20), Call("add", job="a", delay=10), Call("advance", seconds=30)],
+        [Call("add", job="a", delay=20), Call("add", job="b", delay=10), Call("advance", seconds=30)],
     ],
     ids=["a pause that overtakes a start", "a stop that does", "timers that end together"],
 )
