@@ -33,7 +33,7 @@ def _refusals(error: str | None = None) -> Generator[None]:
 
 
 def _on_worker(call: str) -> Callable[..., None]:
-    def op(self: "Reference", worker: int = 0) -> None:
+    def op(self: Reference, worker: int = 0) -> None:
         with _refusals():
             getattr(self.workers[worker], call)()
 
@@ -41,7 +41,7 @@ def _on_worker(call: str) -> Callable[..., None]:
 
 
 def _on_job(call: str) -> Callable[..., None]:
-    def op(self: "Reference", job: str) -> None:
+    def op(self: Reference, job: str) -> None:
         with _refusals():
             getattr(self.jobs[job], call)()
 

@@ -6,11 +6,8 @@ import random
 import sys
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from queuespec.impl import RedisStore, StoreError, Worker
-
-T = TypeVar("T")
 
 SLOTS = 16
 LEASE = 3
@@ -22,7 +19,7 @@ def open_store(url: str) -> RedisStore:
     return despite_outage(lambda: RedisStore(url, lease=LEASE, journal=True))
 
 
-def despite_outage(step: Callable[[], T]) -> T:
+def despite_outage[T](step: Callable[[], T]) -> T:
     deadline = time.monotonic() + PATIENCE
     while True:
         try:

@@ -13,7 +13,6 @@ import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from typing import TypeVar
 
 import redis
 
@@ -22,8 +21,6 @@ from queuespec.impl import ManualClock, MemoryStore, Queue, RedisStore, Store, W
 
 from .figures import Figure, show
 from .throughput_runs import nothing
-
-T = TypeVar("T")
 
 FEW, MANY = 100_000, 1_000_000
 DAY = 86_400
@@ -50,7 +47,7 @@ def _kept_in_memory(jobs: int, scheduled: bool) -> int:
     return _in_memory(jobs, scheduled)[1]
 
 
-def _in_new_process(run: Callable[[int, bool], T], jobs: int, scheduled: bool) -> T:
+def _in_new_process[T](run: Callable[[int, bool], T], jobs: int, scheduled: bool) -> T:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(run, jobs, scheduled).result()
 

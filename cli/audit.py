@@ -99,7 +99,7 @@ def _split_mapping(mapping: str) -> tuple[str, str]:
     return word, state
 
 
-def _describe(report: "AuditReport") -> Iterator[str]:
+def _describe(report: AuditReport) -> Iterator[str]:
     outcome = {
         "pass": "no illegal move",
         "fail": f"{len(report.violations):,} illegal",

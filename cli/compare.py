@@ -58,7 +58,7 @@ def _is_saved(target: str) -> bool:
     return target.lower().endswith(".json") and (" " not in target or Path(target).exists())
 
 
-def _subjects(target: str, redis: str | None, stores: StoreOption, stack: ExitStack) -> "list[Target] | list[Report]":
+def _subjects(target: str, redis: str | None, stores: StoreOption, stack: ExitStack) -> list[Target] | list[Report]:
     """All are tried before any is checked, so that a mistake in the last costs no wait."""
     from ..conformance import Command, read_reports
     from ..conformance.project.settings import Settings, name_or_command

@@ -43,7 +43,7 @@ def _wrapped(items: Iterable[str], separator: str) -> str:
     return "\n".join(lines)
 
 
-def _choices(report: "Report") -> str:
+def _choices(report: Report) -> str:
     """Those where the queue differs from the specification, and how many more it shares."""
     from ..model import CHOICES
 
@@ -55,12 +55,12 @@ def _choices(report: "Report") -> str:
     return _wrapped(items + [f"{shared['assumed']} assumed, not shown"] * bool(shared["assumed"]), "; ")
 
 
-def _not_applicable(report: "Report") -> str:
+def _not_applicable(report: Report) -> str:
     groups = rules_by_reason(report).items()
     return _wrapped((f"{', '.join(rules)} ({reason.removeprefix('the target ')})" for reason, rules in groups), "; ")
 
 
-def rule_counts(report: "Report") -> str:
+def rule_counts(report: Report) -> str:
     accepted = known_rules(report)
     rules = Counter("known to fail" if rule in accepted else verdict for rule, verdict in report.rules.items())
     return ", ".join(f"{count} {verdict.replace('_', ' ')}" for verdict, count in rules.most_common())
@@ -77,7 +77,7 @@ class Console:
         self._last_shown = time.monotonic()
         self._drawn = 0
 
-    def progress(self, progress: "Progress") -> None:
+    def progress(self, progress: Progress) -> None:
         self._show_progress(f"{progress.phase}: {progress.steps:,} steps", progress.failures)
 
     def _show_progress(self, done: str, failures: int) -> None:
@@ -90,13 +90,13 @@ class Console:
         else:
             print(line, file=self._err, flush=True)
 
-    def failure(self, failure: "Failure") -> None:
+    def failure(self, failure: Failure) -> None:
         if failure.known:
             self._announce("known", paragraph(f"{failure.rule}   {failure.known}", ()))
         else:
             self._announce("fail", failure_text(failure) + "\n")
 
-    def verdict(self, report: "Report") -> None:
+    def verdict(self, report: Report) -> None:
         if report.verdict == "inconclusive":
             causes = missed_texts(report.missed)
             for text in causes[:_CAUSES_SHOWN]:

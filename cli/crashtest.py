@@ -114,7 +114,7 @@ class CrashConsole(Console):
         super().__init__(out)
         self._shown = Counter[str]()
 
-    def failure(self, failure: "Failure") -> None:
+    def failure(self, failure: Failure) -> None:
         """One mistake can break its rule at dozens of points, so only the first few get their steps."""
         self._shown[failure.rule] += not failure.known
         if failure.known or self._shown[failure.rule] <= _SHOWN_IN_FULL:
@@ -122,10 +122,10 @@ class CrashConsole(Console):
         else:
             self._announce("fail", paragraph(f"{failure.rule}   {failure.row}", [f"replay    {failure.replay}"]) + "\n")
 
-    def trials(self, progress: "CrashProgress") -> None:
+    def trials(self, progress: CrashProgress) -> None:
         self._show_progress(f"{progress.done} of {progress.planned} trials", progress.failures)
 
-    def verdict(self, report: "Report") -> None:
+    def verdict(self, report: Report) -> None:
         from ..conformance.crashtest import CrashReport
         from ..conformance.crashtest.outcome import EFFECTS
         from ..model.delivery import FAULT_KINDS

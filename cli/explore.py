@@ -64,13 +64,13 @@ def explore(
     raise typer.Exit(EXIT_CODES[report.verdict])
 
 
-def _line(run: "SceneReport") -> str:
+def _line(run: SceneReport) -> str:
     verdict = {"inconclusive": "inconclusive: past --max-states"}.get(run.verdict, run.verdict)
     verdict += f", same as {run.same_as}" if run.same_as else ""
     return _COLUMNS.format(run.scene, run.profile, run.jobs, f"{run.states:,}", f"{run.edges:,}", verdict)
 
 
-def describe(report: "ExploreReport") -> Iterator[str]:
+def describe(report: ExploreReport) -> Iterator[str]:
     yield ""
     yield from (f"{verdict:14}{name}" for name, verdict in report.properties.items())
     for failure in report.failures:

@@ -54,7 +54,7 @@ def replay(
     _conclude(report, outputs)
 
 
-def _conclude(report: "Report", outputs: Outputs) -> NoReturn:
+def _conclude(report: Report, outputs: Outputs) -> NoReturn:
     console = outputs.console()
     for failure in report.failures:
         console.failure(failure)

@@ -34,7 +34,7 @@ class Outputs:
     junit: Path | None = None
     html: Path | None = None
 
-    def vetted(self, *inputs: Path | None) -> "Outputs":
+    def vetted(self, *inputs: Path | None) -> Outputs:
         """Refuse what cannot be written, or would replace an input or another output."""
         taken = {path.resolve(): f"the input {path}" for path in inputs if path}
         for path in filter(None, (self.json, self.junit, self.html)):
@@ -53,7 +53,7 @@ class Outputs:
     def console(self) -> Console:
         return Console(self.for_people)
 
-    def conclude(self, report: "Report", console: Console) -> NoReturn:
+    def conclude(self, report: Report, console: Console) -> NoReturn:
         console.verdict(report)
         if self.json:
             write_json(self.json, report)
@@ -66,7 +66,7 @@ class Outputs:
         raise typer.Exit(EXIT_CODES[report.verdict])
 
 
-def _page(report: "Report") -> str:
+def _page(report: Report) -> str:
     from ..conformance.crashtest import CrashReport
     from ..diagrams import crash_page, report_page
 

@@ -41,7 +41,7 @@ StoreOption = Annotated[
 ]
 
 
-def settings_for(words: list[str] | None) -> "Settings":
+def settings_for(words: list[str] | None) -> Settings:
     """The project's settings, with this target. They describe one queue, so another target is given none of them."""
     from ..conformance.project.settings import Settings, read_settings
 
@@ -72,7 +72,7 @@ def _one_name(words: list[str]) -> str:
 
 
 @contextmanager
-def opened(settings: "Settings", *, in_own_process: bool = False) -> "Generator[Target]":
+def opened(settings: Settings, *, in_own_process: bool = False) -> Generator[Target]:
     from ..adapters import open_target
     from ..conformance.project.loading import is_own, own_target
 

@@ -16,7 +16,7 @@ EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 class _Output(io.FileIO):
     """Once a write has failed, the rest is dropped."""
 
-    def write(self, data: "ReadableBuffer", /) -> int:
+    def write(self, data: ReadableBuffer, /) -> int:
         try:
             return super().write(data)
         except OSError as error:

@@ -36,11 +36,11 @@ _Outcome = Report | str
 
 
 def rule_tests(
-    target: "Target | None" = None,
+    target: Target | None = None,
     *,
     fixture: str | None = None,
     known: str | PathLike[str] | None = None,
-    machine: "type[QueueMachine] | None" = None,
+    machine: type[QueueMachine] | None = None,
     seed: int | None = None,
     budget: float | None = None,
 ) -> Callable[..., None]:
@@ -123,7 +123,7 @@ def _test_for_each(rules: list[str], check_once: Callable[[pytest.FixtureRequest
     return test
 
 
-def _own_rules(machine: "type[QueueMachine] | None") -> list[str]:
+def _own_rules(machine: type[QueueMachine] | None) -> list[str]:
     if not machine:
         return []
     from .phases.machine_phase import own_sentences

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -12,8 +12,6 @@ from .wording import suggestion
 
 LARGEST_FILE = 4_000_000
 """In characters."""
-
-T = TypeVar("T", bound=msgspec.Struct)
 
 
 class TomlFile:
@@ -47,7 +45,7 @@ class TomlFile:
     def error(self, line: int, problem: object) -> InputError:
         return InputError(f"{self.path}, line {line}: {problem}")
 
-    def table(self, fields: Any, kind: type[T], start: int = 1) -> T:
+    def table[T: msgspec.Struct](self, fields: Any, kind: type[T], start: int = 1) -> T:
         """The table that begins at line `start`, as a `kind`."""
         types = {field.name: field.type for field in msgspec.structs.fields(kind)}
         key = None

@@ -53,7 +53,7 @@ def paragraph(headline: str, lines: Iterable[str]) -> str:
     )
 
 
-def failure_text(failure: "Failure") -> str:
+def failure_text(failure: Failure) -> str:
     """The rule, the steps, what was expected, what happened, and how to see it again."""
     rate = f"   ({failure.reproduced} of {failure.replays} replays)" if failure.replays else ""
     facts = {
@@ -67,7 +67,7 @@ def failure_text(failure: "Failure") -> str:
     return paragraph(f"{failure.rule}   {failure.message}", [*_step_lines(failure.steps), *_fact_lines(facts)])
 
 
-def rarity(failure: "Failure") -> str:
+def rarity(failure: Failure) -> str:
     """What it means that a failure did not show in every replay. Empty if it did."""
     if failure.reproduced == failure.replays:
         return ""
@@ -81,7 +81,7 @@ def rarity(failure: "Failure") -> str:
     )
 
 
-def missed_texts(missed: Iterable["MissedTransition"]) -> list[str]:
+def missed_texts(missed: Iterable[MissedTransition]) -> list[str]:
     """One paragraph for each cause, with the calls of the first transition that it kept from being covered."""
     groups: dict[tuple[str, str], list[MissedTransition]] = {}
     for each in missed:
@@ -95,27 +95,27 @@ def missed_texts(missed: Iterable["MissedTransition"]) -> list[str]:
     return texts
 
 
-def target_title(report: "Report") -> str:
+def target_title(report: Report) -> str:
     is_named = not report.release or report.target.endswith(f"@{report.release}")
     return report.target if is_named else f"{report.target}@{report.release}"
 
 
-def rules_that_apply(report: "Report") -> str:
+def rules_that_apply(report: Report) -> str:
     count = sum(verdict != "not_applicable" for verdict in report.rules.values())
     return f"{count} of {len(report.rules)} rules apply"
 
 
-def known_rules(report: "Report") -> set[str]:
+def known_rules(report: Report) -> set[str]:
     """The rules that only known failures break."""
     return {each.rule for each in report.failures} - {each.rule for each in report.failures if not each.known}
 
 
-def rule_outcomes(report: "Report") -> dict[str, str]:
+def rule_outcomes(report: Report) -> dict[str, str]:
     """Each rule's verdict, or `known` where only known failures break it."""
     return {**report.rules, **dict.fromkeys(known_rules(report), "known")}
 
 
-def rules_by_reason(report: "Report") -> dict[str, list[str]]:
+def rules_by_reason(report: Report) -> dict[str, list[str]]:
     """The rules that do not apply."""
     groups: dict[str, list[str]] = {}
     for rule, verdict in report.rules.items():
@@ -124,22 +124,22 @@ def rules_by_reason(report: "Report") -> dict[str, list[str]]:
     return groups
 
 
-def additions_text(report: "Report") -> str:
+def additions_text(report: Report) -> str:
     return ", then ".join(f"{listed(each.serve)} (+{counted(len(each.rules), 'rule')})" for each in report.additions)
 
 
-def combinations_text(report: "Report") -> str:
+def combinations_text(report: Report) -> str:
     pairs = report.combinations
     return f"{pairs.covered:,} of {pairs.total:,} pairs, and {pairs.triples:,} triples" if pairs else ""
 
 
-def coverage_text(coverage: "Coverage") -> str:
+def coverage_text(coverage: Coverage) -> str:
     guesses = listed(dict.fromkeys(guess for each in coverage.assumed.values() for guess in each.split(", ")))
     assumed = f", {len(coverage.assumed)} of them assuming {guesses}" if guesses else ""
     return f"{coverage.covered} of {coverage.total} {coverage.unit}{assumed}"
 
 
-def _step_lines(steps: Sequence["FailureStep"]) -> list[str]:
+def _step_lines(steps: Sequence[FailureStep]) -> list[str]:
     width = min(40, max([27, *(len(step.call) + 2 for step in steps)]))
     digits = len(str(len(steps)))
     return [f"{at:>{digits}}  {step.call:<{width}} {step.outcome}".rstrip() for at, step in enumerate(steps, 1)]

@@ -95,7 +95,7 @@ def report_drawing(which: Lifecycle, report: Report) -> Drawing:
     )
 
 
-def audit_drawing(report: "AuditReport") -> Drawing:
+def audit_drawing(report: AuditReport) -> Drawing:
     """The moves that a log holds, with their counts, over the core of the job lifecycle."""
     core = {(arrow.source, arrow.target) for arrow in model_drawing("job").arrows}
     seen = [

@@ -44,7 +44,7 @@ def comparison_page(reports: Sequence[Report]) -> str:
     return filled("comparison.html.jinja", reports=reports, table=_Table(reports))
 
 
-def audit_page(report: "AuditReport") -> str:
+def audit_page(report: AuditReport) -> str:
     """The verdict on a log, then the first illegal moves of each kind, the counts, the times and the unfinished."""
     violations: dict[tuple[str, str], list[Violation]] = defaultdict(list)
     for violation in report.violations:

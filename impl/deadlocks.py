@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
 EVENT_LOOP_THREAD = "queue-asyncio"
 
-calling_handler: "ContextVar[tuple[Slots, Job] | None]" = ContextVar("calling_handler", default=None)
+calling_handler: ContextVar[tuple[Slots, Job] | None] = ContextVar("calling_handler", default=None)
 """The attempt that the current code is part of. Its tasks and `asyncio.to_thread` inherit this."""
 
 
-def refuse_in_own_handler(slots: "Slots", call: str) -> None:
+def refuse_in_own_handler(slots: Slots, call: str) -> None:
     if (caller := calling_handler.get()) and caller[1] in slots.running:
         raise Deadlock(
             f"a handler cannot call {call} on its own worker, which would wait for that handler: "
@@ -32,7 +32,7 @@ def refuse_to_block_event_loop() -> None:
 
 
 @contextmanager
-def waiting_for(awaited: "Job", timeout: float | None) -> Generator[None]:
+def waiting_for(awaited: Job, timeout: float | None) -> Generator[None]:
     """Refuse a handler's wait for its own job, or for one that needs a slot when every slot is blocked in this way."""
     if not (caller := calling_handler.get()):
         yield

@@ -57,7 +57,7 @@ class Job:
 
     _context: Context | None = None
 
-    def __init__(self, store: "Store[Any]", id: JobId, queue: str, payload: Any, options: Options) -> None:
+    def __init__(self, store: Store[Any], id: JobId, queue: str, payload: Any, options: Options) -> None:
         self._store = store
         self.id = id
         self.queue = queue

@@ -6,10 +6,8 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 from weakref import WeakKeyDictionary, WeakSet
-
-T = TypeVar("T")
 
 log = logging.getLogger(__package__)
 
@@ -31,13 +29,13 @@ _reported: set[str] = set()
 _is_interrupted = False
 
 
-def fork_safe(lock: T) -> T:
+def fork_safe[T](lock: T) -> T:
     """Have this lock released in a forked child, where the thread that held it no longer exists."""
     _locks.add(lock)
     return lock
 
 
-def on_fork(instance: T, method: Callable[[T], None]) -> None:
+def on_fork[T](instance: T, method: Callable[[T], None]) -> None:
     """Call `method(instance)` in a forked child, which has none of its parent's other threads."""
     _fork_hooks[instance] = method
 

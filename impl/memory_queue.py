@@ -14,7 +14,7 @@ class MemoryJob(Job):
 
     phase: State = "pending"
     timer: Timer | None = None
-    batch: "Batch | None" = None
+    batch: Batch | None = None
     outcome: Outcome | None = None
     is_cancelled = False
     """Whether it was cancelled during its running attempt."""

@@ -57,7 +57,7 @@ class ScriptConnection:
         try:
             try:
                 reply = self._evaluate(b"EVALSHA", DIGEST, arguments)
-            except (NoScriptError, redis.ConnectionError, redis.TimeoutError):
+            except NoScriptError, redis.ConnectionError, redis.TimeoutError:
                 # Redis has restarted, or the reply is lost. Every step is safe to send twice.
                 reply = self._evaluate(b"EVAL", SCRIPT, arguments)
         except redis.RedisError as error:

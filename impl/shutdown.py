@@ -21,7 +21,7 @@ class Shutdown:
     """In memory, finish the running and pending jobs. On Redis pending jobs are safe, so finish only those that run."""
 
     def __init__(
-        self, worker: "Worker", slots: "Slots", halt: Callable[[], None], wait: Callable[[float | None], None]
+        self, worker: Worker, slots: Slots, halt: Callable[[], None], wait: Callable[[float | None], None]
     ) -> None:
         self._worker = worker
         self._slots = slots
@@ -54,7 +54,7 @@ class Shutdown:
             ]
 
 
-def jobs_left(slots: "Slots", queue: str) -> str:
+def jobs_left(slots: Slots, queue: str) -> str:
     """A count of the queue's jobs that have not ended, such as `2 pending, 1 retry`."""
     counts: dict[str, int] = {state: len(slots.store.jobs(queue, state)) for state in ("pending", "scheduled", "retry")}
     counts["active"] = sum(job.queue == queue for job in slots.running)

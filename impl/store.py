@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from .clock import Clock
 from .errors import StoreError
@@ -15,13 +15,12 @@ from .waits import Wait
 RETRY_INTERVAL = 0.25
 """How many seconds pass between tries while a store cannot be reached."""
 
-J = TypeVar("J", bound=Job)
 
 Watcher = Callable[[int], None]
 """Told that a queue's pending jobs may have changed, and how many jobs this process has just submitted to it."""
 
 
-class Store(ABC, Generic[J]):
+class Store[J: Job](ABC):
     """Named queues of jobs, with the timers that move them. Each method is one atomic step.
 
     The store's one `lock` guards it and every worker on it. Callers of these methods hold it, which is why a worker

@@ -84,15 +84,15 @@ class JobRecord:
     reading: str | None = None
     """The state that the queue gave for the job, if it was asked since the last attempt."""
 
-    def start(self) -> "JobRecord":
+    def start(self) -> JobRecord:
         older = (ATTEMPT_TRANSITIONS.get((state, "overtake"), state) for state in self.attempts)
         attempts = (*older, ATTEMPT_TRANSITIONS["new", "start"])
         return replace(self, attempts=attempts, started_after_cancel=self.cancelled, reading=None)
 
-    def fault(self) -> "JobRecord":
+    def fault(self) -> JobRecord:
         return replace(self, faults=self.faults + 1, attempts_before_fault=len(self.attempts))
 
-    def end(self, index: int, event: AttemptEvent) -> "JobRecord":
+    def end(self, index: int, event: AttemptEvent) -> JobRecord:
         """An attempt that dies with no fault was ended by its own queue, as at a timeout. That is a failure."""
         ended = ATTEMPT_TRANSITIONS[self.attempts[index], "error" if event == "die" and not self.faults else event]
         return replace(self, attempts=(*self.attempts[:index], ended, *self.attempts[index + 1 :]), reading=None)

@@ -5,7 +5,6 @@ Any method may raise `Undecided`, when the answer depends on a choice that is op
 
 from collections.abc import Callable, Sequence
 from operator import attrgetter
-from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,8 +16,6 @@ from .core.state import TOPIC, OpenCall, Setup, State, Worker, with_choices, wit
 from .core.transitions import Subject, Transition
 from .features.waits import WAITS
 from .tables import ACTING_OPS, BLOCKING_OPS, CALLS, ENABLED, FIRST_STAGES, STEPS, TARGETS, ops_that
-
-T = TypeVar("T")
 
 Taken = tuple[tuple[Transition, str], ...]
 """Transitions taken together, each with the name of its job, if it has one."""
@@ -45,7 +42,7 @@ def initial(hello: Hello, reset: Call, choices: Choices) -> State:
     return replace(node, peers=(node,) * (reset.workers - 1))
 
 
-def under_each_choice(state: State, question: Callable[[State], T]) -> list[tuple[State, T]]:
+def under_each_choice[T](state: State, question: Callable[[State], T]) -> list[tuple[State, T]]:
     """Ask of `state`, or, if the answer turns on open choices, of a copy of it for each of their values."""
     try:
         return [(state, question(state))]

@@ -23,7 +23,7 @@ def edges(which: Lifecycle, transitions: Iterable[Transition] = TRANSITIONS) -> 
     ]
 
 
-def lifecycle(which: Lifecycle, transitions: Iterable[Transition] = TRANSITIONS) -> "nx.MultiDiGraph[str]":
+def lifecycle(which: Lifecycle, transitions: Iterable[Transition] = TRANSITIONS) -> nx.MultiDiGraph[str]:
     """A lifecycle with an edge for each transition, keyed by its id. Jobs begin at `new`."""
     import networkx as nx
 

@@ -57,7 +57,7 @@ class Celery(Adapter):
     parallel = True
     settle = settle_threads
 
-    current: "Celery"
+    current: Celery
 
     def reset(self, concurrency: int, auto_run: bool = True) -> None:
         Celery.current = self

@@ -3,10 +3,6 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class Bell:
@@ -25,7 +21,7 @@ class Bell:
             self._rings += 1
             self._rung.notify_all()
 
-    def ringing(self, change: Callable[P, T]) -> Callable[P, T]:
+    def ringing[**P, T](self, change: Callable[P, T]) -> Callable[P, T]:
         def change_then_ring(*args: P.args, **kwargs: P.kwargs) -> T:
             try:
                 return change(*args, **kwargs)

@@ -55,7 +55,7 @@ _suspension_loop.time = NappingTime(bell.nap)
 class Workers:
     """The threads that serve some queues, the first queue first. There is one set at a time."""
 
-    current: "Workers"
+    current: Workers
 
     def __init__(self, queues: list[Any], size: int, handler: Callable[[str], str]) -> None:
         Workers.current = self

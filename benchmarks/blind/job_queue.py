@@ -34,7 +34,7 @@ class Job:
     state: str = "new"
     attempts: int = 0
     retried: int = 0
-    timer: "Timer | None" = None
+    timer: Timer | None = None
     report: dict[str, str] = field(default_factory=dict[str, str])
 
 

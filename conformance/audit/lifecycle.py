@@ -4,7 +4,7 @@ from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from itertools import accumulate, pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ...model import CLOSED, JOB_STATES, job_moves
 from ..errors import InputError
@@ -71,7 +71,6 @@ _Interpretation = tuple[int, _Steps]
 """Its cost and its steps."""
 _Instant = tuple[Code, ...]
 _Outcomes = dict[str, tuple[int, tuple[Step, ...]]]
-_Key = TypeVar("_Key")
 
 
 class Lifecycle:
@@ -207,7 +206,7 @@ class Lifecycle:
         return Kind.LEGAL, _BY_OPERATOR if by_operator else 0
 
 
-def _keep_cheaper(best: dict[_Key, _Interpretation], key: _Key, cost: int, steps: _Steps) -> None:
+def _keep_cheaper[Key](best: dict[Key, _Interpretation], key: Key, cost: int, steps: _Steps) -> None:
     if key not in best or cost < best[key][0]:
         best[key] = cost, steps
 

@@ -124,7 +124,7 @@ class Campaign:
                 replay.cancel()
             self._report_progress()
 
-    def _replay_early(self, outcome: Outcome, replays: "list[asyncio.Task[Outcome | None]]") -> None:
+    def _replay_early(self, outcome: Outcome, replays: list[asyncio.Task[Outcome | None]]) -> None:
         """Something is overdue. The replays start now, so that their waits overlap the one that is under way."""
         trial = outcome.trial
         self._suspects.add(trial)
@@ -137,10 +137,10 @@ class Campaign:
         is_likely = outcome.is_certain or (outcome.violation.rule.id in rules if outcome.violation else bool(rules))
         return max(min(self.confirmations, 1) if is_likely else self.confirmations, bool(outcome.doubt))
 
-    def _replay(self, trial: Trial) -> "asyncio.Task[Outcome | None]":
+    def _replay(self, trial: Trial) -> asyncio.Task[Outcome | None]:
         return self._tasks.create_task(self._run(Execution(self._lab, trial, explains=False), Rank.REPLAY))
 
-    async def _confirm(self, outcome: Outcome, replays: "list[asyncio.Task[Outcome | None]]") -> bool:
+    async def _confirm(self, outcome: Outcome, replays: list[asyncio.Task[Outcome | None]]) -> bool:
         """Whether the failure is real. A busy machine can expire a lease, so only replays can tell."""
         assert outcome.violation
         account, trial, rule = self._account, outcome.trial, outcome.violation.rule

@@ -83,7 +83,7 @@ class Cluster:
         if kind != "request":
             self._changed.set()
 
-    def spawn(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[object]":
+    def spawn(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[object]:
         """An error in the task is raised by the next `until`."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
@@ -222,7 +222,7 @@ class Cluster:
     def _on_call(self, node: Node, call: GateCall) -> Callable[[], None]:
         return self._observer.on_call(node, call) if self._observer else lambda: None
 
-    def _reap(self, task: "asyncio.Task[Any]") -> None:
+    def _reap(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
             self._fail(error)

@@ -4,18 +4,16 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from ..report import INTERRUPTED
-
-T = TypeVar("T")
 
 
 class _InterruptedError(Exception):
     pass
 
 
-def interruptible(callback: Callable[[T], None]) -> Callable[[T], None]:
+def interruptible[T](callback: Callable[[T], None]) -> Callable[[T], None]:
     """A callback may raise KeyboardInterrupt to end the run. asyncio would then skip all the clean-up."""
 
     def call(argument: T) -> None:

@@ -27,7 +27,7 @@ _TAIL_BYTES, _TAIL_LINES = 4000, 15
 
 
 class Machine:
-    def __init__(self, watchdog: "subprocess.Popen[bytes]") -> None:
+    def __init__(self, watchdog: subprocess.Popen[bytes]) -> None:
         self.trees, self._watchdog = ProcessTrees(), watchdog
         self.cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         self.own_load = 0.0
@@ -151,7 +151,7 @@ class Process:
         return "It printed nothing."
 
 
-def _exit_of(popen: "subprocess.Popen[bytes]") -> "asyncio.Future[int]":
+def _exit_of(popen: subprocess.Popen[bytes]) -> asyncio.Future[int]:
     loop = asyncio.get_running_loop()
     exited: asyncio.Future[int] = loop.create_future()
 

@@ -93,12 +93,12 @@ class Plan:
         if taking and not any(each.regular for each in taking):
             self._submit("succeeds", [Choice(Rank.LIKELY, (Fault("kill", taking[0].point),))])
 
-    async def _time_backoff(self, runs: "list[asyncio.Task[list[Traffic]]]") -> None:
+    async def _time_backoff(self, runs: list[asyncio.Task[list[Traffic]]]) -> None:
         await asyncio.gather(*runs)
         self._timing.is_measured = True
 
     async def _in_scenario(
-        self, name: str, runs: "asyncio.Task[list[Traffic]]", background: Traffic, usual: set[Point]
+        self, name: str, runs: asyncio.Task[list[Traffic]], background: Traffic, usual: set[Point]
     ) -> None:
         self._at_requests(name, _job_points(await runs, background), usual)
 

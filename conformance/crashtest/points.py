@@ -42,7 +42,7 @@ class Traffic:
         else:
             self.fruitless.setdefault((request.command, request.label), request)
 
-    def copy(self) -> "Traffic":
+    def copy(self) -> Traffic:
         return Traffic(list(self.sightings), dict(self.fruitless))
 
 

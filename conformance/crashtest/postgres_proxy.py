@@ -53,7 +53,7 @@ _LONGEST_LABEL = 60
 
 
 @asynccontextmanager
-async def postgres_stores(set_up: Callable[[Store], Awaitable[None]]) -> AsyncGenerator["PostgresStores"]:
+async def postgres_stores(set_up: Callable[[Store], Awaitable[None]]) -> AsyncGenerator[PostgresStores]:
     """One server for the run. Each trial gets a copy of the database that `set_up` prepared."""
     async with in_thread(private_postgres()) as url:
         template = PostgresStore(url, _TEMPLATE)
@@ -78,7 +78,7 @@ class PostgresStores:
         self._url, self._numbers = url, count(1)
 
     @asynccontextmanager
-    async def empty_store(self) -> AsyncGenerator["PostgresStore"]:
+    async def empty_store(self) -> AsyncGenerator[PostgresStore]:
         name = f"trial_{next(self._numbers)}"
         await _execute(self._url, f"CREATE DATABASE {name} TEMPLATE {_TEMPLATE}")
         yield PostgresStore(self._url, name)

@@ -69,7 +69,7 @@ class RedisStores:
     memory_per_connection = 0
 
     @asynccontextmanager
-    async def empty_store(self) -> AsyncGenerator["RedisStore"]:
+    async def empty_store(self) -> AsyncGenerator[RedisStore]:
         async with in_thread(private_redis()) as url:
             yield RedisStore(url)
 

@@ -38,7 +38,7 @@ class _Waiting:
     order: float
     number: int
     execution: Execution = field(compare=False)
-    admitted: "asyncio.Future[bool]" = field(compare=False)
+    admitted: asyncio.Future[bool] = field(compare=False)
 
 
 class Scheduler:

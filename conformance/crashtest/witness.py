@@ -47,7 +47,7 @@ def is_witness(path: Path) -> bool:
     """Whether a file is a failed trial, and not a check's history. A pipe is left unread."""
     try:
         return path.is_file() and "crashtest" in msgspec.json.decode(_first_line(path), type=Line)
-    except (OSError, ValueError, RecursionError):
+    except OSError, ValueError, RecursionError:
         return False
 
 

@@ -19,7 +19,7 @@ class Cause:
     """What its shrunk witness needs beyond plain work, in order. The last is taken to set the fault off."""
 
     @staticmethod
-    def of(failure: Failure, witness: Program, is_in_a_wait: bool) -> "Cause":
+    def of(failure: Failure, witness: Program, is_in_a_wait: bool) -> Cause:
         """Unless the fault is in a wait, a wait is only how it shows."""
         return Cause(failure, tuple(each for each in _features(witness) if is_in_a_wait or each not in PASSIVE_OPS))
 

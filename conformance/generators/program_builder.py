@@ -67,7 +67,7 @@ class ProgramBuilder:
         self._called: set[str] = set()
         self._longest_timer = 0.0
 
-    def fork(self) -> "ProgramBuilder":
+    def fork(self) -> ProgramBuilder:
         twin = copy(self)
         vars(twin).update({name: copy(each) for name, each in vars(self).items() if type(each) in (list, dict, set)})
         return twin

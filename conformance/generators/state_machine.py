@@ -46,7 +46,7 @@ def _some_of(options: Options) -> st.SearchStrategy[dict[str, Any]]:
     return st.fixed_dictionaries(each).map(lambda drawn: {f: value for f, value in drawn.items() if value is not None})
 
 
-def _can_call(ops: Collection[str]) -> Callable[["QueueMachine"], bool]:
+def _can_call(ops: Collection[str]) -> Callable[[QueueMachine], bool]:
     return lambda machine: bool(machine.possible_calls(ops))
 
 

@@ -10,7 +10,6 @@ from functools import cache, cached_property
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from random import Random
-from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -33,8 +32,6 @@ from .scripts import scripted_programs
 from .situations import Situation, situations
 from .triples import Triples
 from .worker_paths import worker_paths
-
-T = TypeVar("T")
 
 CALLS_IN_A_PROGRAM = 60
 """Cases share an instance up to this length. More would save resets, but a fault would hide more of what follows."""
@@ -211,13 +208,13 @@ class Planner:
         there = list(builder.program)
         return Route(there, builder.end()[len(there) :])
 
-    def _cached(self, name: str, kind: type[T], plan: Callable[[], Iterable[T]]) -> Iterator[T]:
+    def _cached[T](self, name: str, kind: type[T], plan: Callable[[], Iterable[T]]) -> Iterator[T]:
         """A plan is made as it is used, and saved if it is used up."""
         subject = repr((name, replace(self._alphabet.hello, name=""), dict(self.choices)))
         file = cache_folder() / "tours" / _planner_version() / hashlib.sha256(subject.encode()).hexdigest()[:24]
         try:
             items: list[T] = msgspec.msgpack.decode(file.read_bytes(), type=list[kind])  # pyright: ignore
-        except (OSError, msgspec.MsgspecError):
+        except OSError, msgspec.MsgspecError:
             items = list[T]()
             for item in plan():
                 items.append(item)

@@ -55,7 +55,7 @@ class Adapter:
     blocking: ClassVar[Collection[str]] = ()
     """Ops that may block until a later call, besides the waits and `restart`. Each such call gets a thread."""
 
-    kit: "Bookkeeping"
+    kit: Bookkeeping
     """Set by the kit before `reset`."""
 
     def handle(self, job: str) -> str:

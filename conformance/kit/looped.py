@@ -4,14 +4,11 @@ import asyncio
 import inspect
 import threading
 from collections.abc import Coroutine, Iterable
-from typing import TypeVar
 
 from .adapter import Adapter
 from .description import Description
 from .gates import Emit, Line
 from .replies import raised, returned
-
-T = TypeVar("T")
 
 CANCELLING_TIME = 1.0
 """How many seconds the tasks of a discarded queue get to end."""
@@ -50,7 +47,7 @@ class LoopRunner:
         self._thread.join()
         self._loop.close()
 
-    def _await(self, work: Coroutine[None, None, T]) -> T:
+    def _await[T](self, work: Coroutine[None, None, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     def _start(self, works: Iterable[Coroutine[None, None, object]]) -> None:

@@ -24,7 +24,7 @@ class Race:
         self._barrier = threading.Barrier(size)
         self._ends: list[threading.Event] = []
 
-    def __enter__(self) -> "Race":
+    def __enter__(self) -> Race:
         sys.setswitchinterval(1e-5)
         return self
 

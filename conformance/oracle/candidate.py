@@ -29,7 +29,7 @@ class Candidate(Struct, frozen=True, cache_hash=True):
     unlisted: int = 0
     """How many more jobs are pending than the state holds: see `state_compaction`."""
 
-    def with_state(self, state: State) -> "Candidate":
+    def with_state(self, state: State) -> Candidate:
         return Candidate(state, self.unreported, self.unread, self.advanced, self.unlisted)
 
     def values(self, worker: int, read: Read) -> observations.Values:
@@ -43,11 +43,11 @@ class Candidate(Struct, frozen=True, cache_hash=True):
         values = self.values(worker, read)
         return values is None or read.value in values
 
-    def successors(self, time: float) -> "list[tuple[Candidate, Move]]":
+    def successors(self, time: float) -> list[tuple[Candidate, Move]]:
         moves = MODEL.moves(self.state, Now(time, -self.advanced))
         return [(self.after(move), move) for move in moves] if moves else []
 
-    def begun(self, call: Call, reads: Sequence[Read] = ()) -> "tuple[Candidate, Move]":
+    def begun(self, call: Call, reads: Sequence[Read] = ()) -> tuple[Candidate, Move]:
         """With a call opened. An `observe` is opened with the reads that it will report."""
         unread = (*self.unread, *((call, read) for read in reads)) if reads else self.unread
         advanced = 0 if call.op in ACTING_OPS and not call.worker else self.advanced
@@ -56,12 +56,12 @@ class Candidate(Struct, frozen=True, cache_hash=True):
             unreported = tuple(each for each in unreported if each != ("cancelled", call.job))
         return Candidate(self.state, unreported, unread, advanced, self.unlisted).after(move), move
 
-    def performed(self, call: Call) -> "tuple[Candidate, Move]":
+    def performed(self, call: Call) -> tuple[Candidate, Move]:
         """Once an open call has taken effect."""
         move = MODEL.perform(self.state, call)
         return self.after(move), move
 
-    def after(self, move: Move) -> "Candidate":
+    def after(self, move: Move) -> Candidate:
         unreported, unread, advanced = self.unreported, self.unread, self.advanced
         for transition, job in move.taken:
             if transition.event:

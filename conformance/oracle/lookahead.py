@@ -17,7 +17,7 @@ class Lookahead:
         self._queued: deque[Queued] = deque()
         self._answers: dict[int, Queued | None] = {}
 
-    def copy(self) -> "Lookahead":
+    def copy(self) -> Lookahead:
         twin = Lookahead()
         twin._queued, twin._answers = deque(self._queued), dict(self._answers)
         return twin

@@ -137,7 +137,7 @@ class Oracle:
         """Whether a real timer has fired in a history with no times, so that nobody can say if it was early."""
         return self._time.now == inf and any(each.trigger == "due" for each in self.state_set.certainly_took())
 
-    def likeliest(self) -> "Oracle":
+    def likeliest(self) -> Oracle:
         """A copy that takes each open choice to have the first value that is still possible."""
         self.state_set.expect_anything()
         twin = copy(self)
@@ -174,7 +174,7 @@ class Oracle:
             if not observe.keys() <= _PLAIN_FIELDS or not (reads := self.foresaw(answer)):
                 return False
             self._time.reach(max(observe.get("t", 0), answer.get("t", 0)))
-        except (ProtocolError, TypeError, Undecided):
+        except ProtocolError, TypeError, Undecided:
             return False
         self.last_number, self.returns = number, self.returns + 1
         self.fields_read.update([read.field for read in reads])

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import reduce
 from math import inf
-from typing import TypeVar
 
 from ...model import (
     TRANSITIONS,
@@ -25,7 +24,6 @@ from .blame import nearness
 from .candidate import Candidate
 from .matching import Mismatch
 
-T = TypeVar("T")
 Judge = Callable[[Candidate], Candidate | Mismatch]
 Masks = dict[Candidate, int]
 """For each candidate, the bits of its transitions and its flags."""
@@ -68,7 +66,7 @@ class StateSet:
     def states(self) -> list[State]:
         return [candidate.state for candidate in self.candidates]
 
-    def assuming(self, fixed: Choices | None = None) -> "StateSet":
+    def assuming(self, fixed: Choices | None = None) -> StateSet:
         """A copy, with only the candidates that allow these choices."""
         copy = StateSet((), self._most)
         copy.placed_by, copy._has_timers = self.placed_by, self._has_timers
@@ -245,7 +243,7 @@ def _at_rest(candidates: Masks) -> Masks:
     return {each: mask for each, mask in candidates.items() if not mask & _BUSY}
 
 
-def _forks(candidate: Candidate, question: Callable[[Candidate], T]) -> list[tuple[Candidate, T]]:
+def _forks[T](candidate: Candidate, question: Callable[[Candidate], T]) -> list[tuple[Candidate, T]]:
     try:
         return [(candidate, question(candidate))]
     except Undecided:

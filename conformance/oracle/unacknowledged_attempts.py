@@ -46,7 +46,7 @@ class UnacknowledgedAttempts:
         self._first_timeout = inf
         self._advanced = 0.0
 
-    def copy(self) -> "UnacknowledgedAttempts":
+    def copy(self) -> UnacknowledgedAttempts:
         copy = UnacknowledgedAttempts()
         vars(copy).update(vars(self), _attempts=dict(self._attempts))
         return copy

@@ -79,7 +79,7 @@ def first_violation(
         oracle.flush()
     except Violation as violation:
         return violation
-    except (Overflow, Unjudgeable):
+    except Overflow, Unjudgeable:
         return None
     return oracle.state_set.choices()
 

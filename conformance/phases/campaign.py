@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import inf
-from typing import TypeVar
 
 from ...model import Rule
 from ..failures.findings import Findings
@@ -16,8 +15,6 @@ from ..runner.adapter_pool import AdapterPool
 from ..runner.driver import MOST_STATES_AT_REST, Driver, RunOptions, run
 from ..runner.link import Link
 from ..runner.pipeline import can_pipeline, run_planned
-
-T = TypeVar("T")
 
 STEPS_AFTER_A_FAILURE = 2_000
 """Unless it is thorough, a check ends so many steps after its last new failure, at the latest."""
@@ -71,7 +68,7 @@ class Campaign:
         has_steps = self.steps < min(self._last_step, self._last_step_of_all)
         return has_steps and self.seconds_in_phase < self._seconds and self.in_budget()
 
-    def run_each(self, items: Iterable[T], work: Callable[[Link, T], object]) -> None:
+    def run_each[T](self, items: Iterable[T], work: Callable[[Link, T], object]) -> None:
         """On all the adapters, for as long as the phase goes on. No item is taken that is not run."""
         source = iter(items)
 

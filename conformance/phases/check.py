@@ -68,7 +68,7 @@ def check(
     accept: str | None = None,
     accept_rules: Collection[str] = (),
     replay_options: Sequence[str] = (),
-    machine: "type[QueueMachine] | None" = None,
+    machine: type[QueueMachine] | None = None,
     on_progress: Callable[[Progress], None] = lambda progress: None,
     on_failure: Callable[[Failure], None] = lambda failure: None,
 ) -> Report:
@@ -107,7 +107,7 @@ def check(
 
 class _Checker:
     def __init__(
-        self, campaign: Campaign, known_failures: KnownFailures, machine: "type[QueueMachine] | None", seed: int
+        self, campaign: Campaign, known_failures: KnownFailures, machine: type[QueueMachine] | None, seed: int
     ):
         self._campaign, self._known_failures, self._machine, self._seed = campaign, known_failures, machine, seed
         self._seconds = SECONDS_WITH_SETTLE if campaign.hello.is_exact else SECONDS_WITHOUT

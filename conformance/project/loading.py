@@ -6,7 +6,7 @@ from collections.abc import Generator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..kit import Adapter
@@ -17,8 +17,6 @@ from .settings import Settings, names_a_version
 
 if TYPE_CHECKING:
     from ..generators.state_machine import QueueMachine
-
-T = TypeVar("T")
 
 
 def is_own(target: str | list[str] | None) -> bool:
@@ -47,13 +45,13 @@ def load_adapter(spelling: str, folder: Path) -> type[Adapter]:
     return _load(spelling, Adapter, folder)
 
 
-def load_machine(spelling: str, folder: Path) -> "type[QueueMachine]":
+def load_machine(spelling: str, folder: Path) -> type[QueueMachine]:
     from ..generators.state_machine import QueueMachine
 
     return _load(spelling, QueueMachine, folder)
 
 
-def _load(spelling: str, base: type[T], folder: Path) -> type[T]:
+def _load[T](spelling: str, base: type[T], folder: Path) -> type[T]:
     where, _, name = spelling.rpartition(":")
     if not where:
         raise InputError(f"name the class too, as in {spelling}:Class")

@@ -52,7 +52,7 @@ class Settings(Struct, frozen=True):
     junit: Path | None = None
     html: Path | None = None
 
-    def overridden(self, **options: object) -> "Settings":
+    def overridden(self, **options: object) -> Settings:
         return replace(self, **{name: value for name, value in options.items() if value is not None})
 
     def replay_options(self) -> list[str]:

@@ -110,7 +110,7 @@ class Times:
     """How far short of a due time it can be with the timer surely not fired. None for a real clock."""
 
     @staticmethod
-    def of(hello: Hello) -> "Times":
+    def of(hello: Hello) -> Times:
         resolution = hello.timer_resolution
         if "advance" in hello.ops:  # Whole numbers, so that no rounding can part the target's clock from the model's.
             return Times(

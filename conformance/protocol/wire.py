@@ -1,7 +1,7 @@
 """One line of the protocol: decoding it, its limits, and what its fields must be."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -25,7 +25,6 @@ LONGEST_LINE = 1 << 20
 """In bytes."""
 DEEPEST_NESTING = 32
 
-T = TypeVar("T")
 
 _decode = msgspec.json.Decoder(dict[str, Any]).decode
 encode = msgspec.json.Encoder().encode
@@ -60,7 +59,7 @@ def _nests_past(value: Any, depth: int) -> bool:
     return bool(inner) and (depth <= 1 or any(_nests_past(each, depth - 1) for each in inner))
 
 
-def typed(line: Line, kind: type[T]) -> T:
+def typed[T](line: Line, kind: type[T]) -> T:
     try:
         return msgspec.convert(line, kind)
     except msgspec.ValidationError as error:

@@ -4,13 +4,10 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from ..target import Command
 from .connection import Target
 from .link import Link
-
-T = TypeVar("T")
 
 FIRST_ADAPTERS = 3
 """Two adapters work while the lines of a third are judged."""
@@ -33,7 +30,7 @@ class AdapterPool:
         self._own_time = time.process_time()
         self._cpu_times: tuple[float, float] | None = None
 
-    def each(self, items: Iterable[T], work: Callable[[Link, T], object]) -> None:
+    def each[T](self, items: Iterable[T], work: Callable[[Link, T], object]) -> None:
         """Do the work for every item, on whichever adapter is free. The first exception ends it."""
         source, lock = iter(items), threading.Lock()
         joined: list[Future[None]] = []

@@ -102,7 +102,7 @@ class Driver:
         self._judged(lambda: answer.update(self.instance.call_unjudged(op, fields)))
         return None if self.over else answer
 
-    def end(self) -> "Driver":
+    def end(self) -> Driver:
         if not self.over:
             self._judged(self._conclude)
         return self

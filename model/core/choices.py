@@ -68,14 +68,14 @@ class Choices(dict[str, str]):
         return self.domains[name][0] == value
 
     @cache  # noqa: B019 (equal choices are one object, which lives for ever anyway)
-    def forks(self, name: str) -> tuple["Choices", ...]:
+    def forks(self, name: str) -> tuple[Choices, ...]:
         return tuple(self.narrowed({name: value}) for value in self.domains[name])
 
-    def narrowed(self, fixed: Mapping[str, str]) -> "Choices":
+    def narrowed(self, fixed: Mapping[str, str]) -> Choices:
         return choosing({**self.domains, **{name: (value,) for name, value in fixed.items()}})
 
     @cached_property
-    def likeliest(self) -> "Choices":
+    def likeliest(self) -> Choices:
         """Every open choice fixed at its first possible value."""
         return choosing({name: values[:1] for name, values in self.domains.items()})
 

@@ -64,7 +64,7 @@ class Hello(Struct, frozen=True):
     def longest_back_off(self) -> float:
         return max((high for _, high in self.backoffs), default=self.retry_delay)
 
-    def sets_real_timer(self, call: "Call") -> bool:
+    def sets_real_timer(self, call: Call) -> bool:
         """Whether a call may leave the queue with something to do later, at a time that no `advance` brings on."""
         backs_off = call.max_retry and (self.longest_back_off or self.timer_resolution)
         timed = call.delay or call.retention or call.timeout or backs_off

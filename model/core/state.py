@@ -144,7 +144,7 @@ class OpenCall(Struct, frozen=True, cache_hash=True):
     """The operations and waits that it has still to go through."""
     held: bool = False
     """Whether the condition of its present wait has held at some moment."""
-    transition: "Transition | None" = None
+    transition: Transition | None = None
     """The one that its last operation took, which says what it returns."""
     abandoned: bool = False
     """It may return anything or never, as when its worker has crashed."""
@@ -164,7 +164,7 @@ class State(Struct, frozen=True, cache_hash=True):
     worker: Worker
     store: Store = Store()
     calls: tuple[OpenCall, ...] = ()
-    peers: tuple["State", ...] = ()
+    peers: tuple[State, ...] = ()
 
 
 _AFTER_A_MOVE = {"holder": None, "ready": -inf, "cancelled": False, "unordered": False, "archived_by_call": False}

@@ -3,16 +3,16 @@
 from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Generic, Literal
+from typing import Literal
 
 from .liveness import Arc, fair_loop, first_deadlock
-from .system import A, Always, AlwaysOnStep, AlwaysPossible, Edge, Eventually, Property, S, Sometimes, System
+from .system import Always, AlwaysOnStep, AlwaysPossible, Edge, Eventually, Property, Sometimes, System
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 
 
 @dataclass(frozen=True)
-class Trace(Generic[S, A]):
+class Trace[S, A: Hashable]:
     start: S
     edges: Sequence[Edge[S, A]]
     loop: int | None = None
@@ -20,7 +20,7 @@ class Trace(Generic[S, A]):
 
 
 @dataclass(frozen=True)
-class Exploration(Generic[S, A]):
+class Exploration[S, A: Hashable]:
     states: int
     edges: int
     actions: frozenset[A]
@@ -29,12 +29,14 @@ class Exploration(Generic[S, A]):
     """For each property that failed, except a `Sometimes`, which has nothing to show."""
 
 
-def search(system: System[S, A], properties: Sequence[Property[S, A]], max_states: int) -> Exploration[S, A]:
+def search[S, A: Hashable](
+    system: System[S, A], properties: Sequence[Property[S, A]], max_states: int
+) -> Exploration[S, A]:
     """Stops at the first state or step that breaks a property, or past `max_states`. The rest is then inconclusive."""
     return _Search(system, properties).run(max_states)
 
 
-class _Search(Generic[S, A]):
+class _Search[S, A: Hashable]:
     """Only the frontier's states are kept. The others are numbers, and a trace is found by walking to them again."""
 
     def __init__(self, system: System[S, A], properties: Sequence[Property[S, A]]) -> None:

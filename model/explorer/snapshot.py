@@ -33,7 +33,7 @@ class Action(Struct, frozen=True, cache_hash=True):
 
     @staticmethod
     @cache
-    def of(kind: Kind, call: Call | None, taken: Taken) -> "Action":
+    def of(kind: Kind, call: Call | None, taken: Taken) -> Action:
         transition = taken[0][0] if taken and kind != "begin" else None
         return Action(
             kind,

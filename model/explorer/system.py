@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, Protocol, TypeVar
-
-S = TypeVar("S")
-A = TypeVar("A", bound=Hashable)
+from typing import NamedTuple, Protocol
 
 
-class Edge(NamedTuple, Generic[S, A]):
+class Edge[S, A: Hashable](NamedTuple):
     action: A
     state: S
     fair: Hashable = None
@@ -17,7 +14,7 @@ class Edge(NamedTuple, Generic[S, A]):
     """Edges marked so are assumed to be taken only finitely often."""
 
 
-class System(Protocol[S, A]):
+class System[S, A: Hashable](Protocol):
     def initial(self) -> Iterable[S]: ...
 
     def edges(self, state: S, /) -> Iterable[Edge[S, A]]: ...
@@ -28,19 +25,19 @@ class System(Protocol[S, A]):
 
 
 @dataclass(frozen=True)
-class Always(Generic[S]):
+class Always[S]:
     name: str
     holds: Callable[[S], object]
 
 
 @dataclass(frozen=True)
-class AlwaysOnStep(Generic[S, A]):
+class AlwaysOnStep[S, A: Hashable]:
     name: str
     holds: Callable[[S, A, S], object]
 
 
 @dataclass(frozen=True)
-class AlwaysPossible(Generic[S]):
+class AlwaysPossible[S]:
     """From every state, some path leads to one where it holds. A state without such a path is a deadlock."""
 
     name: str
@@ -48,7 +45,7 @@ class AlwaysPossible(Generic[S]):
 
 
 @dataclass(frozen=True)
-class Eventually(Generic[S]):
+class Eventually[S]:
     """No fair behaviour stays for ever in states that await the same thing."""
 
     name: str
@@ -56,9 +53,9 @@ class Eventually(Generic[S]):
 
 
 @dataclass(frozen=True)
-class Sometimes(Generic[S]):
+class Sometimes[S]:
     name: str
     holds: Callable[[S], object]
 
 
-Property = Always[S] | AlwaysOnStep[S, A] | AlwaysPossible[S] | Eventually[S] | Sometimes[S]
+type Property[S, A: Hashable] = Always[S] | AlwaysOnStep[S, A] | AlwaysPossible[S] | Eventually[S] | Sometimes[S]

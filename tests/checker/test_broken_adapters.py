@@ -63,7 +63,7 @@ def is_running(pid):
     try:
         os.kill(pid, 0)
         return sys.platform != "linux" or "zombie" not in Path(f"/proc/{pid}/status").read_text()
-    except (ProcessLookupError, FileNotFoundError):
+    except ProcessLookupError, FileNotFoundError:
         return False
 
 
