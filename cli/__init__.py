@@ -1,6 +1,8 @@
-"""Arguments and terminal output. Each command imports its work when it runs, so that `--help` is quick."""
+"""Arguments and terminal output. Each command imports its work lazily, so that `--help` is quick."""
 
 import signal
+
+lazy from .app import run
 
 __all__ = ["main"]
 
@@ -8,6 +10,4 @@ __all__ = ["main"]
 def main() -> None:
     """An interrupt is held back during the imports, until there is a command to end tidily."""
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    from .app import run
-
     run()

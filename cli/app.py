@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from typing import Annotated, Any, NoReturn
+lazy from importlib.metadata import version
 
 import typer
 from typer.core import TyperGroup
@@ -53,8 +54,6 @@ app = typer.Typer(
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         print(f"queuespec {version('queuespec')}")
         raise typer.Exit
 

@@ -4,18 +4,19 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import nsmallest
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
+lazy import msgspec
 
 from ..conformance.errors import InputError
 from ..conformance.wording import one_line
 from .outputs import HtmlOption, JsonOption, Outputs, write
 from .terminal import EXIT_CODES
-
-if TYPE_CHECKING:
-    from ..conformance.audit import AuditReport
+lazy from ..conformance.audit import AuditReport
+lazy from ..conformance.audit import audit as run_audit
+lazy from ..diagrams import audit_page
 
 _SHOWN = 20
 
@@ -60,15 +61,12 @@ def audit(
     Each row has a time, a job and a state. The logs of common queues need no options.
     Reports illegal moves, what became of the jobs, and the time in each state.
     """
-    import msgspec
-
-    from ..conformance.audit import audit
 
     from_stdin = log == Path("-")
     if from_stdin and sys.stdin.isatty():
         raise InputError("name a log, or pipe one in")
     console = Outputs(json, html=html).vetted(None if from_stdin else log).console()
-    report = audit(
+    report = run_audit(
         sys.stdin.buffer if from_stdin else log,
         queue=queue,
         time_column=time_column or (),
@@ -85,8 +83,6 @@ def audit(
     if json:
         write(json, msgspec.json.encode(report) + b"\n")  # Not indented, since it may list millions of jobs.
     if html:
-        from ..diagrams import audit_page
-
         write(html, audit_page(report).encode())
     console.say("\n".join(_describe(report)))
     raise typer.Exit(EXIT_CODES[report.verdict])

@@ -9,6 +9,8 @@ from typer import Option
 from ..conformance.files import cache_folder, refuse_unwritable
 from .outputs import HtmlOption, JsonOption, JunitOption, Outputs
 from .targets import RedisOption, StoreOption, TargetWords, opened, settings_for
+lazy from ..conformance import check as run_check
+lazy from ..conformance.project.loading import load_machine
 
 SeedOption = Annotated[int | None, Option(metavar="N", description="Repeat the random tests of an earlier run.")]
 BudgetOption = Annotated[float | None, Option(metavar="SECONDS", gt=0, description="Keep testing for this long.")]
@@ -50,8 +52,6 @@ def check(
     queuespec check adapter:MyAdapter     a Python adapter, in this process
     queuespec check -- node adapter.mjs   any program that speaks the protocol
     """
-    from ..conformance import check
-    from ..conformance.project.loading import load_machine
 
     settings = settings_for(target).overridden(
         seed=seed,
@@ -72,7 +72,7 @@ def check(
     with opened(settings) as adapter:
         spelling, folder = (machine, Path()) if machine else (settings.machine, settings.folder)
         try:
-            report = check(
+            report = run_check(
                 adapter,
                 seed=settings.seed,
                 budget=settings.budget,

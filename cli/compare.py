@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument
@@ -12,9 +12,11 @@ from .check import BudgetOption, SeedOption, keep_hypothesis_out_of_the_project
 from .outputs import HtmlOption, JsonOption, MarkdownOption, Outputs, write, write_json
 from .targets import RedisOption, StoreOption, opened
 from .terminal import EXIT_CODES
-
-if TYPE_CHECKING:
-    from ..conformance import Report, Target
+lazy from ..conformance import Command, Report, Target, read_reports
+lazy from ..conformance import compare as run_compare
+lazy from ..conformance.project.settings import Settings, name_or_command
+lazy from ..conformance.runner.link import Link
+lazy from ..diagrams import comparison_page
 
 
 def compare(
@@ -36,20 +38,17 @@ def compare(
 
     Each target is checked in turn, in a process of its own. A report that --json saved is taken as it stands.
     """
-    from ..conformance import compare
 
     console = Outputs(json, html=html).vetted(*map(Path, filter(_is_saved, targets))).console()
     keep_hypothesis_out_of_the_project()
     with ExitStack() as stack:
         stack.callback(console.clear)
         subjects = [subject for target in targets for subject in _subjects(target, redis, stores, stack)]
-        comparison = compare(subjects, seed=seed, budget=budget, on_progress=console.progress)
+        comparison = run_compare(subjects, seed=seed, budget=budget, on_progress=console.progress)
     console.say(comparison.markdown() if markdown else comparison.text())
     if json:
         write_json(json, comparison)
     if html:
-        from ..diagrams import comparison_page
-
         write(html, comparison_page(comparison.reports).encode())
     raise typer.Exit(EXIT_CODES[comparison.verdict])
 
@@ -60,9 +59,6 @@ def _is_saved(target: str) -> bool:
 
 def _subjects(target: str, redis: str | None, stores: StoreOption, stack: ExitStack) -> list[Target] | list[Report]:
     """All are tried before any is checked, so that a mistake in the last costs no wait."""
-    from ..conformance import Command, read_reports
-    from ..conformance.project.settings import Settings, name_or_command
-    from ..conformance.runner.link import Link
 
     if _is_saved(target):
         return read_reports(target)

@@ -6,7 +6,7 @@ import textwrap
 import time
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 import typer
 
@@ -22,9 +22,8 @@ from ..conformance.wording import (
     rules_that_apply,
     target_title,
 )
-
-if TYPE_CHECKING:
-    from ..conformance import Failure, Progress, Report
+lazy from ..conformance import Failure, Progress, Report
+lazy from ..model import CHOICES
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "known": "yellow", "missed": "yellow"}
 _CAUSES_SHOWN = 5
@@ -45,7 +44,6 @@ def _wrapped(items: Iterable[str], separator: str) -> str:
 
 def _choices(report: Report) -> str:
     """Those where the queue differs from the specification, and how many more it shares."""
-    from ..model import CHOICES
 
     differing = {name: value for name, value in report.choices.items() if value != CHOICES[name].values[0]}
     shared = Counter(basis for name, basis in report.choice_basis.items() if name not in differing)

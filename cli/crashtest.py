@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn, TextIO
+from typing import Annotated, NoReturn, TextIO
 
 from typer import Argument, Option
 
@@ -11,10 +11,13 @@ from ..conformance.wording import paragraph
 from .check import AcceptOption, KnownOption
 from .console import Console, rule_counts
 from .outputs import HtmlOption, JsonOption, JunitOption, Outputs
-
-if TYPE_CHECKING:
-    from ..conformance import Failure, Report
-    from ..conformance.crashtest import CrashProgress
+lazy from ..adapters.deployments import DEPLOYMENTS, bundled_deployment
+lazy from ..conformance import Failure, Report
+lazy from ..conformance.crashtest import CrashProgress, CrashReport
+lazy from ..conformance.crashtest import crashtest as run_crashtest
+lazy from ..conformance.crashtest import replay_trial as run_replay_trial
+lazy from ..conformance.crashtest.outcome import EFFECTS
+lazy from ..model.delivery import FAULT_KINDS
 
 _DEFAULT = "deployment.toml"
 _SHOWN_IN_FULL = 3
@@ -58,13 +61,12 @@ def crashtest(
     queuespec crashtest celery            a bundled deployment; a wrong name lists them
     queuespec crashtest deployment.toml   your own
     """
-    from ..conformance.crashtest import crashtest
 
     file, env = located(deployment, app)
     outputs = Outputs(json, junit, html).vetted(file, known)
     console = CrashConsole(outputs.for_people)
     try:
-        report = crashtest(
+        report = run_crashtest(
             file,
             env=env,
             faults=fault or (),
@@ -83,13 +85,12 @@ def crashtest(
 
 
 def replay_trial(file: Path, words: list[str], app: str | None, outputs: Outputs) -> NoReturn:
-    from ..conformance.crashtest import replay_trial
 
     if len(words) > 1:
         raise InputError(f"{file} is from a crash test, so it needs one deployment file or name, and not a command")
     deployment, env = located(words[0] if words else _DEFAULT, app)
     console = CrashConsole(outputs.vetted(deployment).for_people)
-    report = replay_trial(file, deployment, env=env)
+    report = run_replay_trial(file, deployment, env=env)
     for failure in report.failures:
         console.failure(failure)
     outputs.conclude(report, console)
@@ -97,7 +98,6 @@ def replay_trial(file: Path, words: list[str], app: str | None, outputs: Outputs
 
 def located(deployment: str, app: str | None) -> tuple[Path, dict[str, str]]:
     """The file of a deployment, and what to add to the environment of its commands."""
-    from ..adapters.deployments import DEPLOYMENTS, bundled_deployment
 
     path = Path(deployment)
     is_path = path.suffix.lower() == ".toml" or "/" in deployment or path.exists()
@@ -126,9 +126,6 @@ class CrashConsole(Console):
         self._show_progress(f"{progress.done} of {progress.planned} trials", progress.failures)
 
     def verdict(self, report: Report) -> None:
-        from ..conformance.crashtest import CrashReport
-        from ..conformance.crashtest.outcome import EFFECTS
-        from ..model.delivery import FAULT_KINDS
 
         effects = report.effects if isinstance(report, CrashReport) else {}
         lines = [

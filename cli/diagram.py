@@ -7,6 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..conformance.errors import InputError
+lazy from ..conformance.files import write_whole
+lazy from ..diagrams import attempt_drawing, format_of, model_drawing, render, saved_report_drawing
 
 
 class Which(StrEnum):
@@ -30,8 +32,6 @@ def diagram(
     ] = None,
 ) -> None:
     """Draw the lifecycle of a worker, a job or an attempt, from the model's tables."""
-    from ..conformance.files import write_whole
-    from ..diagrams import attempt_drawing, format_of, model_drawing, render, saved_report_drawing
 
     file_format = format_of(output)
     lifecycle = "worker" if which is Which.WORKER else "job"

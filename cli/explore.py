@@ -1,7 +1,7 @@
 """`queuespec explore`: prove the model's own properties."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Option
@@ -11,9 +11,10 @@ from ..conformance.garbage import seldom_collecting
 from ..conformance.wording import suggestion
 from .outputs import JsonOption, Outputs, write_json
 from .terminal import EXIT_CODES
-
-if TYPE_CHECKING:
-    from ..model.explorer import ExploreReport, SceneReport
+lazy from ..model import PROFILES
+lazy from ..model.explorer import Bounds, ExploreReport, SceneReport
+lazy from ..model.explorer import explore as run_explore
+lazy from ..model.explorer.proof import SCENE_NAMES, check_names
 
 _COLUMNS = "{:18}{:11}{:>4}{:>10}{:>12}  {}"
 _SHOWN = 10
@@ -38,9 +39,6 @@ def explore(
 
     Visits every state that each profile can reach within the bounds. A broken property gets its shortest trace.
     """
-    from ..model import PROFILES
-    from ..model.explorer import Bounds, explore
-    from ..model.explorer.proof import SCENE_NAMES, check_names
 
     profiles, scenes = profile or PROFILES, scene or SCENE_NAMES
     try:
@@ -51,7 +49,7 @@ def explore(
     console.say(_COLUMNS.format("scene", "profile", "jobs", "states", "edges", "verdict"))
     bounds = Bounds(jobs=jobs, slots=slots, blocked=blocked, retries=retries, side_jobs=side_jobs)
     with seldom_collecting():
-        report = explore(
+        report = run_explore(
             bounds,
             profiles=profiles,
             scenes=scenes,

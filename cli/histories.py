@@ -1,7 +1,7 @@
 """`queuespec verify` and `queuespec replay`: judge a saved history as it stands, or by making its calls again."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import Annotated, NoReturn
 
 from typer import Argument
 
@@ -9,9 +9,10 @@ from ..conformance.errors import InputError
 from .crashtest import AppOption, replay_trial
 from .outputs import HtmlOption, JsonOption, JunitOption, Outputs
 from .targets import RedisOption, StoreOption, TargetWords, opened, settings_for
-
-if TYPE_CHECKING:
-    from ..conformance import Report
+lazy from ..conformance import Report
+lazy from ..conformance import replay as run_replay
+lazy from ..conformance import verify as run_verify
+lazy from ..conformance.crashtest.witness import is_witness
 
 HistoryArgument = Annotated[Path, Argument(metavar="HISTORY", description="A file of protocol lines.")]
 
@@ -20,10 +21,9 @@ def verify(
     history: HistoryArgument, json: JsonOption = None, junit: JunitOption = None, html: HtmlOption = None
 ) -> None:
     """Judge a recorded history offline."""
-    from ..conformance import verify
 
     outputs = Outputs(json, junit, html).vetted(history)
-    _conclude(verify(history), outputs)
+    _conclude(run_verify(history), outputs)
 
 
 def replay(
@@ -41,8 +41,6 @@ def replay(
     What the queue does this time is judged. With no target, it is that of [tool.queuespec].
     For a failure that crashtest saved, the target is a deployment, and its one trial is repeated.
     """
-    from ..conformance import replay
-    from ..conformance.crashtest.witness import is_witness
 
     outputs = Outputs(json, junit, html).vetted(history)
     if is_witness(history):
@@ -50,7 +48,7 @@ def replay(
     if app is not None:
         raise InputError(f"--app goes with a failure that crashtest saved, and {history} is not one")
     with opened(settings_for(target).overridden(redis=redis, stores=stores)) as adapter:
-        report = replay(history, adapter)
+        report = run_replay(history, adapter)
     _conclude(report, outputs)
 
 

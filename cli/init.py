@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument
 
 from ..conformance.wording import plain
+lazy from ..adapters import scaffold
 
 
 def init(
@@ -24,7 +25,6 @@ def init(
 
     It wraps a tiny sample queue and passes as it stands. No existing file is ever overwritten.
     """
-    from ..adapters import scaffold
 
     folder = folder or Path("queuespec-deployment" if template.lower() == "deployment" else "queuespec-adapter")
     made = scaffold(template, folder)

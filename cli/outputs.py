@@ -3,18 +3,20 @@
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn, TextIO
+from typing import Annotated, NoReturn, TextIO
 
 import typer
 from typer import Option
+lazy import msgspec
 
 from ..conformance.errors import InputError
 from ..conformance.files import refuse_unwritable, write_whole
 from .console import Console
 from .terminal import EXIT_CODES
-
-if TYPE_CHECKING:
-    from ..conformance import Report
+lazy from ..conformance import Report
+lazy from ..conformance.crashtest import CrashReport
+lazy from ..conformance.reporting.junit import junit_xml
+lazy from ..diagrams import crash_page, report_page
 
 STDOUT = Path("-")
 
@@ -58,8 +60,6 @@ class Outputs:
         if self.json:
             write_json(self.json, report)
         if self.junit:
-            from ..conformance.reporting.junit import junit_xml
-
             write(self.junit, junit_xml(report))
         if self.html:
             write(self.html, _page(report).encode())
@@ -67,14 +67,11 @@ class Outputs:
 
 
 def _page(report: Report) -> str:
-    from ..conformance.crashtest import CrashReport
-    from ..diagrams import crash_page, report_page
 
     return crash_page(report) if isinstance(report, CrashReport) else report_page(report)
 
 
 def write_json(path: Path, value: object) -> None:
-    import msgspec
 
     write(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
 

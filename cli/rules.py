@@ -5,6 +5,8 @@ from typing import Annotated
 from typer import Argument
 
 from .outputs import JsonOption, MarkdownOption, Outputs, write_json
+lazy from ..conformance import rulebook
+lazy from ..conformance.reporting.rules_page import rules_markdown, rules_text
 
 
 def rules(
@@ -18,8 +20,6 @@ def rules(
 
     Markdown adds the tables of transitions, and the profiles.
     """
-    from ..conformance import rulebook
-    from ..conformance.reporting.rules_page import rules_markdown, rules_text
 
     Outputs(json).vetted()
     book = rulebook(about)

@@ -7,15 +7,15 @@ from collections.abc import Generator
 from contextlib import contextmanager, redirect_stdout
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from ..conformance.errors import InputError
-
-if TYPE_CHECKING:
-    from ..conformance.project.settings import Settings
-    from ..conformance.runner.connection import Target
+lazy from ..adapters import open_target
+lazy from ..conformance.project.loading import is_own, own_target
+lazy from ..conformance.project.settings import Settings, names_a_version, read_settings
+lazy from ..conformance.runner.connection import Target
 
 
 class StoreName(StrEnum):
@@ -43,7 +43,6 @@ StoreOption = Annotated[
 
 def settings_for(words: list[str] | None) -> Settings:
     """The project's settings, with this target. They describe one queue, so another target is given none of them."""
-    from ..conformance.project.settings import Settings, read_settings
 
     project = read_settings()
     if not words:
@@ -59,7 +58,6 @@ def settings_for(words: list[str] | None) -> Settings:
 
 
 def _one_name(words: list[str]) -> str:
-    from ..conformance.project.settings import names_a_version
 
     name = words[0]
     if len(words) == 1 and names_a_version(name):
@@ -73,8 +71,6 @@ def _one_name(words: list[str]) -> str:
 
 @contextmanager
 def opened(settings: Settings, *, in_own_process: bool = False) -> Generator[Target]:
-    from ..adapters import open_target
-    from ..conformance.project.loading import is_own, own_target
 
     with redirect_stdout(sys.stderr):  # What a queue in this process prints is no part of the report.
         if is_own(settings.target):

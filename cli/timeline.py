@@ -7,6 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..conformance.errors import InputError
+lazy from ..conformance.files import write_whole
+lazy from ..diagrams import format_of, history_page, history_svg, waits_page
 
 
 def timeline(
@@ -16,8 +18,6 @@ def timeline(
     history: Annotated[Path | None, Argument(metavar="[HISTORY]", description="A history, as JSON Lines.")] = None,
 ) -> None:
     """Draw a history, or else a page that plays every kind of wait."""
-    from ..conformance.files import write_whole
-    from ..diagrams import format_of, history_page, history_svg, waits_page
 
     as_svg = format_of(output, ("html", "htm", "svg")) == "svg"
     if history:

@@ -4,12 +4,13 @@ import os
 from pathlib import Path
 from tempfile import TemporaryFile
 
+lazy from platformdirs import user_cache_path
+
 from .errors import InputError
 
 
 def cache_folder() -> Path:
     """The user's cache for installed targets and planned tours. `QUEUESPEC_CACHE` moves it."""
-    from platformdirs import user_cache_path
 
     return Path(os.environ.get("QUEUESPEC_CACHE") or user_cache_path("queuespec"))
 

@@ -27,7 +27,7 @@ from .report import INTERRUPTED, Report
 from .reporting.cases import COVERAGE, Case, cases
 from .wording import failure_text, plain
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # No import here can be lazy, since pytest reads every name of a plugin.
     from .generators.state_machine import QueueMachine
     from .runner.connection import Target
 

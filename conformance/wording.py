@@ -3,10 +3,8 @@
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from .report import Coverage, Failure, FailureStep, MissedTransition, Report
+lazy from .report import Coverage, Failure, FailureStep, MissedTransition, Report
 
 _FACT_INDENT = " " * 12
 _MISSED_NAMED = 5

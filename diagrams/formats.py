@@ -8,11 +8,14 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+lazy import pygraphviz  # pyright: ignore[reportMissingTypeStubs]
+
 from ..conformance.errors import InputError
 from .drawing import Drawing
 from .mermaid import mermaid_source
 from .palette import PICTURES_IN_THE_DARK
 from .wording import drawable
+lazy from .dot import dot_source, layout_source
 
 FORMATS = ("svg", "png", "pdf", "dot", "mmd")
 
@@ -26,7 +29,6 @@ def format_of(path: Path, formats: Sequence[str] = FORMATS) -> str:
 
 def render(drawing: Drawing, file_format: str = "svg") -> bytes:
     """The content of a file, given one of `FORMATS`."""
-    from .dot import dot_source, layout_source
 
     match file_format:
         case "mmd":
@@ -42,7 +44,6 @@ def render(drawing: Drawing, file_format: str = "svg") -> bytes:
 
 
 def _laid_out(source: str, file_format: str) -> bytes:
-    import pygraphviz  # pyright: ignore[reportMissingTypeStubs]
 
     graph: Any = pygraphviz.AGraph(string=source)
     with _stderr_silenced():

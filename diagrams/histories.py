@@ -13,6 +13,7 @@ from ..conformance.report import Report
 from .lanes import TimelineRow
 from .templating import filled
 from .timeline_layout import history_rows
+lazy from ..conformance.oracle.verification import verify
 
 MOST_LINES = 200_000
 
@@ -33,7 +34,6 @@ def history_svg(history: History, warn: Warn | None = None) -> str:
 
 
 def _judged_and_drawn(history: History, warn: Warn | None) -> tuple[Report, list[TimelineRow]]:
-    from ..conformance.oracle.verification import verify
 
     skipped: list[str] = []
     lines = list(islice(read_history(history, skipped.append), MOST_LINES + 1))

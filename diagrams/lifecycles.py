@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ..conformance.errors import InputError
 from ..conformance.report import Report
@@ -27,9 +27,7 @@ from ..model.features.admin import ADMIN
 from ..model.features.cancelling import CANCELLING
 from .drawing import BEGINNING, Arrow, Box, Drawing, Label, Mark
 from .wording import duration
-
-if TYPE_CHECKING:
-    from ..conformance.audit import AuditReport
+lazy from ..conformance.audit import AuditReport
 
 Detail = Literal["core", "admin", "all"]
 

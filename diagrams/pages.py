@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from ..conformance.report import Report
 from ..conformance.reporting.side_by_side import Row, choice_rows, rule_rows, titles
@@ -13,9 +12,7 @@ from .wait_cases import EXAMPLES, WAITS
 from .wait_traces import JOB_SECONDS
 from .wait_variants import variants_of
 from .wording import distinct_ends
-
-if TYPE_CHECKING:
-    from ..conformance.audit import AuditReport, Violation
+lazy from ..conformance.audit import AuditReport, Violation
 
 
 class _Table:

@@ -11,6 +11,7 @@ from ..conformance.reporting.saved_reports import completed, saved_report
 from ..model import JOB_STATES, Lifecycle
 from .drawing import Drawing
 from .lifecycles import audit_drawing, report_drawing
+lazy from ..conformance.audit import AuditReport
 
 
 def saved_report_drawing(which: Lifecycle, path: str | PathLike[str]) -> Drawing:
@@ -22,7 +23,6 @@ def saved_report_drawing(which: Lifecycle, path: str | PathLike[str]) -> Drawing
 
 
 def _of_an_audit(which: Lifecycle, fields: dict[str, Any]) -> Drawing:
-    from ..conformance.audit import AuditReport
 
     if which != "job":
         raise InputError("an audit says nothing of workers: draw it with `diagram job`")

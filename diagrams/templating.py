@@ -2,16 +2,15 @@
 
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..conformance import wording as shared
 from . import lanes, palette, timeline_layout, wording
 from .drawing import Drawing
 from .formats import render
 from .lifecycles import report_drawing
-
-if TYPE_CHECKING:
-    from jinja2 import Environment
 
 
 def filled(template: str, **values: object) -> str:
@@ -20,7 +19,6 @@ def filled(template: str, **values: object) -> str:
 
 @cache
 def _environment() -> Environment:
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     environment: Any = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),

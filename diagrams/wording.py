@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 _UNDRAWABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -20,7 +20,8 @@ def distinct_ends(names: Sequence[str], most: int = 24) -> list[str]:
     """Long names less the whole words that they all begin with, so that what tells them apart is kept."""
     if len(names) < 2 or max(map(len, names)) <= most:
         return list(names)
-    prefix = commonprefix([name[:-1] for name in names])  # noqa: RUF071 (these are not paths)
+    columns = zip(*(name[:-1] for name in names), strict=False)
+    prefix = "".join(column[0] for column in takewhile(lambda column: len({*column}) == 1, columns))
     shared = len(re.sub(r"[^\W_]*$", "", prefix))
     return [f"…{name[shared:]}" if shared > 1 else name for name in names]
 

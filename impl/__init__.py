@@ -7,8 +7,6 @@
 To learn the specification from it, read `status` and `worker` for the worker, then `job` for a job's life.
 """
 
-from typing import TYPE_CHECKING
-
 from .attempt import job_context
 from .clock import Clock, ManualClock
 from .context import Context
@@ -35,9 +33,7 @@ from .sources import Strategy
 from .status import Status
 from .store import Store
 from .worker import Worker
-
-if TYPE_CHECKING:
-    from .redis_store import RedisStore as RedisStore
+lazy from .redis_store import RedisStore as RedisStore
 
 __all__ = [
     "Clock",
@@ -68,12 +64,3 @@ __all__ = [
     "Worker",
     "job_context",
 ]
-
-
-def __getattr__(name: str) -> object:
-    """`RedisStore` needs the `redis` extra, so it is imported on first use."""
-    if name != "RedisStore":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from .redis_store import RedisStore
-
-    return RedisStore

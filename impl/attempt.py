@@ -14,6 +14,7 @@ from .context import Context
 from .deadlocks import calling_handler
 from .errors import Revoke
 from .job import Job, Outcome
+lazy from .event_loop import run_to_completion
 
 Handler = Callable[[Any], object]
 Attempt = Callable[[Handler, Job], Outcome]
@@ -83,8 +84,6 @@ def with_timeout(clock: Clock, timeout: float) -> Attempt:
 def _resolve(result: object) -> object:
     """A coroutine or a generator is work that has not been done yet, so it is not a result."""
     if inspect.isawaitable(result):
-        from .event_loop import run_to_completion  # Importing asyncio is slow, and most programs do not need it.
-
         result = run_to_completion(result)
     if isinstance(result, GeneratorType | AsyncGeneratorType):
         raise TypeError("the handler returned a generator, whose body has not run: iterate over it in the handler")

@@ -4,13 +4,10 @@ import threading
 from collections.abc import Generator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
 
 from .errors import Deadlock
-
-if TYPE_CHECKING:
-    from .job import Job
-    from .slots import Slots
+lazy from .job import Job
+lazy from .slots import Slots
 
 EVENT_LOOP_THREAD = "queue-asyncio"
 

@@ -9,15 +9,13 @@ scheduled ──▶ pending ──▶ active ──▶ completed ──▶ delet
 import random
 import traceback
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from .context import Context
 from .deadlocks import waiting_for
 from .errors import EncodingError, JobCancelled, JobFailed, LeaseExpired, Refused, ResultExpired, Revoke, SkipRetry
 from .options import Options
-
-if TYPE_CHECKING:
-    from .store import Store
+lazy from .store import Store
 
 State = Literal["scheduled", "pending", "active", "retry", "archived", "completed", "deleted"]
 Move = Literal["cancel", "interrupt", "run_now", "archive", "delete"]

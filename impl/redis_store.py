@@ -120,7 +120,7 @@ class RedisStore(Store[RedisJob]):
         self._is_in_doubt = True  # If the reply is lost, jobs may be taken that only another exchange can put back.
         token = f"{self._client}-{self._exchanges}"
         fields = iter(self._step("exchange", token, moves, wanted, values=outcomes))
-        taken = [*map(self._job, fields, fields, fields, fields, fields)]
+        taken = [*map(self._job, fields, fields, fields, fields, fields, strict=True)]
         for job in taken:
             job.lease = token
         self._is_in_doubt = False

@@ -3,13 +3,10 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from .errors import QueueError
-
-if TYPE_CHECKING:
-    from .slots import Slots
-    from .worker import Worker
+lazy from .slots import Slots
+lazy from .worker import Worker
 
 SILENT_SECONDS = 5
 """After so long, the worker says why the program has not exited."""

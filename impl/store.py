@@ -58,7 +58,7 @@ class Store[J: Job](ABC):
             for wait in self._blocked:
                 wait.end(error=StoreError("the store is closed"))
 
-    def release(self) -> None:
+    def release(self) -> None:  # noqa: B027 (a store that is not shared holds nothing)
         """Hand back what this process holds in a shared store, as it is about to close the store or exit."""
 
     def block(self, wait: Wait, timeout: float | None) -> Any:

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable
 from functools import cache
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+lazy import networkx as nx
 
 from .core.choices import Choices
 from .core.messages import Hello
 from .core.state import JOB_STATES, STATUSES
 from .core.transitions import Transition
 from .tables import BLOCKING_OPS, OPS, STAGES, TRANSITIONS
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 Lifecycle = Literal["worker", "job"]
 
@@ -25,7 +24,6 @@ def edges(which: Lifecycle, transitions: Iterable[Transition] = TRANSITIONS) -> 
 
 def lifecycle(which: Lifecycle, transitions: Iterable[Transition] = TRANSITIONS) -> nx.MultiDiGraph[str]:
     """A lifecycle with an edge for each transition, keyed by its id. Jobs begin at `new`."""
-    import networkx as nx
 
     graph: nx.MultiDiGraph[str] = nx.MultiDiGraph()
     graph.add_nodes_from(STATUSES if which == "worker" else ("new", *JOB_STATES))
@@ -53,7 +51,6 @@ def blocking_ops(choices: Choices) -> frozenset[str]:
 
 def left_out(hello: Hello, choices: Choices) -> dict[Transition, str]:
     """The transitions that no check of this target can make sure of, each with the reason."""
-    import networkx as nx
 
     features = hello.features()
     reasons = {each: reason for each in TRANSITIONS if (reason := _own_reason(each, hello, features, choices))}

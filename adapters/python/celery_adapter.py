@@ -105,9 +105,7 @@ class Celery(Adapter):
         self.wait_until_stopped()
 
     def wait_until_stopped(self) -> None:
-        worker = self.worker
-        with worker.joining:
-            worker.join()
+        self.worker.join()
 
     def wait_job(self, job: str) -> dict[str, str]:
         while task_id := self.ids.get(job):

@@ -35,7 +35,6 @@ class Worker(threading.Thread):
 
     def __init__(self, app: Any, concurrency: int) -> None:
         super().__init__(daemon=True)
-        self.joining = threading.Semaphore()  # Before Python 3.13, two joins of one thread can trip each other.
         state.should_stop = None
         hub.set_event_loop(None)
         alone = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}

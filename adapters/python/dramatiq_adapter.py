@@ -2,7 +2,6 @@
 
 import logging
 import queue
-import threading
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -54,7 +53,6 @@ class Dramatiq(Adapter):
     settle = settle_threads
 
     def reset(self, concurrency: int) -> None:
-        self.stopping = threading.Semaphore()  # Before Python 3.13, two joins of one thread can trip each other.
         self.now = 0.0
         dramatiq.common.time = lambda: self.now
         self.backend = backends.RedisBackend(client=client)
@@ -92,8 +90,7 @@ class Dramatiq(Adapter):
         self.worker.resume()
 
     def stop_and_wait(self) -> None:
-        with self.stopping:
-            self.worker.stop(timeout=10**12)  # The default would run out at the first `advance`.
+        self.worker.stop(timeout=10**12)  # The default would run out at the first `advance`.
 
     def wait_until_idle(self) -> None:
         self.broker.join(self.actor.queue_name)

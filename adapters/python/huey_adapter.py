@@ -1,7 +1,6 @@
 """Huey: its own threaded `Consumer`, on Redis."""
 
 import logging
-import threading
 from datetime import UTC, datetime, timedelta
 from importlib import import_module
 from typing import Any, ClassVar
@@ -46,7 +45,6 @@ class Huey(Adapter):
     settle = settle_threads
 
     def reset(self, concurrency: int, priority: bool = False) -> None:
-        self.stopping = threading.Semaphore()  # Before Python 3.13, two joins of one thread can trip each other.
         self.now = datetime(2030, 1, 1, tzinfo=UTC)
         huey.api.utcnow = huey.utils.utcnow = lambda: self.now.replace(tzinfo=None)
         kind = huey.PriorityRedisHuey if priority else huey.RedisHuey
@@ -75,8 +73,7 @@ class Huey(Adapter):
         self.handles[job] = self.task(job, **{name: value for name, value in options.items() if value})
 
     def stop_and_wait(self) -> None:
-        with self.stopping:
-            self.consumer.stop(graceful=True)
+        self.consumer.stop(graceful=True)
 
     def cancel(self, job: str) -> None:
         self.handles[job].revoke()

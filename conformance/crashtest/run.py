@@ -30,6 +30,7 @@ from .store import Store
 from .timing import Timing
 from .trial import Scenario, Trial
 from .trial import scenarios as every_scenario
+lazy from .postgres_proxy import postgres_stores
 
 SPARE_TIME = 70.0
 """With no budget, extra trials start until so many seconds have passed."""
@@ -125,7 +126,6 @@ async def _lab(deployment: Deployment) -> AsyncGenerator[Lab]:
         if deployment.store == "redis":
             yield Lab(deployment, machine, RedisStores(), timing)
             return
-        from .postgres_proxy import postgres_stores
 
         async def set_up(store: Store) -> None:
             cluster = Cluster(deployment, machine, store, None)

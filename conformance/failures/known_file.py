@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+lazy import tomlkit
 
 from ...model import RULES, Call
 from ...model.delivery import DELIVERY_RULES, FAULT_KINDS, PLACES
@@ -141,7 +142,6 @@ def _features_used(program: Program) -> set[str]:
 
 
 def _entry_text(failure: Failure) -> str:
-    import tomlkit  # Only --accept needs it.
 
     def inline(call: Call) -> object:
         table = tomlkit.inline_table()

@@ -9,6 +9,7 @@ from dataclasses import replace as amended
 from itertools import pairwise
 
 from msgspec.structs import replace
+lazy import networkx as nx
 
 from ...model import OPERATIONS, OPS_MAKING_A_JOB, OPS_ON_A_JOB, PASSIVE_OPS, STAGES, Call, Choices
 from ...model.core.operations import by_status
@@ -124,7 +125,6 @@ def _shortest_ways(
     choices: Choices,
 ) -> list[Situation]:
     """The way to each node. It keeps to plain calls and to a job's own life where it can."""
-    import networkx as nx
 
     detours = {*OPS_ON_A_JOB, *STAGES, *(call.op for call in alphabet.setting_calls)}
     graph: nx.DiGraph[Hashable] = nx.DiGraph()

@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, cast
 
+lazy import networkx as nx
+
 from ...model import Call
 from .program_builder import ProgramBuilder
 
@@ -21,7 +23,6 @@ def covering_walks(
 
     Each walk begins at the root, and goes on to the nearest edge that is left until it has `length` moves.
     """
-    import networkx as nx
 
     graph = cast(Any, nx.MultiDiGraph())
     graph.add_node(ROOT)

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import ClassVar
+lazy import asyncio
 
 from .gates import Gates
 
@@ -71,7 +72,6 @@ class Adapter:
         If its task is cancelled, that is reported. The handler then ends with `CancelledError`, or with
         `cancellable=False` goes on waiting for `finish`.
         """
-        import asyncio
 
         loop, opened = asyncio.get_running_loop(), asyncio.Event()
         gate = self.kit.gates.enter(job, lambda: loop.is_closed() or loop.call_soon_threadsafe(opened.set))

@@ -55,8 +55,7 @@ def _stumble_through(call: Callable[[], object]) -> None:
 
     def stumble(frame: FrameType, event: str, called: object) -> None:
         nonlocal steps
-        # Not inside `Thread`: before Python 3.13 its `join` has a race of its own, which is no fault of the queue.
-        if event in ("call", "c_return") and not frame.f_code.co_qualname.startswith("Thread."):
+        if event in ("call", "c_return"):
             steps += 1
             if steps > STUMBLING_STEPS:
                 sys.setprofile(None)

@@ -15,6 +15,7 @@ from .outbox import Outbox
 from .replies import described, raised
 from .stacks import stacks
 from .threaded import ThreadedRunner
+lazy from .looped import LoopRunner
 
 CLOSING_TIME = 5.0
 """How many seconds `Session.close` gives the adapter to discard its queue."""
@@ -136,6 +137,5 @@ class Session:
 def _runner_for(description: Description, outbox: Outbox) -> Runner:
     if not description.is_async:
         return ThreadedRunner(description, outbox)
-    from .looped import LoopRunner  # asyncio is slow to import.
 
     return LoopRunner(description, outbox.send)

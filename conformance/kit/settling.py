@@ -1,6 +1,5 @@
 """Ready-made `settle` ops, for queues that live in this process and do not poll."""
 
-import gc
 import queue
 import sys
 import threading
@@ -9,13 +8,14 @@ from contextlib import contextmanager
 from functools import partial
 from types import FrameType
 from typing import Any
+lazy import asyncio
 
-from .adapter import Adapter, Bookkeeping, Threads, Wait
+from .adapter import Adapter, Bookkeeping, Wait
 
 _CONDITION_WAIT = threading.Condition.wait.__code__
 _THREAD_JOIN = threading.Thread.join.__code__
 _NATIVE_SIMPLE_QUEUE = queue.SimpleQueue
-_inspecting = threading.Lock()
+_frames = sys._current_frames  # pyright: ignore[reportPrivateUsage]
 
 
 async def settle_tasks(adapter: Adapter) -> None:
@@ -23,7 +23,6 @@ async def settle_tasks(adapter: Adapter) -> None:
 
     It cannot see work that waits on a socket, a thread or a `sleep`.
     """
-    import asyncio
 
     loop: Any = asyncio.get_running_loop()
     while loop._ready:
@@ -58,19 +57,6 @@ def visible_waits(adapter: Adapter) -> Generator[None]:
         module.SimpleQueue = _NATIVE_SIMPLE_QUEUE
 
 
-@contextmanager
-def _collector_held() -> Generator[None]:
-    """In Python 3.11 a collection can let a thread leave a frame while that frame is read, which corrupts memory."""
-    with _inspecting:
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
-            yield
-        finally:
-            if collecting:
-                gc.enable()
-
-
 def _is_at_rest(kit: Bookkeeping) -> bool:
     """One look is not atomic. But if each thread is still in a wait that was seen earlier, all were at rest between."""
     waits = kit.waits
@@ -81,39 +67,22 @@ def _is_at_rest(kit: Bookkeeping) -> bool:
         moved = [thread for thread in threads if not (thread in waits and waits[thread](threads))]
         if not moved:
             return True
-        with _collector_held():
-            frames = sys._current_frames()  # pyright: ignore[reportPrivateUsage]
-            for thread in moved:
-                if thread not in callers and thread.name.startswith("queuespec-"):
-                    kit.strangers.add(thread)
-                elif (frame := frames.get(thread.ident or 0)) and (
-                    wait := _notification(frame) or _join(thread, frame, threads)
-                ):
-                    waits[thread] = wait
-                else:
-                    return False
+        frames = _frames()
+        for thread in moved:
+            if thread not in callers and thread.name.startswith("queuespec-"):
+                kit.strangers.add(thread)
+            elif (frame := frames.get(thread.ident or 0)) and (wait := _wait_in(frame, thread)) and wait(threads):
+                waits[thread] = wait
+            else:
+                return False
 
 
-def _notification(frame: FrameType) -> Wait | None:
-    """`Condition.wait` makes a lock for this one wait, which stays on the condition's list until `notify`."""
-    if frame.f_code is not _CONDITION_WAIT:
-        return None
+def _wait_in(frame: FrameType, thread: threading.Thread) -> Wait | None:
+    """`Condition.wait` makes a lock for each wait, which stays on the condition's list until `notify`."""
     names = frame.f_locals
-    waiter, waiters = names.get("waiter"), names["self"]._waiters
-    return (lambda _: waiter in waiters) if waiter in waiters else None
-
-
-def _join(thread: threading.Thread, frame: FrameType, threads: Threads) -> Wait | None:
-    def lasts(threads: Threads) -> bool:
-        with _collector_held():
-            now = sys._current_frames().get(thread.ident or 0)  # pyright: ignore[reportPrivateUsage]
-            return now is not None and _joining(now, threads) is join
-
-    return lasts if (join := _joining(frame, threads)) else None
-
-
-def _joining(frame: FrameType, threads: Threads) -> FrameType | None:
-    for join in (frame, frame.f_back):  # Before Python 3.13, `join` waits one call further down.
-        if join and join.f_code is _THREAD_JOIN and join.f_locals.get("self") in threads:
-            return join
+    if frame.f_code is _CONDITION_WAIT:
+        waiter, waiters = names.get("waiter"), names["self"]._waiters
+        return lambda _: waiter in waiters
+    if frame.f_code is _THREAD_JOIN:
+        return lambda threads: names["self"] in threads and _frames().get(thread.ident or 0) is frame
     return None

@@ -9,7 +9,7 @@ from itertools import count, takewhile
 from math import inf
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ...model import Transition, edges
 from ...model.features.observations import READINGS
@@ -34,9 +34,8 @@ from .machine_session import MachineSession
 from .missed_transitions import explain_miss
 from .own_rules import OwnRules
 from .tour_phase import TourPhase
-
-if TYPE_CHECKING:
-    from ..generators.state_machine import QueueMachine
+lazy from ..generators.state_machine import QueueMachine
+lazy from .machine_phase import own_sentences, run_machine
 
 Phase = Literal["tours", "machine", "races"]
 PHASES: tuple[Phase, ...] = ("tours", "machine", "races")
@@ -115,8 +114,6 @@ class _Checker:
         self._tours = TourPhase(campaign)
         self._own_rules = OwnRules({})
         if machine:
-            from .machine_phase import own_sentences
-
             self._own_rules = OwnRules(own_sentences(machine))
         self._outdated: dict[str, str] = {}
         self._toured = False
@@ -226,8 +223,6 @@ class _Checker:
         self._known_failures.replay(campaign.pool.first, campaign.learning.possible, campaign.take_in)
 
     def _run_machine(self, examples: int) -> None:
-        from ..generators.state_machine import QueueMachine
-        from .machine_phase import run_machine  # Hypothesis is slow to import.
 
         campaign = self._campaign
         session = MachineSession(campaign, self._own_rules)

@@ -6,7 +6,6 @@ from collections.abc import Generator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..kit import Adapter
@@ -14,9 +13,7 @@ from ..stores import Store, store_environment
 from ..target import Command
 from ..wording import suggestion
 from .settings import Settings, names_a_version
-
-if TYPE_CHECKING:
-    from ..generators.state_machine import QueueMachine
+lazy from ..generators.state_machine import QueueMachine
 
 
 def is_own(target: str | list[str] | None) -> bool:
@@ -46,7 +43,6 @@ def load_adapter(spelling: str, folder: Path) -> type[Adapter]:
 
 
 def load_machine(spelling: str, folder: Path) -> type[QueueMachine]:
-    from ..generators.state_machine import QueueMachine
 
     return _load(spelling, QueueMachine, folder)
 

@@ -11,7 +11,7 @@ Cells = Sequence[str]
 def text_table(heads: Cells, rows: Sequence[Cells]) -> str:
     lines = [[one_line(cell) for cell in line] for line in (heads, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join("  ".join(map(str.ljust, line, widths, strict=False)).rstrip() for line in lines)
 
 
 def markdown_table(heads: Cells, rows: Sequence[Cells]) -> str:

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 
+lazy import psutil
+
 from ..target import Command
 from .connection import Target
 from .link import Link
@@ -71,7 +73,6 @@ class AdapterPool:
         self._measured_at, self._own_time, self._cpu_times = now, own_time, None
         if was_judging:
             return False
-        import psutil
 
         times = psutil.cpu_times()
         self._cpu_times = idle, total = times.idle + getattr(times, "iowait", 0), sum(times)

@@ -3,16 +3,14 @@
 from bisect import insort
 from math import inf
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from .choices import Choices
 from .messages import Call, Hello, Outcome, Strategy
-
-if TYPE_CHECKING:
-    from .transitions import Transition
+lazy from .transitions import Transition
 
 STATUSES = ("initiated", "idle", "running", "pausing", "paused", "stopping", "stopped")
 WORKING = ("idle", "running")

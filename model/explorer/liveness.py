@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
+lazy import networkx as nx
+
 
 class Arc(NamedTuple):
     target: int
@@ -65,7 +67,6 @@ def fair_loop(graph: Graph, within: Collection[int]) -> tuple[int, list[Arc]] | 
 
 
 def _components(arcs: dict[int, list[Arc]]) -> Iterator[set[int]]:
-    import networkx as nx
 
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_nodes_from(arcs)
