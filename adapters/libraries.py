@@ -28,16 +28,21 @@ class PythonPackage:
 
     name: str
     pin: str
+    companions: tuple[str, ...] = ()
+    """Other packages that its adapter needs."""
 
     def pinned_version(self) -> str:
         return self.pin
 
     def ingredients(self) -> Iterable[bytes]:
-        return [f"{sys.implementation.cache_tag} {sysconfig.get_platform()}".encode()]
+        return [
+            f"{sys.implementation.cache_tag} {sysconfig.get_platform()}".encode(),
+            *map(str.encode, self.companions),
+        ]
 
     def install(self, folder: Path, version: Version) -> None:
         wanted = f"{self.name} @ {version.as_uri()}" if isinstance(version, Path) else f"{self.name}=={version}"
-        argv = (*_pip_install(), "--quiet", "--target", str(folder), wanted, "redis[hiredis]")
+        argv = (*_pip_install(), "--quiet", "--target", str(folder), wanted, "redis[hiredis]", *self.companions)
         # uv would reuse its last build of a checkout, unless that checkout's metadata had changed.
         run_tool(*argv, folder=folder, **({"UV_NO_CACHE": "1"} if isinstance(version, Path) else {}))
 

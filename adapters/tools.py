@@ -8,9 +8,9 @@ from pathlib import Path
 from ..conformance.errors import InputError
 
 REMEDIES = {
-    "node": "Install Node.js 20 or later",
-    "npm": "Install Node.js 20 or later, with npm",
-    "go": "Install Go 1.25 or later",
+    "node": "Install Node.js 26 or later",
+    "npm": "Install Node.js 26 or later, with npm",
+    "go": "Install Go 1.27 or later",
     "pip": "Run `python -m ensurepip`, or install uv",
 }
 

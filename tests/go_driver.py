@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 from conversation import conversation
 
-needs_go = pytest.mark.skipif(not shutil.which("go"), reason="install Go 1.25 or later")
+needs_go = pytest.mark.skipif(not shutil.which("go"), reason="install Go 1.27 or later")
 
 PATIENCE = 60
 

@@ -1,5 +1,5 @@
 // The Node kit of queuespec: it speaks the adapter protocol and gates the handlers, so that an adapter only
-// translates. It needs Node 18 or later and no package.
+// translates. It needs Node 26 or later and no package.
 
 import { Console } from "node:console";
 import { uptime } from "node:process";

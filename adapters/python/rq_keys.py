@@ -5,11 +5,14 @@ Left alone it would list our queues and workers beside theirs, and suspending ou
 
 import os
 from importlib import import_module
+from importlib.metadata import version
 from typing import Any
 
 from .store import PREFIX
 
 os.environ["RQ_KEY_PREFIX"] = PREFIX
+if version("rq").startswith("1."):  # These import distutils, which only setuptools still provides.
+    import_module("setuptools")
 rq: Any = import_module("rq")
 for module in ("exceptions", "registry", "scheduler", "suspension", "worker_registration"):
     import_module(f"rq.{module}")

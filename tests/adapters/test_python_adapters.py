@@ -1,7 +1,6 @@
 """The RQ, Dramatiq, Huey and Celery adapters on the real libraries and a real Redis."""
 
 import shutil
-import sys
 
 import pytest
 import redis
@@ -32,8 +31,6 @@ def test_settle_and_advance_are_exact_through_delays_and_retries(target, redis_u
 
 @pytest.mark.parametrize("target", ["rq", "rq@2.3.0", "rq@1.10.0", "dramatiq", "huey", "celery"])
 def test_on_the_users_redis_an_adapter_names_only_its_own_keys_and_removes_them(target):
-    if target == "rq@1.10.0" and sys.version_info >= (3, 12):
-        pytest.skip("install Python 3.11, which this release needs")
     with private_redis() as url, open_target(target, redis_url=url) as command:
         client = redis.Redis.from_url(url)
         client.set("rq:suspended", "theirs")

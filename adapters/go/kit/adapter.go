@@ -108,8 +108,7 @@ func (r Refusal) Error() string { return string(r) }
 
 // errorFields is how a return line reports err.
 func (a Adapter[Q]) errorFields(err error) Fields {
-	var refusal Refusal
-	if errors.As(err, &refusal) {
+	if refusal, ok := errors.AsType[Refusal](err); ok {
 		return Fields{"error": refusal}
 	}
 	for known, refusal := range a.Refusals {

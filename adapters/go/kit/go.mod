@@ -1,3 +1,3 @@
 module queuespec/kit
 
-go 1.25
+go 1.27

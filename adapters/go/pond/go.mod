@@ -1,9 +1,9 @@
 module queuespec/pond
 
-go 1.25
+go 1.27
 
 require (
-	github.com/alitto/pond/v2 v2.7.1
+	github.com/alitto/pond/v2 v2.7.3
 	queuespec/kit v0.0.0
 )
 

@@ -1,6 +1,6 @@
 module adapter
 
-go 1.25
+go 1.27
 
 require queuespec/kit v0.0.0
 

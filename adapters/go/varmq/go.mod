@@ -1,6 +1,6 @@
 module queuespec/varmq
 
-go 1.25
+go 1.27
 
 require (
 	github.com/goptics/varmq v1.7.1
