@@ -76,9 +76,14 @@ class Workers:
         scheduler._connection = client
         scheduler.acquire_locks()
         while not self.ended:
-            if any(queue.scheduled_job_registry.get_jobs_to_schedule() for queue in self._queues):
-                bell.ringing(scheduler.enqueue_scheduled_jobs)()
+            if due := self._due():
+                scheduler.enqueue_scheduled_jobs()
+                if self._due() != due:  # Some releases leave a deleted job due for ever.
+                    bell.ring()
             bell.nap()
+
+    def _due(self) -> list[str]:
+        return [job for queue in self._queues for job in queue.scheduled_job_registry.get_jobs_to_schedule()]
 
 
 def _start(loop: Callable[[], object]) -> threading.Thread:

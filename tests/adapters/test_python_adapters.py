@@ -29,6 +29,15 @@ def test_settle_and_advance_are_exact_through_delays_and_retries(target, redis_u
             assert adapter.starts("advance", seconds=100 * HOUR) == []
 
 
+def test_rq_comes_to_rest_though_an_old_release_keeps_a_deleted_job_due(redis_url):
+    with open_target("rq@1.10.0", redis_url=redis_url) as command, conversation(command) as adapter:
+        adapter.call("reset", concurrency=1)
+        for op in ("add", "cancel", "delete"):
+            adapter.starts(op, job="a", delay=HOUR)
+        assert adapter.starts("advance", seconds=2 * HOUR) == []
+        assert adapter.starts("add", job="b") == ["b"]
+
+
 @pytest.mark.parametrize("target", ["rq", "rq@2.3.0", "rq@1.10.0", "dramatiq", "huey", "celery"])
 def test_on_the_users_redis_an_adapter_names_only_its_own_keys_and_removes_them(target):
     with private_redis() as url, open_target(target, redis_url=url) as command:
