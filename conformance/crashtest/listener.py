@@ -52,13 +52,17 @@ class Listener:
         self._serve, self._on_error = serve, on_error
         self._reservation = _bound(0)  # It never listens. It keeps the port ours while connections are refused.
         self.port: int = self._reservation.getsockname()[1]
-        self._server: asyncio.Server | None = None
+        self._server: socket.socket | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
         self.connections: dict[Connection, asyncio.Task[object] | None] = {}
 
     async def listen(self) -> None:
+        """Not with `asyncio.Server`, which leaves a client hanging if it is closed just as that one connects."""
         if not self._server and self._reservation.fileno() >= 0:
-            self._server = await asyncio.start_server(self._accept, sock=_bound(self.port), start_serving=False)
-            await self._server.start_serving()
+            self._server = server = _bound(self.port)
+            server.setblocking(False)
+            server.listen()
+            asyncio.get_running_loop().add_reader(server, self._accept, server)
 
     def cut(self) -> None:
         for connection in self.connections:
@@ -66,6 +70,7 @@ class Listener:
 
     def refuse(self) -> None:
         if self._server:
+            asyncio.get_running_loop().remove_reader(self._server)
             self._server.close()
             self._server = None
         self.cut()
@@ -76,8 +81,13 @@ class Listener:
         for task in filter(None, self.connections.values()):
             task.cancel()
 
-    async def _accept(self, reader: StreamReader, writer: StreamWriter) -> None:
-        connection = Connection(reader, writer)
+    def _accept(self, server: socket.socket) -> None:
+        with suppress(BlockingIOError, ConnectionAbortedError):
+            self._tasks.add(task := asyncio.create_task(self._attend(server.accept()[0])))
+            task.add_done_callback(self._tasks.discard)
+
+    async def _attend(self, client: socket.socket) -> None:
+        connection = Connection(*await asyncio.open_connection(sock=client))
         self.connections[connection] = asyncio.current_task()
         try:
             with suppress(OSError, EOFError, asyncio.CancelledError):

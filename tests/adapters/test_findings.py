@@ -40,17 +40,17 @@ def test_a_quick_library_passes_a_default_check(target):
     assert (report.verdict, report.failures) == ("pass", [])
 
 
-def assert_a_short_check_breaks_no_rule(command, rare_bug=None):
+def assert_a_short_check_breaks_no_rule(command):
     """A whole check of each would take too long. How far a short one gets depends on the machine."""
     report = check(command, seed=1, budget=12, phases=["tours"])
-    assert [failure.rule for failure in report.failures if failure.rule != rare_bug] == []
+    assert [failure.rule for failure in report.failures] == []
     assert report.coverage.covered > 0
 
 
 @pytest.mark.parametrize("target", [case(name) for name in ("bullmq", "dramatiq", "huey", "asynq", "river")])
-def test_a_library_on_a_store_breaks_no_rule_but_by_its_documented_race(target):
+def test_a_library_on_a_store_breaks_no_rule(target):
     with open_target(target) as command:
-        assert_a_short_check_breaks_no_rule(command, {"river": "delete.by-state"}.get(target))
+        assert_a_short_check_breaks_no_rule(command)
 
 
 @pytest.mark.parametrize(
@@ -100,13 +100,10 @@ def test_a_bug_shows_with_no_adapter(target, script, bugs):
     assert (ran.returncode, ran.stderr.count("BUG: ")) == (min(bugs, 1), bugs), ran.stderr
 
 
-@pytest.mark.parametrize(
-    ("target", "script"), [case("pond", "pond_submit_after_stop.go"), case("river", "river_deleted_job_runs.go")]
-)
+@pytest.mark.parametrize(("target", "script"), [case("pond", "pond_submit_after_stop.go")])
 def test_a_bug_in_go_shows_with_no_adapter(target, script):
-    with open_target(target) as command:
-        argv = ["go", "run", PAGES / "reproductions" / script, command.env.get("QUEUESPEC_POSTGRES_URL", "")]
-        ran = subprocess.run(argv, cwd=ROOT / "adapters/go" / target, capture_output=True, text=True, timeout=200)
+    argv = ["go", "run", PAGES / "reproductions" / script]
+    ran = subprocess.run(argv, cwd=ROOT / "adapters/go" / target, capture_output=True, text=True, timeout=200)
     assert "BUG: " in ran.stderr, ran.stderr
 
 

@@ -28,6 +28,6 @@ with subprocess.Popen([sys.executable, "-m", "rq.cli", "worker", "--quiet", "--u
         ran = runs_within(3)
     finally:
         resume(redis)
-        worker.terminate()
+        worker.kill()
 if ran:
     sys.exit("BUG: a job that was added a second after the suspension ran")
