@@ -10,6 +10,7 @@ from queuespec.adapters import open_target
 from queuespec.adapters.reference import Reference
 from queuespec.conformance import check, replay, verify
 from queuespec.conformance.kit import Refused
+from queuespec.conformance.phases.check import SECONDS_WITH_SETTLE
 from queuespec.model import CHOICES, TRANSITIONS, exists_under, lifecycle, profile
 
 
@@ -32,7 +33,8 @@ def test_the_reference_conforms_and_every_transition_is_exercised(name):
     assert report.choices["prefetch"] == ("on" if name == "reference-batched" else "off")
 
 
-def test_the_machine_alone_reaches_every_edge():
+def test_the_machine_alone_reaches_every_edge(monkeypatch):
+    monkeypatch.setitem(SECONDS_WITH_SETTLE, "machine", 600)  # So that a busy machine runs the same examples.
     report = check(Reference, seed=1, phases=["machine"])
     assert report.failures == []
     assert unexercised_edges(report) == []

@@ -1,4 +1,4 @@
-// pond v2.7.1 accepts a task after Stop has returned. Use `go run THIS_FILE` in a module that requires that release.
+// pond v2.7.3 accepts a task after Stop has returned. Use `go run THIS_FILE` in a module that requires that release.
 package main
 
 import (
