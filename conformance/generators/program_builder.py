@@ -64,6 +64,7 @@ class ProgramBuilder:
         """Each transition so far, with the length in steps of the program that first took it."""
         self.is_in_doubt = False
         """Whether a sound queue may have started other jobs than the model has, since it last worked off all."""
+        self._may_batch = choices["prefetch"] == "on"
         self._called: set[str] = set()
         self._longest_timer = 0.0
 
@@ -269,7 +270,9 @@ class ProgramBuilder:
         return not (self.alphabet.hello.undefined and is_undefined(state, call, self._called))
 
     def _could_go_otherwise(self, call: Call, reaction: Reaction) -> bool:
-        """The second call of a chain may overtake the start of a job, and timers that end together have no order."""
+        """Slots may take batches, a chain's second call may overtake a start, and timers that end together race."""
+        if self._may_batch and len(reaction.state.worker.slots) > 1 and reaction.state.store.pending:
+            return True
         if self.last.chained:
             return call.op not in PASSIVE_OPS and (bool(reaction.started) or self.started_at == self.length)
         unprompted = (each for each, _ in reaction.taken if each.target == "pending" and each.trigger not in OPS)

@@ -3,7 +3,7 @@ import threading
 import pytest
 from faults.trials import first_failure
 
-from queuespec.adapters.reference import Reference
+from queuespec.adapters.reference import Batched, Reference
 from queuespec.conformance import check
 from queuespec.conformance.generators.alphabet import Alphabet
 from queuespec.conformance.generators.program_builder import ProgramBuilder
@@ -24,8 +24,8 @@ def link_to():
         link.close()
 
 
-def planned(link, *calls):
-    builder = ProgramBuilder(Alphabet(link.hello), link.choices.likeliest, Call("reset", concurrency=1))
+def planned(link, *calls, concurrency=1):
+    builder = ProgramBuilder(Alphabet(link.hello), link.choices.likeliest, Call("reset", concurrency=concurrency))
     for call in calls:
         builder.append(call)
     return builder.end()
@@ -67,6 +67,14 @@ def test_a_turn_that_the_model_leaves_to_the_queue_does_not_end_the_plan(link_to
     ahead = Pipeline(link, planned(link, *calls), RunOptions(link.choices))
     assert ahead.is_complete and not ahead.off_plan
     assert set(ahead.instance.lines[-1]["jobs"].values()) == {"deleted"}
+
+
+def test_a_tour_drains_a_queue_whose_batches_start_other_jobs_than_it_planned(link_to):
+    link, finish = link_to(Batched), Call("finish", job="#0", outcome="ok")
+    calls = [Call("pause"), *[ADD] * 34, Call("resume"), Call("pause"), finish, finish]
+    driver = run_planned(link, planned(link, *calls, concurrency=2), RunOptions(link.choices))
+    assert driver.is_complete
+    assert set(driver.instance.lines[-1]["jobs"].values()) == {"deleted"}
 
 
 def test_steps_can_go_unobserved_but_the_last_never_does(link_to):
