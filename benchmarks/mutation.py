@@ -5,7 +5,7 @@ plain and pool adapters in turn. Its first failure, adapter error or hang ends i
 clock, so a busy machine gives the result of an idle one.
 
 The mutants in survivors.toml are run only with `--listed`. Any other survivor is counted and named. By default a sample
-is run; `--all` takes about eight minutes.
+is run; `--all` takes over an hour.
 """
 
 import argparse
