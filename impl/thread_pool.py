@@ -3,6 +3,7 @@
 import logging
 import queue
 import threading
+from collections import deque
 from collections.abc import Callable
 
 log = logging.getLogger(__package__)
@@ -12,9 +13,16 @@ class ThreadPool:
     """Runs tasks in order of arrival. A thread that ends one task begins the next, so short tasks wake nobody."""
 
     def __init__(self) -> None:
-        self._tasks: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._tasks = deque[Callable[[], None]]()
+        """Not a `SimpleQueue`, which hands each item to a sleeping thread even if a running one is about to be free."""
+        self._wake_ups: queue.SimpleQueue[bool] = queue.SimpleQueue()
+        """Each makes one thread run the tasks that there are, and says whether it then stays."""
         self.size = 0
-        self.run: Callable[[Callable[[], None]], None] = self._tasks.put
+
+    def run(self, task: Callable[[], None]) -> None:
+        self._tasks.append(task)
+        if self._wake_ups.empty():
+            self._wake_ups.put(True)
 
     def grow_to(self, size: int) -> None:
         """Raises `RuntimeError` if the system refuses a thread."""
@@ -25,13 +33,23 @@ class ThreadPool:
     def release_threads(self) -> None:
         """Let every thread end, after the tasks given so far."""
         for _ in range(self.size):
-            self._tasks.put(None)
+            self._wake_ups.put(False)
         self.size = 0
 
     def _serve(self) -> None:
-        while task := self._tasks.get():
+        while self._wake_ups.get():
+            self._run_tasks()
+        self._run_tasks()
+
+    def _run_tasks(self) -> None:
+        while True:
+            try:
+                task = self._tasks.popleft()
+            except IndexError:
+                return
+            if self._tasks and self._wake_ups.empty():  # This task may block.
+                self._wake_ups.put(True)
             try:
                 task()
             except BaseException:
                 log.exception("a worker's thread met an unexpected error")
-            del task  # Or an idle thread would keep its last job alive.
