@@ -61,7 +61,6 @@ def audit(
     Each row has a time, a job and a state. The logs of common queues need no options.
     Reports illegal moves, what became of the jobs, and the time in each state.
     """
-
     from_stdin = log == Path("-")
     if from_stdin and sys.stdin.isatty():
         raise InputError("name a log, or pipe one in")

@@ -52,7 +52,6 @@ def check(
     queuespec check adapter:MyAdapter     a Python adapter, in this process
     queuespec check -- node adapter.mjs   any program that speaks the protocol
     """
-
     settings = settings_for(target).overridden(
         seed=seed,
         budget=budget,

@@ -38,7 +38,6 @@ def compare(
 
     Each target is checked in turn, in a process of its own. A report that --json saved is taken as it stands.
     """
-
     console = Outputs(json, html=html).vetted(*map(Path, filter(_is_saved, targets))).console()
     keep_hypothesis_out_of_the_project()
     with ExitStack() as stack:
@@ -59,7 +58,6 @@ def _is_saved(target: str) -> bool:
 
 def _subjects(target: str, redis: str | None, stores: StoreOption, stack: ExitStack) -> list[Target] | list[Report]:
     """All are tried before any is checked, so that a mistake in the last costs no wait."""
-
     if _is_saved(target):
         return read_reports(target)
     try:

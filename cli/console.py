@@ -44,7 +44,6 @@ def _wrapped(items: Iterable[str], separator: str) -> str:
 
 def _choices(report: Report) -> str:
     """Those where the queue differs from the specification, and how many more it shares."""
-
     differing = {name: value for name, value in report.choices.items() if value != CHOICES[name].values[0]}
     shared = Counter(basis for name, basis in report.choice_basis.items() if name not in differing)
     counts = ", ".join(f"{shared[basis]} {basis}" for basis in ("observed", "declared") if shared[basis])

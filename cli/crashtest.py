@@ -61,7 +61,6 @@ def crashtest(
     queuespec crashtest celery            a bundled deployment; a wrong name lists them
     queuespec crashtest deployment.toml   your own
     """
-
     file, env = located(deployment, app)
     outputs = Outputs(json, junit, html).vetted(file, known)
     console = CrashConsole(outputs.for_people)
@@ -85,7 +84,6 @@ def crashtest(
 
 
 def replay_trial(file: Path, words: list[str], app: str | None, outputs: Outputs) -> NoReturn:
-
     if len(words) > 1:
         raise InputError(f"{file} is from a crash test, so it needs one deployment file or name, and not a command")
     deployment, env = located(words[0] if words else _DEFAULT, app)
@@ -98,7 +96,6 @@ def replay_trial(file: Path, words: list[str], app: str | None, outputs: Outputs
 
 def located(deployment: str, app: str | None) -> tuple[Path, dict[str, str]]:
     """The file of a deployment, and what to add to the environment of its commands."""
-
     path = Path(deployment)
     is_path = path.suffix.lower() == ".toml" or "/" in deployment or path.exists()
     if deployment.partition("@")[0] in DEPLOYMENTS or not is_path:
@@ -126,7 +123,6 @@ class CrashConsole(Console):
         self._show_progress(f"{progress.done} of {progress.planned} trials", progress.failures)
 
     def verdict(self, report: Report) -> None:
-
         effects = report.effects if isinstance(report, CrashReport) else {}
         lines = [
             f"{kind:<11}  "

@@ -32,7 +32,6 @@ def diagram(
     ] = None,
 ) -> None:
     """Draw the lifecycle of a worker, a job or an attempt, from the model's tables."""
-
     file_format = format_of(output)
     lifecycle = "worker" if which is Which.WORKER else "job"
     if report and profile:

@@ -39,7 +39,6 @@ def explore(
 
     Visits every state that each profile can reach within the bounds. A broken property gets its shortest trace.
     """
-
     profiles, scenes = profile or PROFILES, scene or SCENE_NAMES
     try:
         check_names(profiles, scenes, suggestion)

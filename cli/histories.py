@@ -21,7 +21,6 @@ def verify(
     history: HistoryArgument, json: JsonOption = None, junit: JunitOption = None, html: HtmlOption = None
 ) -> None:
     """Judge a recorded history offline."""
-
     outputs = Outputs(json, junit, html).vetted(history)
     _conclude(run_verify(history), outputs)
 
@@ -41,7 +40,6 @@ def replay(
     What the queue does this time is judged. With no target, it is that of [tool.queuespec].
     For a failure that crashtest saved, the target is a deployment, and its one trial is repeated.
     """
-
     outputs = Outputs(json, junit, html).vetted(history)
     if is_witness(history):
         replay_trial(history, target or [], app, outputs)

@@ -25,7 +25,6 @@ def init(
 
     It wraps a tiny sample queue and passes as it stands. No existing file is ever overwritten.
     """
-
     folder = folder or Path("queuespec-deployment" if template.lower() == "deployment" else "queuespec-adapter")
     made = scaffold(template, folder)
     lines = [f"Wrote {path}" for path in made.files]

@@ -67,12 +67,10 @@ class Outputs:
 
 
 def _page(report: Report) -> str:
-
     return crash_page(report) if isinstance(report, CrashReport) else report_page(report)
 
 
 def write_json(path: Path, value: object) -> None:
-
     write(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
 
 

@@ -20,7 +20,6 @@ def rules(
 
     Markdown adds the tables of transitions, and the profiles.
     """
-
     Outputs(json).vetted()
     book = rulebook(about)
     if json:

@@ -43,7 +43,6 @@ StoreOption = Annotated[
 
 def settings_for(words: list[str] | None) -> Settings:
     """The project's settings, with this target. They describe one queue, so another target is given none of them."""
-
     project = read_settings()
     if not words:
         if sys.argv[-1] == "--":
@@ -58,7 +57,6 @@ def settings_for(words: list[str] | None) -> Settings:
 
 
 def _one_name(words: list[str]) -> str:
-
     name = words[0]
     if len(words) == 1 and names_a_version(name):
         return name
@@ -71,7 +69,6 @@ def _one_name(words: list[str]) -> str:
 
 @contextmanager
 def opened(settings: Settings, *, in_own_process: bool = False) -> Generator[Target]:
-
     with redirect_stdout(sys.stderr):  # What a queue in this process prints is no part of the report.
         if is_own(settings.target):
             opening = own_target(settings, in_own_process=in_own_process)

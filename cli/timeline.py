@@ -18,7 +18,6 @@ def timeline(
     history: Annotated[Path | None, Argument(metavar="[HISTORY]", description="A history, as JSON Lines.")] = None,
 ) -> None:
     """Draw a history, or else a page that plays every kind of wait."""
-
     as_svg = format_of(output, ("html", "htm", "svg")) == "svg"
     if history:
         write_whole(output, (history_svg if as_svg else history_page)(history, _warn))

@@ -11,7 +11,6 @@ from .errors import InputError
 
 def cache_folder() -> Path:
     """The user's cache for installed targets and planned tours. `QUEUESPEC_CACHE` moves it."""
-
     return Path(os.environ.get("QUEUESPEC_CACHE") or user_cache_path("queuespec"))
 
 

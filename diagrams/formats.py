@@ -29,7 +29,6 @@ def format_of(path: Path, formats: Sequence[str] = FORMATS) -> str:
 
 def render(drawing: Drawing, file_format: str = "svg") -> bytes:
     """The content of a file, given one of `FORMATS`."""
-
     match file_format:
         case "mmd":
             return mermaid_source(drawing).encode()
@@ -44,7 +43,6 @@ def render(drawing: Drawing, file_format: str = "svg") -> bytes:
 
 
 def _laid_out(source: str, file_format: str) -> bytes:
-
     graph: Any = pygraphviz.AGraph(string=source)
     with _stderr_silenced():
         return graph.draw(format=file_format, prog="dot", args="-Gdpi=144" if file_format == "png" else "")

@@ -34,7 +34,6 @@ def history_svg(history: History, warn: Warn | None = None) -> str:
 
 
 def _judged_and_drawn(history: History, warn: Warn | None) -> tuple[Report, list[TimelineRow]]:
-
     skipped: list[str] = []
     lines = list(islice(read_history(history, skipped.append), MOST_LINES + 1))
     if warn and skipped:

@@ -23,7 +23,6 @@ def saved_report_drawing(which: Lifecycle, path: str | PathLike[str]) -> Drawing
 
 
 def _of_an_audit(which: Lifecycle, fields: dict[str, Any]) -> Drawing:
-
     if which != "job":
         raise InputError("an audit says nothing of workers: draw it with `diagram job`")
     report = msgspec.convert(fields, AuditReport)

@@ -19,7 +19,6 @@ def filled(template: str, **values: object) -> str:
 
 @cache
 def _environment() -> Environment:
-
     environment: Any = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,

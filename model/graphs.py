@@ -24,7 +24,6 @@ def edges(which: Lifecycle, transitions: Iterable[Transition] = TRANSITIONS) -> 
 
 def lifecycle(which: Lifecycle, transitions: Iterable[Transition] = TRANSITIONS) -> nx.MultiDiGraph[str]:
     """A lifecycle with an edge for each transition, keyed by its id. Jobs begin at `new`."""
-
     graph: nx.MultiDiGraph[str] = nx.MultiDiGraph()
     graph.add_nodes_from(STATUSES if which == "worker" else ("new", *JOB_STATES))
     for transition in edges(which, transitions):
@@ -51,7 +50,6 @@ def blocking_ops(choices: Choices) -> frozenset[str]:
 
 def left_out(hello: Hello, choices: Choices) -> dict[Transition, str]:
     """The transitions that no check of this target can make sure of, each with the reason."""
-
     features = hello.features()
     reasons = {each: reason for each in TRANSITIONS if (reason := _own_reason(each, hello, features, choices))}
     # A target that lacks an op may still serve a call that begins with it.

@@ -125,7 +125,6 @@ def _shortest_ways(
     choices: Choices,
 ) -> list[Situation]:
     """The way to each node. It keeps to plain calls and to a job's own life where it can."""
-
     detours = {*OPS_ON_A_JOB, *STAGES, *(call.op for call in alphabet.setting_calls)}
     graph: nx.DiGraph[Hashable] = nx.DiGraph()
     todo = [root.build(alphabet, choices) for root in roots]

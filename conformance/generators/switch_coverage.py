@@ -23,7 +23,6 @@ def covering_walks(
 
     Each walk begins at the root, and goes on to the nearest edge that is left until it has `length` moves.
     """
-
     graph = cast(Any, nx.MultiDiGraph())
     graph.add_node(ROOT)
     todo = [(ROOT, start)]

@@ -72,7 +72,6 @@ class Adapter:
         If its task is cancelled, that is reported. The handler then ends with `CancelledError`, or with
         `cancellable=False` goes on waiting for `finish`.
         """
-
         loop, opened = asyncio.get_running_loop(), asyncio.Event()
         gate = self.kit.gates.enter(job, lambda: loop.is_closed() or loop.call_soon_threadsafe(opened.set))
         while not opened.is_set():

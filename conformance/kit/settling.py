@@ -23,7 +23,6 @@ async def settle_tasks(adapter: Adapter) -> None:
 
     It cannot see work that waits on a socket, a thread or a `sleep`.
     """
-
     loop: Any = asyncio.get_running_loop()
     while loop._ready:
         await asyncio.sleep(0)

@@ -223,7 +223,6 @@ class _Checker:
         self._known_failures.replay(campaign.pool.first, campaign.learning.possible, campaign.take_in)
 
     def _run_machine(self, examples: int) -> None:
-
         campaign = self._campaign
         session = MachineSession(campaign, self._own_rules)
         try:

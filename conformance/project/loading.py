@@ -43,7 +43,6 @@ def load_adapter(spelling: str, folder: Path) -> type[Adapter]:
 
 
 def load_machine(spelling: str, folder: Path) -> type[QueueMachine]:
-
     return _load(spelling, QueueMachine, folder)
 
 

@@ -67,7 +67,6 @@ def fair_loop(graph: Graph, within: Collection[int]) -> tuple[int, list[Arc]] | 
 
 
 def _components(arcs: dict[int, list[Arc]]) -> Iterator[set[int]]:
-
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_nodes_from(arcs)
     graph.add_edges_from((state, arc.target) for state in arcs for arc in arcs[state] if arc.target != state)
